@@ -1,0 +1,1 @@
+"""Layouts on disk, opened as lazy collections of cutouts."""

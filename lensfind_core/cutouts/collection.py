@@ -1,0 +1,134 @@
+"""A cutout, and a lazy collection of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+from lensfind_core.cutouts.fingerprints import fingerprint
+from lensfind_core.errors import LensfindError, UnreadableError
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cutout:
+    """One object's image in every band, on one grid."""
+
+    id: str
+    pixels: Pixels = field(repr=False)  # (band, y, x) in the file's units; bad pixels are NaN
+    bands: tuple[str, ...]  # blue to red
+    ra_deg: float | None = None
+    dec_deg: float | None = None
+    pixel_scale_arcsec: float | None = None
+    white: float | None = None  # for pictures, which are stretched already: the brightest value
+    originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
+
+    @property
+    def fingerprint(self) -> bytes:
+        """The object's identity; see `lensfind_core.cutouts.fingerprints`."""
+        return fingerprint(self.originals or list(self.pixels))
+
+    @property
+    def missing_bands(self) -> tuple[str, ...]:
+        """The bands without one good pixel."""
+        return tuple(
+            band
+            for band, plane in zip(self.bands, self.pixels, strict=True)
+            if np.isnan(plane[0, 0]) and np.isnan(plane).all()
+        )
+
+
+class Sighting(NamedTuple):
+    """What was found under an ID at one moment."""
+
+    id: str
+    stamp: str
+    fingerprint: bytes = b""
+    ra_deg: float | None = None
+    dec_deg: float | None = None
+    problem: str = ""
+
+
+class Cutouts(ABC):
+    """A read-only collection of objects by ID. Several threads may read it at once."""
+
+    ids: Sequence[str]
+    bands: tuple[str, ...]
+    notes: Sequence[str] = ()  # what the user should know about how it was read
+
+    @abstractmethod
+    def _read(self, object_id: str) -> Cutout:
+        """Return an object that is in the collection, or raise `UnreadableError`."""
+
+    @abstractmethod
+    def stamp(self, object_id: str) -> str:
+        """Return a token, far cheaper than reading, that changes whenever the object may have."""
+
+    def __getitem__(self, object_id: str) -> Cutout:
+        if object_id not in self:
+            raise KeyError(object_id)
+        return self._read(object_id)
+
+    def __contains__(self, object_id: object) -> bool:
+        return object_id in self._places
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
+    def place(self, object_id: str) -> int | None:
+        """Return where an object stands in `ids`."""
+        return self._places.get(object_id)
+
+    def look(self, object_id: str) -> tuple[Sighting, Cutout | None]:
+        """Read an object without ever raising: a bad one gives its problem and no cutout."""
+        if object_id not in self:
+            return Sighting(object_id, "", problem="is no longer in the data"), None
+        stamp = self.stamp(object_id)
+        try:
+            cutout = self._read(object_id)
+        except UnreadableError as error:
+            return Sighting(object_id, stamp, problem=str(error)), None
+        return Sighting(object_id, stamp, cutout.fingerprint, cutout.ra_deg, cutout.dec_deg), cutout
+
+    def sight(self, object_id: str) -> Sighting:
+        """Return what is under an ID now."""
+        return self.look(object_id)[0]
+
+    def examples(self, count: int) -> list[Cutout]:
+        """Return the first readable objects, and at least one."""
+        looks = map(self.look, self.ids)
+        if found := list(islice((cutout for _, cutout in looks if cutout), count)):
+            return found
+        problem = self.sight(self.ids[0]).problem if self.ids else "there are none"
+        raise LensfindError(f"No object can be read ({problem}); run lensfind list to see why.")
+
+    def example(self) -> Cutout:
+        """Return a typical object: the commonest size among the first, with its bands complete."""
+        examples = self.examples(5)
+        shapes = [cutout.pixels.shape for cutout in examples]
+        return max(examples, key=lambda c: (shapes.count(c.pixels.shape), -len(c.missing_bands)))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+
+class NoCutouts(Cutouts):
+    """Stands in for data that is gone."""
+
+    def __init__(self, path: str) -> None:
+        self.ids, self.bands = [], ()
+        self.notes = [f"{path} is gone, so only the objects that were judged are known."]
+
+    def stamp(self, object_id: str) -> str:
+        raise KeyError(object_id)
+
+    def _read(self, object_id: str) -> Cutout:
+        raise KeyError(object_id)

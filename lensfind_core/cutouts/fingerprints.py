@@ -1,0 +1,33 @@
+"""Fingerprints: an object's identity, from its pixels.
+
+A fingerprint is eight bytes for each band. Two of them belong to the same object if they share a
+band, so an object stays itself when one of its files is added or removed. Reviews and models store
+fingerprints, so the recipe is part of their formats.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+
+SIZE = 8
+
+
+def fingerprint(planes: Sequence[Pixels]) -> bytes:
+    """Return the fingerprint of an object's bands, as read and before any alignment."""
+    # Different objects can share a blank band, so only those with some content count.
+    telling = [p for p in planes if np.fmax.reduce(p, axis=None) > np.fmin.reduce(p, axis=None)]
+    planes = telling or [np.concatenate([plane.ravel() for plane in planes])]
+    return b"".join(hashlib.sha256(np.ascontiguousarray(p).data).digest()[:SIZE] for p in planes)
+
+
+def parts(whole: bytes) -> list[bytes]:
+    """Return the fingerprints of the single bands."""
+    return [whole[start : start + SIZE] for start in range(0, len(whole), SIZE)]
+
+
+def same_object(one: bytes, other: bytes) -> bool:
+    """Tell whether two fingerprints share a band."""
+    return one == other or not set(parts(one)).isdisjoint(parts(other))

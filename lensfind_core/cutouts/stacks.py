@@ -1,0 +1,81 @@
+"""Cutouts that lie along the first axis of large arrays."""
+
+from bisect import bisect_right
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+from lensfind_core.cutouts.arrayfiles import ArrayFile
+from lensfind_core.cutouts.assembly import Assembler
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.containers import naming_file
+from lensfind_core.cutouts.naming import ImageFile
+from lensfind_core.cutouts.planes import Plane
+from lensfind_core.errors import LensfindError
+from lensfind_core.files import file_stamp
+from lensfind_core.tables.table import distinct
+
+MAX_OBJECTS = 50_000_000
+Stack = list[tuple[ImageFile, ArrayFile]]  # one file, or a file a band
+
+
+class StackCutouts(Cutouts):
+    """The objects of one or more stacks. A stack without IDs counts from 0."""
+
+    def __init__(self, path: Path, stacks: dict[str, Stack], assembler: Assembler) -> None:
+        self._stacks = list(stacks.values())
+        self._stamps = [" ".join(file_stamp(file.path) for file, _ in s) for s in self._stacks]
+        self._starts = [0, *accumulate(map(_length, self._stacks))]
+        if self._starts[-1] > MAX_OBJECTS:
+            raise LensfindError(f"{path} claims over {MAX_OBJECTS:,} objects; open it in parts.")
+        ids: list[str] = []
+        for name, stack in stacks.items():
+            prefix = f"{name}/" if len(stacks) > 1 else ""
+            ids += stack[0][1].ids or [f"{prefix}{at}" for at in range(_length(stack))]
+        self.ids = ids
+        if len(self._places) < len(ids):
+            self.ids = distinct(ids)
+            del self._places
+        firsts = [_planes(stack, 0) for stack in self._stacks if _length(stack)]
+        found = [plane.band for planes in firsts for plane in planes if plane.band]
+        white = any(planes[0].white for planes in firsts)
+        unnamed = max(map(len, firsts), default=0)
+        self._assembler = assembler.expecting(found, unnamed, white, path)
+        self.bands = self._assembler.bands
+
+    def stamp(self, object_id: str) -> str:
+        which, index = self._locate(object_id)
+        return f"{self._stamps[which]}@{index}"
+
+    def _read(self, object_id: str) -> Cutout:
+        which, index = self._locate(object_id)
+        stack = self._stacks[which]
+        places = stack[0][1].positions_deg
+        position = (float(places[0][index]), float(places[1][index])) if places else None
+        return self._assembler.cutout(object_id, _planes(stack, index), position)
+
+    def _locate(self, object_id: str) -> tuple[int, int]:
+        place = self._places[object_id]
+        which = bisect_right(self._starts, place) - 1
+        return which, place - self._starts[which]
+
+
+def _length(stack: Stack) -> int:
+    (first, array), *others = stack
+    for file, other in others:
+        if other.shape[0] != array.shape[0]:
+            raise LensfindError(
+                f"{first.path} has {array.shape[0]:,} objects but {file.path} has "
+                f"{other.shape[0]:,}; every band must list the same objects."
+            )
+    return array.shape[0]
+
+
+def _planes(stack: Stack, index: int) -> list[Plane]:
+    planes = []
+    for file, array in stack:
+        found = naming_file(file.path, partial(array.planes, index))
+        if file.band and len(found) == 1:
+            found[0].band = file.band
+        planes += found
+    return planes

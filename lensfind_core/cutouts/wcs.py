@@ -1,0 +1,170 @@
+"""Where an image's pixels lie on the sky. Pixels count from 0; angles are ICRS degrees."""
+
+import math
+import threading
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lensfind_core.arrays import Floats
+from lensfind_core.cutouts.header import Header
+
+Values = TypeVar("Values", float, Floats)
+Matrix = tuple[float, float, float, float]  # degrees a pixel, row by row
+
+
+class Wcs(ABC):
+    """A mapping between pixels and the sky."""
+
+    matrix: Matrix
+
+    @abstractmethod
+    def to_sky(self, x: float, y: float) -> tuple[float, float]:
+        """Return the right ascension and declination of a pixel."""
+
+    @abstractmethod
+    def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
+        """Return x and y; they are NaN for the far side of the sky."""
+
+    @property
+    def pixel_scale_arcsec(self) -> float:
+        """The side of a square with a pixel's area."""
+        a, b, c, d = self.matrix
+        return 3600 * math.sqrt(abs(a * d - b * c))
+
+
+@dataclass(frozen=True)
+class Tangent(Wcs):
+    """The gnomonic projection of nearly all survey data.
+
+    astropy takes half a second to import and a millisecond a header, so it serves only the rest.
+    """
+
+    origin_deg: tuple[float, float]
+    origin_pix: tuple[float, float]
+    matrix: Matrix
+
+    def to_sky(self, x: float, y: float) -> tuple[float, float]:
+        a, b, c, d = self.matrix
+        x, y = x - self.origin_pix[0], y - self.origin_pix[1]
+        east, north = math.radians(a * x + b * y), math.radians(c * x + d * y)
+        dec = math.radians(self.origin_deg[1])
+        across, up = math.cos(dec) - north * math.sin(dec), math.sin(dec) + north * math.cos(dec)
+        ra_deg = self.origin_deg[0] + math.degrees(math.atan2(east, across))
+        return ra_deg % 360, math.degrees(math.atan2(up, math.hypot(east, across)))
+
+    def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
+        turn, dec = np.radians(ra_deg - self.origin_deg[0]), np.radians(dec_deg)
+        sin0, cos0 = (f(math.radians(self.origin_deg[1])) for f in (math.sin, math.cos))
+        along = np.cos(dec) * np.cos(turn)
+        depth = sin0 * np.sin(dec) + cos0 * along
+        scale: Any = math.degrees(1) / np.where(depth > 0, depth, np.nan)
+        east, north = (
+            scale * np.cos(dec) * np.sin(turn),
+            scale * (cos0 * np.sin(dec) - sin0 * along),
+        )
+        a, b, c, d = self.matrix
+        area = a * d - b * c
+        x, y = (d * east - b * north) / area, (a * north - c * east) / area
+        return x + self.origin_pix[0], y + self.origin_pix[1]
+
+
+class Distorted(Wcs):
+    """Any other projection, frame or distortion, by astropy."""
+
+    _lock = threading.Lock()  # WCSLIB keeps working state
+
+    def __init__(self, header: Header) -> None:
+        from astropy.io import fits
+        from astropy.wcs import WCS
+        from astropy.wcs.utils import wcs_to_celestial_frame
+
+        with self._lock, warnings.catch_warnings(action="ignore"):  # of old cards that it mends
+            self._wcs = WCS(fits.Header.fromstring(header.text), naxis=2)
+            self._frame = wcs_to_celestial_frame(self._wcs)
+            self.matrix = tuple(self._wcs.pixel_scale_matrix.ravel().tolist())
+
+    def to_sky(self, x: float, y: float) -> tuple[float, float]:
+        with self._lock:
+            place = self._wcs.pixel_to_world(x, y).icrs
+        return float(place.ra.deg), float(place.dec.deg)
+
+    def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
+        from astropy.coordinates import SkyCoord
+
+        with self._lock, warnings.catch_warnings(action="ignore"):  # of far places that diverge
+            x, y = self._wcs.world_to_pixel(SkyCoord(ra_deg, dec_deg, unit="deg"))
+        return x, y
+
+
+@dataclass(frozen=True)
+class Shifted(Wcs):
+    """The WCS of a stamp whose first pixel is ``corner_pix`` of a tile."""
+
+    tile: Wcs
+    corner_pix: tuple[int, int]
+    matrix: Matrix
+
+    def to_sky(self, x: float, y: float) -> tuple[float, float]:
+        return self.tile.to_sky(x + self.corner_pix[0], y + self.corner_pix[1])
+
+    def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
+        x, y = self.tile.to_pixel(ra_deg, dec_deg)
+        return x - self.corner_pix[0], y - self.corner_pix[1]
+
+
+def read_wcs(header: Header) -> Wcs | None:
+    """Return the celestial WCS of a header, if it has a valid one."""
+    return _read_wcs(header.text)
+
+
+@lru_cache(maxsize=16)  # an object's bands often share their header
+def _read_wcs(text: str) -> Wcs | None:
+    header = Header(text)
+    kind = header.string("CTYPE1")
+    if not kind.startswith(("RA--", "DEC-", "GLON", "GLAT")):
+        return None
+    ra, dec, x, y = (header.number(key) or 0.0 for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"))
+    matrix = _matrix(header)
+    if matrix[0] * matrix[3] == matrix[1] * matrix[2] or not abs(dec) <= 90:
+        return None
+    plain = (
+        kind == "RA---TAN"
+        and "PV1_" not in text
+        and "FK4" not in text
+        and header.number("EQUINOX") in (None, 2000)
+        and header.number("LONPOLE") in (None, 180)
+        and header.string("CUNIT1").lower()[:3] in ("", "deg")
+        and dec < 90
+    )
+    try:
+        return Tangent((ra, dec), (x - 1, y - 1), matrix) if plain else Distorted(header)
+    except (ValueError, KeyError, MemoryError):
+        return None
+
+
+def _matrix(header: Header) -> Matrix:
+    """Follow FITS WCS papers I and II: PC before CD, as in WCSLIB, and CROTA2 for want of both."""
+    number, text = header.number, header.text
+    if "PC1_" in text or "PC2_" in text:
+        keys = ("PC1_1", "PC1_2", "PC2_1", "PC2_2")
+    elif "PC00100" in text:
+        keys = ("PC001001", "PC001002", "PC002001", "PC002002")
+    elif "CD1_" in text:
+        a, b, c, d = (number(key) or 0.0 for key in ("CD1_1", "CD1_2", "CD2_1", "CD2_2"))
+        return a, b, c, d
+    else:
+        across, up = number("CDELT1") or 0.0, number("CDELT2") or 0.0
+        turn = math.radians(number("CROTA2") or 0.0)
+        cos, sin = math.cos(turn), math.sin(turn)
+        return across * cos, -up * sin, across * sin, up * cos
+    a, b, c, d = (
+        usual if (value := number(key)) is None else value
+        for key, usual in zip(keys, (1.0, 0.0, 0.0, 1.0), strict=True)
+    )
+    across, up = number("CDELT1") or 1.0, number("CDELT2") or 1.0
+    return across * a, across * b, up * c, up * d

@@ -1,0 +1,85 @@
+"""What lensfind's SQLite files share: a type, a format version, and errors in plain words."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from lensfind_core.errors import LensfindError, reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """One kind of SQLite file."""
+
+    name: str
+    application_id: int
+    version: int
+    tables: str
+
+    def connect(self, path: Path | None) -> sqlite3.Connection:
+        """Open or create the file; with no path, a database in memory.
+
+        The journal is SQLite's default rollback journal: WAL does not work over NFS.
+        """
+        with self.explaining(path, "open"):
+            if path is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(path or ":memory:", timeout=10)
+            try:
+                if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                    connection.executescript(
+                        f"BEGIN IMMEDIATE; {self.tables}; PRAGMA user_version = {self.version};"
+                        f"PRAGMA application_id = {self.application_id}; COMMIT"
+                    )
+                self._check(connection, path)
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    def snapshot(self, path: Path) -> sqlite3.Connection:
+        """Return a copy in memory, so that a writer is held up for a moment only."""
+        if not path.is_file():
+            raise LensfindError(f"There is no {self.name} at {path}; check the path.")
+        copy = sqlite3.connect(":memory:")
+        try:
+            with self.explaining(path, "read"), closing(sqlite3.connect(path, timeout=10)) as file:
+                self._check(file, path)
+                file.backup(copy)
+        except BaseException:
+            copy.close()
+            raise
+        return copy
+
+    def describes(self, path: Path) -> bool:
+        """Tell whether ``path`` is such a file, from the ID at byte 68 of SQLite's header."""
+        try:
+            with path.open("rb") as file:
+                header = file.read(72)
+        except OSError:
+            return False
+        return header.startswith(b"SQLite") and int.from_bytes(header[68:]) == self.application_id
+
+    @contextmanager
+    def explaining(self, path: Path | None, verb: str) -> Iterator[None]:
+        """Turn SQLite's errors into ones that name the file."""
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise LensfindError(
+                f"Cannot {verb} the {self.name} {path} ({reason(error)}); "
+                "check that the disk has room and that you may write there."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise self._foreign(path) from error
+
+    def _check(self, connection: sqlite3.Connection, path: Path | None) -> None:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != self.application_id:
+            raise self._foreign(path)
+        if connection.execute("PRAGMA user_version").fetchone()[0] > self.version:
+            raise LensfindError(f"{path} was written by a newer lensfind; upgrade to open it.")
+
+    def _foreign(self, path: Path | None) -> LensfindError:
+        return LensfindError(f"{path} is damaged or is no lensfind {self.name}; give another file.")

@@ -1,0 +1,1 @@
+"""Judging rankings against the truth."""

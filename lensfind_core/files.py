@@ -1,0 +1,64 @@
+"""Writing files safely, and where lensfind keeps its own."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from lensfind_core.errors import LensfindError, reason
+
+
+def data_folder() -> Path:
+    """Return the user's folder for reviews and remembered choices."""
+    chosen = os.environ.get("LENSFIND_HOME")
+    return Path(chosen) if chosen else platformdirs.user_data_path("lensfind", appauthor=False)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes ``path`` once it is written whole."""
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    finally:
+        if os.path.exists(scratch):
+            scratch.unlink()
+
+
+def cannot_write(path: Path, error: Exception) -> LensfindError:
+    """Return the error for a failed write."""
+    return LensfindError(f"Cannot write {path} ({reason(error)}); choose another place.")
+
+
+def refuse_overwrite(out: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse an output that is one of the inputs, or an image among them."""
+    if out is None or not out.exists():
+        return
+    for given in (Path(name) for name in inputs if name is not None):
+        if given.exists() and (out.samefile(given) or _holds_images_of(out, given)):
+            raise LensfindError(f"{out} is an input and would be overwritten; choose another name.")
+
+
+def _holds_images_of(out: Path, folder: Path) -> bool:
+    """Tell whether ``out`` lies in ``folder`` and is anything but a table of text or a model."""
+    harmless = {".csv", ".tsv", ".txt", ".ecsv", ".vot", ".xml", ".lfmodel"}
+    return (
+        out.is_file() and out.suffix not in harmless and folder.resolve() in out.resolve().parents
+    )
+
+
+def file_stamp(path: str | Path) -> str:
+    """Return a token that changes when the file is rewritten or replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "absent"
+    return f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}"

@@ -1,0 +1,1 @@
+"""Finders: features, an SVM, and the training and scoring round them."""

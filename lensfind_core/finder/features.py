@@ -1,0 +1,83 @@
+"""What the features of every finder have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
+from lensfind_core.errors import LensfindError, UnreadableError
+
+FINDERS = {"paper": "PaperFeatures"}
+DEFAULT_FINDER = "paper"
+
+
+@dataclass(kw_only=True)
+class Features(ABC):
+    """Turns cutouts into rows of numbers.
+
+    These are scikit-learn transformers by its protocol and not by inheritance, which spares
+    scoring the 0.7 s of its import.
+    """
+
+    name: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def suiting(cls, example: Cutout) -> Self:
+        """Return the features for data like ``example``."""
+
+    @abstractmethod
+    def misfit(self, example: Cutout) -> str | None:
+        """Return why data like ``example`` cannot be measured, if it cannot."""
+
+    @abstractmethod
+    def prepare(self, cutout: Cutout) -> Pixels:
+        """Return the input of `measure` for one object, or raise `UnreadableError`."""
+
+    @abstractmethod
+    def measure(self, prepared: Pixels) -> Pixels:
+        """Return a row of features for each of a stack of prepared objects."""
+
+    def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[Sighting], Pixels]:
+        """Return what was found under ``ids``, and a row for each object without a problem."""
+        sightings, prepared = [], []
+        for object_id in ids:
+            sighting, cutout = cutouts.look(object_id)
+            try:
+                prepared += [self.prepare(cutout)] if cutout else []
+            except UnreadableError as error:
+                sighting = sighting._replace(problem=str(error))
+            sightings.append(sighting)
+        if not prepared:
+            return sightings, np.empty((0, 0), np.float32)
+        return sightings, self.measure(np.stack(prepared))
+
+    def fit(self, cutouts: Iterable[Cutout], labels: object = None) -> Self:
+        """Learn nothing: features are fixed."""
+        return self
+
+    def transform(self, cutouts: Iterable[Cutout]) -> Pixels:
+        """Return the features of ``cutouts``, shape (object, feature)."""
+        return self.measure(np.stack([self.prepare(cutout) for cutout in cutouts]))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the settings, from which the constructor makes an equal object."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some settings."""
+        vars(self).update(params)
+        return self
+
+
+def features_class(name: str) -> type[Features]:
+    """Return the features of a finder, importing only what that finder needs."""
+    if name not in FINDERS:
+        raise LensfindError(f"There is no finder {name!r}; choose from {', '.join(FINDERS)}.")
+    found: type[Features] = getattr(import_module(f"lensfind_core.finder.{name}"), FINDERS[name])
+    return found

@@ -1,0 +1,170 @@
+"""Fitting the SVM: the search for C and gamma, and Platt scaling on held-out folds.
+
+The time of an SVM goes into its kernel. So the distances of each fold are computed once, as a
+matrix product, and every setting is fitted on a precomputed kernel.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from lensfind_core.arrays import Flags, Floats, Indices, Pixels
+from lensfind_core.batches import Progress, Work, in_batches
+from lensfind_core.evaluation.roc import Roc
+from lensfind_core.finder.svm import Svm, rbf, squared_distances
+
+CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+GAMMAS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of 1 / the number of features
+FOLDS = 5
+SEARCH_OBJECTS = 4000
+
+
+class Fit(NamedTuple):
+    """A fitted SVM, and its AUC on held-out folds."""
+
+    svm: Svm
+    auc: float
+
+
+def fit_svm(features: Pixels, labels: Flags, groups: Indices, *, seed: int = 0) -> Work[Fit]:
+    """Return the best SVM for ``features`` (object, feature). A group stays in one fold."""
+    rng = np.random.default_rng(seed)
+    some = balanced_sample(labels, SEARCH_OBJECTS, rng)
+    gammas = [gamma / features.shape[1] for gamma in GAMMAS]
+    folds = make_folds(labels[some], groups[some], seed)
+    decisions = yield from held_out_decisions(
+        "Choosing C and γ", features[some], labels[some], folds, gammas, CS
+    )
+    aucs = np.array([[fold_auc(d, labels[some], folds) for d in row] for row in decisions])
+    row, column = np.unravel_index(aucs.argmax(), aucs.shape)
+    gamma, c, held_out = gammas[row], CS[column], decisions[row, column]
+    if len(some) < len(labels):
+        folds = make_folds(labels, groups, seed)
+        decisions = yield from held_out_decisions(
+            "Calibrating", features, labels, folds, [gamma], [c]
+        )
+        held_out = decisions[0, 0]
+    yield Progress("Fitting the SVM")
+    slope, offset = platt(held_out, labels)
+    svm = replace(fit_at(features, labels, c, gamma), platt_slope=slope, platt_offset=offset)
+    return Fit(svm, fold_auc(held_out, labels, folds))
+
+
+def fit_at(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
+    """Return the SVM for one setting, not yet calibrated."""
+    mean, scale = _standardisation(features)
+    standard = (features - mean) / scale
+    svc = _fit(_kernel(standard, gamma), labels, c)
+    return Svm(
+        mean=mean,
+        scale=scale,
+        support=standard[svc.support_],
+        weights=svc.dual_coef_[0],
+        intercept=float(svc.intercept_[0]),
+        gamma=gamma,
+        c=c,
+    )
+
+
+def make_folds(labels: Flags, groups: Indices, seed: int) -> list[Indices]:
+    """Return the objects that each fold holds out."""
+    count = min(FOLDS, *(len(np.unique(groups[labels == kind])) for kind in (False, True)))
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    return [test for _, test in splitter.split(labels, labels, groups)]
+
+
+def held_out_decisions(
+    stage: str,
+    features: Pixels,
+    labels: Flags,
+    folds: Sequence[Indices],
+    gammas: Sequence[float],
+    cs: Sequence[float],
+) -> Work[Floats]:
+    """Return each object's decision by SVMs that never saw it, shape (gamma, C, object)."""
+    decisions = np.zeros((len(gammas), len(cs), len(labels)))
+    for number, test in enumerate(folds):
+        yield Progress(stage, number * len(gammas), len(folds) * len(gammas))
+        fold = _Fold(features, labels, test, cs, many_gammas=len(gammas) > 1)
+        if len(gammas) == 1:  # one fit at a time: the matrix products use the cores
+            decisions[0][:, test] = fold.decide(gammas)
+            continue
+        for at, (_, found) in enumerate(in_batches(stage, fold.decide, gammas, size=1)):
+            decisions[at][:, test] = found
+            yield Progress(stage, number * len(gammas) + at + 1, len(folds) * len(gammas))
+    return decisions
+
+
+def fold_auc(decisions: Floats, labels: Flags, folds: Sequence[Indices]) -> float:
+    """Return the mean AUC of the folds, whose decisions are on scales of their own."""
+    mixed = [test for test in folds if 0 < labels[test].sum() < len(test)]
+    return float(np.mean([Roc.of(decisions[test], labels[test]).auc for test in mixed] or [0.5]))
+
+
+def platt(decisions: Floats, labels: Flags) -> tuple[float, float]:
+    """Return the slope and offset of Platt's (1999) sigmoid, for classes of equal weight."""
+    lenses, others = labels.sum(), (~labels).sum()
+    targets = np.where(labels, (lenses + 1) / (lenses + 2), 1 / (others + 2))
+    balance = len(labels) / np.where(labels, 2 * lenses, 2 * others)
+    spread = decisions.std() or 1.0
+    sigmoid = LogisticRegression(C=1e6).fit(
+        np.tile(decisions / spread, 2)[:, None],
+        np.repeat([1, 0], len(labels)),
+        sample_weight=np.concatenate([balance * targets, balance * (1 - targets)]),
+    )
+    # Labels with no signal can fit a falling sigmoid, which would turn the ranking over.
+    return float(max(sigmoid.coef_[0, 0], 0.01) / spread), float(sigmoid.intercept_[0])
+
+
+def balanced_sample(labels: Flags, count: int, rng: np.random.Generator) -> Indices:
+    """Return at most ``count`` objects, dropping those of the commoner class first."""
+    rare, common = sorted((rng.permutation(np.flatnonzero(labels == k)) for k in (0, 1)), key=len)
+    rare = rare[: count // 2]
+    return np.sort(np.concatenate([rare, common[: count - len(rare)]]))
+
+
+class _Fold:
+    """One split, standardised by its training objects alone."""
+
+    def __init__(
+        self, features: Pixels, labels: Flags, test: Indices, cs: Sequence[float], many_gammas: bool
+    ) -> None:
+        train = np.setdiff1d(np.arange(len(labels)), test)
+        mean, scale = _standardisation(features[train])
+        self.train, self.labels, self.cs = (features[train] - mean) / scale, labels[train], cs
+        self.within = squared_distances(self.train, self.train) if many_gammas else None
+        self.across = squared_distances((features[test] - mean) / scale, self.train)
+
+    def decide(self, gammas: Sequence[float]) -> Floats:
+        (gamma,) = gammas
+        if self.within is None:
+            kernel = _kernel(self.train, gamma)
+        else:
+            kernel = rbf(self.within, gamma).astype(np.float64)
+        across = rbf(self.across, gamma)
+        fits = (_fit(kernel, self.labels, c) for c in self.cs)
+        return np.array([across[:, f.support_] @ f.dual_coef_[0] + f.intercept_[0] for f in fits])
+
+
+def _standardisation(features: Pixels) -> tuple[Pixels, Pixels]:
+    scaler = StandardScaler().fit(features)
+    return scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
+
+
+def _kernel(standard: Pixels, gamma: float) -> Floats:
+    """Return the kernel matrix in the doubles that libsvm wants, with no second copy."""
+    kernel = np.empty((len(standard), len(standard)))
+    for start in range(0, len(standard), 1024):
+        rows = slice(start, start + 1024)
+        kernel[rows] = rbf(squared_distances(standard[rows], standard), gamma)
+    return kernel
+
+
+def _fit(kernel: Floats, labels: Flags, c: float) -> SVC:
+    return SVC(C=c, kernel="precomputed", class_weight="balanced").fit(kernel, labels)

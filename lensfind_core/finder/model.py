@@ -1,0 +1,117 @@
+"""A trained finder, and its file."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.errors import LensfindError
+from lensfind_core.finder.features import Features, features_class
+from lensfind_core.finder.svm import Svm
+from lensfind_core.modelfile import damaged, read_model, write_model
+
+KIND = "finder"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What a finder learnt from."""
+
+    source: str
+    lenses: int
+    non_lenses: int
+    auc: float  # on held-out folds
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        skipped = f" ({self.skipped:,} unusable left out)" if self.skipped else ""
+        return (
+            f"{self.lenses:,} lenses and {self.non_lenses:,} non-lenses from {self.source}{skipped}; "
+            f"cross-validated AUC {self.auc:.3f}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Finder:
+    """Features, the SVM on them, and the fingerprints of the objects that it has seen."""
+
+    features: Features
+    svm: Svm
+    training: Training
+    seen: NDArray[np.uint64]
+
+    def __str__(self) -> str:
+        return f"{self.features.name} finder, trained on {self.training}"
+
+    @cached_property
+    def id(self) -> str:
+        """A name that differs between any two finders."""
+        digest = hashlib.sha256(repr((self.svm.platt_slope, self.svm.platt_offset)).encode())
+        for array in (self.svm.mean, self.svm.weights):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
+    def has_seen(self, fingerprint: bytes) -> bool:
+        """Tell whether it was trained on an object."""
+        return not self._seen.isdisjoint(np.frombuffer(fingerprint, "<u8").tolist())
+
+    def check_fits(self, cutouts: Cutouts) -> None:
+        """Refuse data that it cannot score. One odd object among the first is no reason."""
+        problems = [self.features.misfit(example) for example in cutouts.examples(5)]
+        if all(problems):
+            raise LensfindError(
+                f"The model does not fit this data: {problems[0]}; train one on data like this."
+            )
+
+    def save(self, path: Path) -> None:
+        """Write the model file."""
+        values = {field.name: getattr(self.svm, field.name) for field in fields(Svm)}
+        (svm, svm_arrays), (features, feature_arrays) = map(
+            _split, (values, self.features.get_params())
+        )
+        record = {
+            "finder": self.features.name,
+            "features": features,
+            "svm": svm,
+            "training": vars(self.training),
+        }
+        arrays = {f"svm.{name}": array for name, array in svm_arrays.items()}
+        arrays |= {f"features.{name}": array for name, array in feature_arrays.items()}
+        write_model(path, KIND, record, arrays | {"seen": self.seen})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a model file."""
+        record, arrays = read_model(path, KIND)
+        try:
+            for name, array in arrays.items():
+                if "." in name:
+                    part, field = name.split(".")
+                    record[part][field] = array
+            settings = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in record["features"].items()
+            }
+            return cls(
+                features=features_class(record["finder"])(**settings),
+                svm=Svm(**record["svm"]),
+                training=Training(**record["training"]),
+                seen=arrays["seen"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(path) from error
+
+    @cached_property
+    def _seen(self) -> frozenset[int]:
+        return frozenset(self.seen.tolist())
+
+
+def _split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return what goes into JSON, and the arrays."""
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    return {name: value for name, value in values.items() if name not in arrays}, arrays

@@ -1,0 +1,1 @@
+"""Image arithmetic: sky, noise, gaps and polar grids."""

@@ -1,0 +1,1 @@
+"""Simulated surveys: lenses, and the things that are mistaken for them."""

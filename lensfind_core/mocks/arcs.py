@@ -1,0 +1,77 @@
+"""The lensed images of a background source."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.mocks import colours
+from lensfind_core.mocks.canvas import Canvas, Ellipse, sersic
+from lensfind_core.mocks.galaxies import somewhere, turn
+from lensfind_core.mocks.lensing import Lens
+
+
+def draw_lens(einstein_radius_arcsec: float, light: Ellipse, rng: Generator) -> Lens:
+    """Return a lens whose mass roughly follows the light of its galaxy."""
+    shear, bearing = rng.rayleigh(0.05), turn(rng)
+    return Lens(
+        einstein_radius_arcsec=einstein_radius_arcsec,
+        axis_ratio=float(np.clip(light.axis_ratio + rng.normal(0.05, 0.1), 0.4, 1)),
+        angle_rad=light.angle_rad + rng.normal(0, 0.25),
+        shear=(shear * math.cos(bearing), shear * math.sin(bearing)),
+    )
+
+
+def add_arcs(canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False) -> None:
+    """Add the images of a clumpy galaxy, or of a quasar in its host, at an arbitrary flux."""
+    einstein = lens.einstein_radius_arcsec
+    radius = float(
+        np.clip(0.17 * einstein**0.4 * math.exp(rng.normal(0, 0.55)), 0.04, 0.5 * einstein)
+    )
+    # Sources nearer the axis are magnified more, and so are found more often.
+    source = somewhere(radius, einstein * rng.triangular(0, 0.15, 0.75), rng)
+    x, y = lens.source_plane(canvas.x, canvas.y)
+    core = 0.5 * canvas.step_arcsec
+    spectrum = colours.distant(canvas.wavelengths_nm, rng)
+    host = rng.uniform(0, 0.3) if quasar else 1.0
+    canvas.add(sersic(x, y, source, rng.uniform(0.6, 2), core), host * spectrum)
+    for _ in range(0 if quasar else rng.integers(0, 5)):
+        offset = somewhere(
+            max(radius * rng.uniform(0.15, 0.5), core), radius * rng.rayleigh(0.9), rng
+        )
+        clump = replace(offset, x=source.x + offset.x, y=source.y + offset.y)
+        tint = colours.sloped(canvas.wavelengths_nm, rng.normal(-0.05, 0.12))
+        canvas.add(sersic(x, y, clump, 0.5, core), rng.uniform(0.05, 0.4) * spectrum * tint)
+    if quasar:
+        for image_x, image_y, magnification in point_images(canvas, x - source.x, y - source.y):
+            microlensing = math.exp(rng.normal(0, 0.25))
+            canvas.add_point(image_x, image_y, min(magnification, 15) * microlensing * spectrum)
+
+
+def point_images(
+    canvas: Canvas, miss_x: Pixels, miss_y: Pixels
+) -> list[tuple[float, float, float]]:
+    """Return x, y and magnification of each image, given how far each ray misses the source."""
+    squared = miss_x**2 + miss_y**2
+    images: list[tuple[float, float, float]] = []
+    step = canvas.step_arcsec
+    for row, column in np.argwhere(squared[1:-1, 1:-1] < (1.5 * step) ** 2) + 1:
+        if squared[row, column] > squared[row - 1 : row + 2, column - 1 : column + 2].min():
+            continue
+        slopes = np.array([
+            [miss[row, column + 1] - miss[row, column - 1], miss[row + 1, column] - miss[row - 1, column]]
+            for miss in (miss_x, miss_y)
+        ]) / (2 * step)  # fmt: skip
+        shift = np.linalg.lstsq(slopes, [-miss_x[row, column], -miss_y[row, column]])[0]
+        x, y = float(canvas.x[0, column] + shift[0]), float(canvas.y[row, 0] + shift[1])
+        new = all(math.hypot(x - other[0], y - other[1]) > 2 * step for other in images)
+        if new and math.hypot(*shift) < 4 * step and math.hypot(x, y) > 2 * step:
+            images.append((x, y, 1 / max(abs(float(np.linalg.det(slopes))), 1e-3)))
+    return images
+
+
+def signal_to_noise(arcs: Pixels, noise: Floats) -> float:
+    """Return the matched-filter signal-to-noise of ``arcs`` (band, y, x) against the sky's noise."""
+    return float(np.sqrt(np.sum((arcs / noise[:, None, None]) ** 2)))

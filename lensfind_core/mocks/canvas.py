@@ -1,0 +1,111 @@
+"""A patch of sky before the telescope: shapes, and light in bands."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import fft
+
+from lensfind_core.arrays import Floats, Pixels
+
+OVERSAMPLING = 2
+MARGIN_PIX = 6  # so that light from just outside is blurred in, and none wraps round
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ellipse:
+    """The place, size and tilt of a shape, in arcseconds."""
+
+    radius: float
+    x: float = 0.0
+    y: float = 0.0
+    axis_ratio: float = 1.0
+    angle_rad: float = 0.0
+
+    def frame(self, x: Pixels, y: Pixels) -> tuple[Pixels, Pixels]:
+        """Return coordinates in which this ellipse is the unit circle."""
+        root = math.sqrt(self.axis_ratio)
+        cos, sin = math.cos(self.angle_rad) / self.radius, math.sin(self.angle_rad) / self.radius
+        x, y = x - float(self.x), y - float(self.y)
+        return (cos * root) * x + (sin * root) * y, (cos / root) * y - (sin / root) * x
+
+
+def sersic(x: Pixels, y: Pixels, ellipse: Ellipse, index: float, core_arcsec: float) -> Pixels:
+    """Return the surface brightness of a Sersic profile of unit flux and that half-light radius.
+
+    The cusp is rounded within ``core_arcsec``, which keeps it from flickering between samples.
+    """
+    u, v = ellipse.frame(x, y)
+    b = 2 * index - 1 / 3 + 0.009876 / index
+    total = 2 * math.pi * index * math.gamma(2 * index) * b ** (-2 * index) * ellipse.radius**2
+    squared = u * u + v * v + float(core_arcsec / ellipse.radius) ** 2
+    exponent = np.minimum(float(b) * squared ** float(0.5 / index), 30)  # no slow subnormals
+    return np.asarray(np.exp(-exponent) / float(total))
+
+
+class Canvas:
+    """Light on a grid finer and wider than the cutout. ``x`` and ``y`` are in arcseconds."""
+
+    def __init__(
+        self,
+        shape_pix: tuple[int, int],
+        pixel_scale_arcsec: float,
+        wavelengths_nm: Floats,
+        origin_pix: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        self.shape_pix = shape_pix
+        self.pixel_scale_arcsec = pixel_scale_arcsec
+        self.wavelengths_nm = wavelengths_nm
+        self.step_arcsec = pixel_scale_arcsec / OVERSAMPLING
+        self._padded = tuple(fft.next_fast_len(size + 2 * MARGIN_PIX, True) for size in shape_pix)
+        y, x = (
+            (np.arange(OVERSAMPLING * padded, dtype=np.float32) + 0.5) * self.step_arcsec
+            - float(MARGIN_PIX + size / 2 + origin) * pixel_scale_arcsec
+            for padded, size, origin in zip(self._padded, shape_pix, origin_pix, strict=True)
+        )
+        self.x: Pixels = x.astype(np.float32)[None, :]
+        self.y: Pixels = y.astype(np.float32)[:, None]
+        self.light = np.zeros((len(wavelengths_nm), *self._padded), np.float32)
+
+    @property
+    def half_width_arcsec(self) -> float:
+        """Half the cutout's longer side."""
+        return max(self.shape_pix) * self.pixel_scale_arcsec / 2
+
+    def add(self, brightness: Pixels, fluxes: Floats) -> None:
+        """Add a surface brightness on the fine grid, scaled by a flux for each band."""
+        rows = brightness[0::2] + brightness[1::2]
+        binned = rows[:, 0::2] + rows[:, 1::2]
+        self.light += (fluxes * self.step_arcsec**2).astype(np.float32)[:, None, None] * binned
+
+    def add_sersic(self, ellipse: Ellipse, index: float, fluxes: Floats) -> None:
+        """Add a smooth galaxy."""
+        self.add(sersic(self.x, self.y, ellipse, index, 0.35 * self.step_arcsec), fluxes)
+
+    def add_point(self, x: float, y: float, fluxes: Floats) -> None:
+        """Add a star, shared between its four nearest pixels."""
+        weights = [
+            np.maximum(1 - np.abs(axis.reshape(-1, 2).mean(1) - at) / self.pixel_scale_arcsec, 0)
+            for axis, at in ((self.y, y), (self.x, x))
+        ]
+        self.light += (fluxes[:, None, None] * np.outer(*weights)).astype(np.float32)
+
+    def observed(self, transfers: Pixels) -> Pixels:
+        """Return the cutout, shape (band, y, x), seen through the PSFs from `moffat`."""
+        blurred = fft.irfft2(fft.rfft2(self.light) * transfers, self._padded)
+        height, width = self.shape_pix
+        return np.asarray(blurred[:, MARGIN_PIX:, MARGIN_PIX:][:, :height, :width])
+
+    def moffat(self, fwhms_arcsec: Floats, beta: float, stretch: float = 1.0) -> Pixels:
+        """Return the Fourier transform of each band's PSF, which is ``stretch`` times as tall."""
+        y, x = (_wrapped(size) for size in self._padded)
+        cores_pix = fwhms_arcsec / self.pixel_scale_arcsec / (2 * math.sqrt(2 ** (1 / beta) - 1))
+        squared = y[:, None] ** 2 / float(stretch) + x**2 * float(stretch)
+        psfs = (1 + squared / cores_pix.astype(np.float32)[:, None, None] ** 2) ** float(-beta)
+        return np.asarray(fft.rfft2(psfs / psfs.sum(axis=(1, 2), keepdims=True)).real)
+
+
+@cache
+def _wrapped(size: int) -> Pixels:
+    return np.asarray(fft.fftfreq(size, 1 / size), np.float32)

@@ -1,0 +1,95 @@
+"""A mock survey as cutouts, in memory or written out."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from lensfind_core.batches import Work, gather
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.writing import card, make_empty_folder, write_fits
+from lensfind_core.errors import LensfindError, reason
+from lensfind_core.files import replacing
+from lensfind_core.mocks.scene import Scene
+from lensfind_core.mocks.survey import Survey, survey_named
+from lensfind_core.tables.table import Table, text_column
+from lensfind_core.tables.writing import write_table
+
+MAX_COUNT = 10_000_000
+# Raise this with any change to the simulator, so that scores kept for the old pixels are dropped.
+VERSION = 1
+
+
+class MockCutouts(Cutouts):
+    """Objects that are simulated when asked for. Each depends only on the seed and its index."""
+
+    def __init__(self, survey: Survey, count: int, seed: int, lens_fraction: float = 0.5) -> None:
+        if not 0 <= count <= MAX_COUNT:
+            raise LensfindError(f"--count {count:,} is not from 0 to {MAX_COUNT:,}.")
+        if seed < 0 or not 0 <= lens_fraction <= 1:
+            raise LensfindError("Give a --seed of 0 or more, and a --lens-fraction from 0 to 1.")
+        self.survey, self.seed, self.lens_fraction = survey, seed, lens_fraction
+        self.ids = [f"mock{index:06}" for index in range(count)]
+        self.bands = survey.band_names
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Return the survey that `save_recipe` described."""
+        try:
+            recipe = json.loads(path.read_text())
+            return cls(survey_named(recipe.pop("survey")), **recipe)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise LensfindError(f"Cannot read {path} ({reason(error)}); make it again.") from error
+
+    def scene(self, object_id: str) -> Scene:
+        """Return what an object really is."""
+        return Scene(self.survey, self.seed, self._places[object_id], self.lens_fraction)
+
+    def stamp(self, object_id: str) -> str:
+        return f"{VERSION} {self.survey.title} {self.seed} {self.lens_fraction}"
+
+    def truth(self, ids: Sequence[str] | None = None) -> Table:
+        """Return ``id, is_lens, kind, einstein_radius_arcsec, arc_snr``."""
+        ids = self.ids if ids is None else ids
+        scenes = [self.scene(object_id) for object_id in ids]
+        columns = {
+            "id": text_column(ids),
+            "is_lens": np.array([scene.is_lens for scene in scenes], np.int64),
+            "kind": text_column([scene.kind for scene in scenes]),
+            "einstein_radius_arcsec": np.round([s.einstein_radius_arcsec for s in scenes], 4),
+            "arc_snr": np.round([scene.arc_snr for scene in scenes], 2),
+        }
+        return Table(columns, "the mock survey's truth", {"einstein_radius_arcsec": "arcsec"})
+
+    def write(self, folder: Path) -> Work[None]:
+        """Write a FITS cube for each object, and ``truth.csv``."""
+        make_empty_folder(folder)
+        cards = [
+            card("BANDS", ",".join(self.bands)),
+            *(card(f"BAND{at}", band) for at, band in enumerate(self.bands)),
+            card("PIXSCALE", self.survey.pixel_scale_arcsec),
+        ]
+
+        def write_one(object_id: str) -> None:
+            write_fits(folder / f"{object_id}.fits", self[object_id].pixels, cards)
+
+        yield from gather("Simulating", write_one, self.ids)
+        write_table(self.truth(), folder / "truth.csv")
+
+    def _read(self, object_id: str) -> Cutout:
+        return Cutout(
+            id=object_id,
+            pixels=self.scene(object_id).render().pixels,
+            bands=self.bands,
+            pixel_scale_arcsec=self.survey.pixel_scale_arcsec,
+        )
+
+
+def save_recipe(path: Path, survey: str, count: int, seed: int, lens_fraction: float) -> None:
+    """Write a small file that opens as a mock survey."""
+    recipe = {"survey": survey, "count": count, "seed": seed, "lens_fraction": lens_fraction}
+    if not path.exists() or path.read_text() != json.dumps(recipe):
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(recipe))

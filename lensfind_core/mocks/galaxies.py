@@ -1,0 +1,205 @@
+"""Everything on the sky but arcs. Each kind is drawn onto a canvas, round its origin."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.imaging.smoothing import smooth
+from lensfind_core.mocks import colours
+from lensfind_core.mocks.canvas import Canvas, Ellipse, sersic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Galaxy:
+    """The central object. Every kind starts from the same draw."""
+
+    flux: float  # at 625 nm
+    redshift: float
+    ellipse: Ellipse
+    einstein_radius_arcsec: float  # were it a lens; look-alikes put their features there
+
+    def fluxes(self, canvas: Canvas, rng: Generator, share: float, age: float = 1.0) -> Floats:
+        """Return a share of the flux in each band, for stars of that age."""
+        spectrum = colours.stellar(canvas.wavelengths_nm, self.redshift, age)
+        return np.asarray(share * self.flux * spectrum * np.exp(rng.normal(0, 0.05, len(spectrum))))
+
+
+def draw_galaxy(mag: float, einstein_radius_arcsec: float, rng: Generator) -> Galaxy:
+    """Return a galaxy; fainter ones are smaller and farther."""
+    radius = 0.9 * 10 ** (-0.1 * (mag - 19.2)) * math.exp(rng.normal(0, 0.35))
+    return Galaxy(
+        flux=10 ** (-0.4 * mag),
+        redshift=float(np.clip(0.33 + 0.11 * (mag - 19.2) + rng.normal(0, 0.1), 0.05, 1.2)),
+        ellipse=Ellipse(
+            radius=radius, axis_ratio=rng.triangular(0.35, 0.85, 1), angle_rad=turn(rng)
+        ),
+        einstein_radius_arcsec=einstein_radius_arcsec,
+    )
+
+
+def turn(rng: Generator) -> float:
+    """Return a random angle."""
+    return rng.uniform(0, 2 * math.pi)
+
+
+def somewhere(radius: float, distance: float, rng: Generator, flattest: float = 0.3) -> Ellipse:
+    """Return an ellipse of random tilt, at a ``distance`` from the origin in a random direction."""
+    bearing = turn(rng)
+    x, y = distance * math.cos(bearing), distance * math.sin(bearing)
+    return Ellipse(
+        radius=radius, x=x, y=y, axis_ratio=rng.uniform(flattest, 1), angle_rad=turn(rng)
+    )
+
+
+def elliptical(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """An early-type galaxy, with an envelope that twists and is a little bluer, or a disc."""
+    inner, outer = galaxy.ellipse, rng.uniform(0, 0.45)
+    age = rng.normal(1, 0.08)
+    canvas.add_sersic(inner, rng.uniform(2, 5), galaxy.fluxes(canvas, rng, 1 - outer, age))
+    envelope = replace(
+        inner,
+        radius=inner.radius * rng.uniform(1.1, 2.2),
+        axis_ratio=min(1, inner.axis_ratio * rng.uniform(0.55, 1.25)),
+        angle_rad=inner.angle_rad + rng.normal(0, 0.25),
+    )
+    fluxes = galaxy.fluxes(canvas, rng, outer, age * rng.uniform(0.8, 1))
+    canvas.add_sersic(envelope, rng.uniform(0.8, 2), fluxes)
+    # A lens of large radius is a group, so every galaxy that could be one has companions.
+    for _ in range(rng.poisson(0.2 + max(0, galaxy.einstein_radius_arcsec - 2))):
+        distance = galaxy.einstein_radius_arcsec * rng.uniform(0.3, 2.5)
+        companion = somewhere(inner.radius * rng.uniform(0.3, 0.8), distance, rng, 0.5)
+        fluxes = galaxy.fluxes(canvas, rng, 10 ** rng.uniform(-1.6, -0.3), age)
+        canvas.add_sersic(companion, rng.uniform(1, 4), fluxes)
+
+
+def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A red bulge, perhaps with a bar, in a blue disc with knotty logarithmic arms."""
+    bulge = rng.uniform(0.05, 0.65)
+    disc = replace(
+        galaxy.ellipse,
+        radius=galaxy.einstein_radius_arcsec * rng.uniform(0.7, 1.8),
+        axis_ratio=rng.uniform(0.15, 1) ** 0.6,
+    )
+    _centre(canvas, galaxy, disc, bulge, rng)
+    u, v = disc.frame(canvas.x, canvas.y)
+    radius = np.sqrt(u * u + v * v + 1e-4)
+    winding = rng.choice([-1, 1]) / math.tan(math.radians(rng.uniform(8, 35)))
+    phase = np.arctan2(v, u) - float(winding) * np.log(radius) + turn(rng)
+    count = int(rng.choice([1, 2, 3, 4], p=[0.08, 0.62, 0.2, 0.1]))
+    arms = np.exp(rng.uniform(1, 5) * (np.cos(count * phase) - 1))
+    arms *= 1 + rng.uniform(0, 0.6) * np.cos(phase)
+    arms *= radius**2 / (radius**2 + rng.uniform(0.2, 0.8) ** 2)
+    smooth_disc = sersic(canvas.x, canvas.y, disc, rng.uniform(0.6, 1.2), canvas.step_arcsec)
+    in_arms = rng.uniform(0.15, 0.7) * (1 - bulge)
+    canvas.add(smooth_disc, galaxy.fluxes(canvas, rng, 1 - bulge - in_arms, rng.uniform(0.5, 0.9)))
+    fluxes = galaxy.fluxes(canvas, rng, in_arms, rng.uniform(0.15, 0.6))
+    canvas.add(_knotty(canvas, smooth_disc * arms, disc.radius, rng), fluxes)
+
+
+def ring(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A red centre in a ring of young stars, seen at any tilt, often with a faint disc."""
+    hoop = somewhere(
+        galaxy.einstein_radius_arcsec * rng.uniform(0.9, 1.8),
+        abs(rng.normal(0, 0.06)) * galaxy.einstein_radius_arcsec,
+        rng,
+        0.35,
+    )
+    in_ring, in_disc = 10 ** rng.uniform(-1.3, -0.3), rng.uniform(0, 0.3)
+    _centre(canvas, galaxy, hoop, 1 - in_ring - in_disc, rng)
+    canvas.add_sersic(hoop, 0.8, galaxy.fluxes(canvas, rng, in_disc, rng.uniform(0.6, 0.95)))
+    u, v = hoop.frame(canvas.x, canvas.y)
+    across = (np.sqrt(u * u + v * v) - 1) / rng.uniform(0.08, 0.28)
+    light = np.exp(-np.minimum(across**2 / 2, 30))
+    light *= 1 + rng.uniform(0, 0.6) * np.cos(
+        int(rng.integers(1, 3)) * np.arctan2(v, u) + turn(rng)
+    )
+    fluxes = galaxy.fluxes(canvas, rng, in_ring, rng.uniform(0.1, 0.7))
+    canvas.add(_knotty(canvas, light, hoop.radius, rng), fluxes)
+
+
+def pair(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """Two galaxies at one redshift, sometimes with a tidal tail or a shell."""
+    elliptical(canvas, galaxy, rng)
+    distance = galaxy.einstein_radius_arcsec * rng.uniform(0.6, 2.5)
+    other = somewhere(galaxy.ellipse.radius * rng.uniform(0.4, 1.2), distance, rng, 0.2)
+    age = rng.uniform(0.4, 1.1)
+    fluxes = galaxy.fluxes(canvas, rng, 10 ** rng.uniform(-1.2, 0), age)
+    canvas.add_sersic(other, rng.uniform(0.8, 4), fluxes)
+    if rng.random() < 0.4:
+        u, v = Ellipse(radius=distance, angle_rad=math.atan2(other.y, other.x)).frame(
+            canvas.x, canvas.y
+        )
+        along = np.arctan2(v, u) * float(rng.choice([-1, 1]))
+        across = (np.sqrt(u * u + v * v) - 1 - rng.uniform(0.1, 0.6) * along) / rng.uniform(
+            0.15, 0.4
+        )
+        tail = np.exp(-np.minimum(across**2 / 2 + (along - 0.8) ** 2 / rng.uniform(0.3, 1.2), 30))
+        fluxes = galaxy.fluxes(canvas, rng, rng.uniform(0.04, 0.25), age)
+        canvas.add(_knotty(canvas, tail, distance, rng), fluxes)
+
+
+def neighbour(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """An elliptical with unlensed blue galaxies just where arcs would be."""
+    elliptical(canvas, galaxy, rng)
+    for _ in range(rng.integers(1, 4)):
+        distance = galaxy.einstein_radius_arcsec * rng.uniform(0.7, 2.2)
+        ellipse = somewhere(rng.uniform(0.08, 0.45) * distance**0.5, distance, rng, 0.2)
+        flux = galaxy.flux * 10 ** rng.uniform(-2, -0.6)
+        canvas.add_sersic(ellipse, 1, flux * colours.distant(canvas.wavelengths_nm, rng))
+
+
+def star(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A star, which may be far brighter than any galaxy."""
+    flux = galaxy.flux * 10 ** rng.uniform(-0.3, 2)
+    canvas.add_point(0, 0, flux * colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5)))
+
+
+def field(canvas: Canvas, count: float, faintest_mag: float, rng: Generator) -> None:
+    """Add the unrelated galaxies and stars of the field, ``count`` of them on average."""
+    for _ in range(rng.poisson(count)):
+        mag = max(faintest_mag - rng.exponential(2.0), 15.5)
+        x, y = rng.uniform(-1.1, 1.1, 2) * canvas.half_width_arcsec
+        other = draw_galaxy(mag, 0, rng)
+        ellipse = replace(other.ellipse, x=x, y=y, axis_ratio=rng.uniform(0.2, 1))
+        if rng.random() < (0.1 if mag > 20 else 0.6):
+            spectrum = colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5))
+            canvas.add_point(x, y, other.flux * spectrum)
+        elif rng.random() < 0.5:
+            canvas.add_sersic(ellipse, 1, other.flux * colours.distant(canvas.wavelengths_nm, rng))
+        else:
+            fluxes = other.fluxes(canvas, rng, 1, rng.uniform(0.4, 1.05))
+            canvas.add_sersic(ellipse, rng.uniform(1, 4), fluxes)
+
+
+def _centre(canvas: Canvas, galaxy: Galaxy, disc: Ellipse, share: float, rng: Generator) -> None:
+    """Add the bulge of a disc galaxy, and in some a bar."""
+    bar = rng.uniform(0.1, 0.4) if rng.random() < 0.4 else 0
+    bulge = replace(
+        galaxy.ellipse, radius=min(galaxy.ellipse.radius, disc.radius * rng.uniform(0.2, 0.6))
+    )
+    age = rng.uniform(0.75, 1.05)
+    canvas.add_sersic(
+        bulge, rng.uniform(1.2, 4), galaxy.fluxes(canvas, rng, share * (1 - bar), age)
+    )
+    if bar:
+        shape = somewhere(0.35 * disc.radius, 0, rng)
+        fluxes = galaxy.fluxes(canvas, rng, share * bar, age)
+        canvas.add_sersic(replace(shape, axis_ratio=rng.uniform(0.2, 0.4)), 0.6, fluxes)
+
+
+def _knotty(canvas: Canvas, light: Pixels, size_arcsec: float, rng: Generator) -> Pixels:
+    """Return ``light`` broken into knots of star formation, with unit flux."""
+    sigma = float(np.clip(size_arcsec * rng.uniform(0.04, 0.12) / canvas.step_arcsec, 0.7, 4))
+    ripples = smooth(rng.standard_normal(light.shape, np.float32), sigma)
+    light = light * np.exp(ripples * (rng.uniform(0.1, 1.0) / float(ripples.std())))
+    return np.asarray(light / (float(light.sum()) * canvas.step_arcsec**2))
+
+
+KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
+    "lens": elliptical,
+    **{kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star)},
+}

@@ -1,0 +1,1 @@
+"""What leaves lensfind: catalogues and pictures."""

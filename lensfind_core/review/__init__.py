@@ -1,0 +1,1 @@
+"""One grader's work on one collection."""

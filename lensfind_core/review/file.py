@@ -1,0 +1,130 @@
+"""The review file, and where it lives."""
+
+import getpass
+import hashlib
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lensfind_core.database import Schema
+from lensfind_core.errors import LensfindError
+from lensfind_core.files import cannot_write, data_folder
+from lensfind_core.sources import Source
+
+SUFFIX = ".lensfind"
+SCHEMA = Schema(
+    name="review",
+    application_id=0x4C465256,
+    version=1,
+    tables="""
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE objects (
+        key INTEGER PRIMARY KEY, id TEXT NOT NULL, stamp TEXT NOT NULL, fingerprint BLOB NOT NULL,
+        ra REAL, dec REAL, displaced INTEGER NOT NULL
+    );
+    CREATE TABLE bands (fingerprint BLOB, object INTEGER, PRIMARY KEY (fingerprint, object))
+        WITHOUT ROWID;
+    CREATE TABLE events (
+        step INTEGER NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, object INTEGER NOT NULL,
+        pass TEXT NOT NULL, showing TEXT NOT NULL, field TEXT NOT NULL, value
+    );
+    CREATE TABLE pages (pass TEXT, number INTEGER, ids TEXT NOT NULL, PRIMARY KEY (pass, number));
+    CREATE TABLE problems (id TEXT PRIMARY KEY, problem TEXT NOT NULL)
+    """,
+)
+
+
+class ReviewFile:
+    """A review on disk with one writer, or a copy of one in memory."""
+
+    def __init__(self, path: Path, *, copy: bool = False) -> None:
+        self.path = path
+        self._lock: sqlite3.Connection | None = None
+        self.db = SCHEMA.snapshot(path) if copy else SCHEMA.connect(path)
+        try:
+            self._lock = None if copy else _lock(path)
+        except BaseException:
+            self.db.close()
+            raise
+
+    def close(self) -> None:
+        """Release the file for another window."""
+        self.db.close()
+        if self._lock:
+            self._lock.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Write all or nothing. On leaving, it is on the disk."""
+        with SCHEMA.explaining(self.path, "write"), self.db:
+            yield
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """Return a stored value."""
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def set(self, key: str, value: object) -> None:
+        """Store a value, within `writing`."""
+        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def is_review(path: Path) -> bool:
+    """Tell whether a file is a review, whatever its name."""
+    return SCHEMA.describes(path) or (path.suffix == SUFFIX and not path.is_dir())
+
+
+def beside(review: Path, suffix: str) -> Path:
+    """Return the path of a file that belongs to a review."""
+    return review.with_name(review.name + suffix)
+
+
+def default_grader() -> str:
+    """Return the name of the user."""
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container may run as a user with no name
+        return "grader"
+
+
+def default_path(source: Source, grader: str) -> Path:
+    """Return where a grader's review of some data is kept unless they say otherwise."""
+    digest = hashlib.sha256(f"{Path(source.path).resolve()}\n{grader}".encode(errors="replace"))
+    readable = re.sub(r"[^\w.+-]+", "_", f"{Path(source.path).resolve().stem[:60]}-{grader[:30]}")
+    return data_folder() / "reviews" / f"{readable}-{digest.hexdigest()[:8]}{SUFFIX}"
+
+
+def find_review(path: Path, grader: str | None = None) -> Path:
+    """Return ``path``, or the grader's usual review if it is that of data."""
+    usual = default_path(Source.of(path), grader or default_grader())
+    if not is_review(path) and usual.exists():
+        return usual
+    if path.is_dir():
+        raise LensfindError(
+            f"{path} has not been graded by {grader or default_grader()}; give the review file."
+        )
+    return path
+
+
+def _lock(review: Path) -> sqlite3.Connection:
+    """Hold a lock that ends with the process. The review's own would shut out its readers."""
+    path = beside(review.resolve(), ".lock")
+    try:
+        lock = sqlite3.connect(path, timeout=0)
+    except sqlite3.Error as error:
+        raise cannot_write(review, error) from error
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise cannot_write(review, error) from error
+        raise LensfindError(
+            f"{review} is open in another window, and two cannot write to one review; "
+            "close that one, or give another --review or --grader."
+        ) from error
+    return lock

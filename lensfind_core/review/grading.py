@@ -1,0 +1,228 @@
+"""Grading a page at a time: the highlight, the keys' meanings, and which page comes next."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from lensfind_core.arrays import Indices
+from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.columns import review_table
+from lensfind_core.review.marks import GRADES, PASSED, UNSEEN
+from lensfind_core.review.ordering import arrange
+from lensfind_core.review.review import Review
+from lensfind_core.review.settings import Order
+
+Sight = Callable[[Sequence[str]], list[Sighting]]
+BREAK_S = 120  # a longer pause is a break, and does not count towards the rate
+
+
+class Grading:
+    """One sitting at a review.
+
+    ``sight`` says what is on the screen under each ID; a grade is given to exactly those pixels.
+    """
+
+    def __init__(self, review: Review, sight: Sight | None = None) -> None:
+        self.review = review
+        self._sight = sight or (lambda ids: [review.cutouts.sight(name) for name in ids])
+        self.page: list[Sighting] = []
+        self.highlight = 0  # one past the last cutout when the page has been typed through
+        self._pointed = False
+        self._order: tuple[object, Indices] = (None, np.empty(0, np.intp))
+        self._judged, self._working_s, self._last_key = 0, 0.0, time.monotonic()
+        with review.writing():
+            if review.settings.order.where:
+                try:
+                    self._arrange(review.settings.order)
+                except LensfindError:  # its table is no longer attached
+                    review.configure(order=replace(review.settings.order, where=""))
+            if not review.pages.lists and (first := self._best_unseen()):
+                review.pages.add(first)
+            self._show()
+
+    @property
+    def highlighted(self) -> Sighting | None:
+        """The cutout that a digit would grade."""
+        return self.page[self.highlight] if self.highlight < len(self.page) else None
+
+    @property
+    def order(self) -> Indices:
+        """The places of the objects to be shown, best first."""
+        review, order = self.review, self.review.settings.order
+        scored = order.by in ("score", "column") or order.where
+        version = (order, review.scores_version if scored else 0)
+        if self._order[0] != version:
+            self._order = (version, self._arrange(order))
+        return self._order[1]
+
+    @property
+    def objects_an_hour(self) -> float | None:
+        """The pace of this sitting, once there is one."""
+        return (
+            3600 * self._judged / self._working_s
+            if self._judged > 0 and self._working_s > 3
+            else None
+        )
+
+    def grade(self, grade: int) -> None:
+        """Grade the highlighted cutout and move on, unless the pointer placed the highlight."""
+        if grade not in GRADES:
+            raise ValueError(f"grade must be from 0 to 4, got {grade}")
+        if (sighting := self.highlighted) is None:
+            return
+        if not sighting.problem:
+            new = self.review.mark(sighting.id) == UNSEEN
+            self.review.set_marks({sighting: grade})
+            self._count(new)
+        self.highlight += not self._pointed
+
+    def point(self, index: int) -> None:
+        """Put the highlight under the pointer."""
+        if 0 <= index < len(self.page):
+            self.highlight, self._pointed = index, True
+
+    def move(self, right: int = 0, down: int = 0) -> None:
+        """Move the highlight by key."""
+        if self.highlighted is None and down:
+            self.highlight = max(len(self.page) - 1, 0)
+        target = self.highlight + right + down * self.review.settings.columns
+        self.highlight = target if 0 <= target < len(self.page) else self.highlight
+        self._pointed = False
+
+    def advance(self) -> bool:
+        """Pass the cutouts with no grade and turn the page. Return whether there was another."""
+        review = self.review
+        unseen = [s for s in self.page if not s.problem and review.mark(s.id) == UNSEEN]
+        with review.writing():
+            review.set_marks(dict.fromkeys(unseen, PASSED))
+            self._forget_untouched(after=review.pages.index)
+            turned = self._turn(self._best_unseen)
+        self._count(len(unseen))
+        return turned
+
+    def browse(self, step: int) -> bool:
+        """Turn one page on or back, judging nothing. Return whether there was one."""
+        pages = self.review.pages
+        with self.review.writing():
+            if step > 0:
+                return self._turn(lambda: self._next(set(chain(*pages.lists[pages.start :]))))
+            if pages.index == 0:
+                return False
+            pages.go(pages.index - 1)
+            self._show()
+        return True
+
+    def start_over(self, order: Order | None = None) -> None:
+        """Show the top of the order, graded or not. The pages so far stay behind it."""
+        review = self.review
+        order = order or review.settings.order
+        places = self._arrange(order)  # a bad cut is refused before anything changes
+        with review.writing():
+            review.configure(order=order)
+            self._order = (None, places)
+            self._forget_untouched(after=-1)
+            top = self._next(())
+            if not review.pages.lists or review.pages.lists[-1] != top:
+                review.pages.add(top, from_top=True)
+            review.pages.start = len(review.pages.lists) - 1
+            review.pages.go(review.pages.start)
+            self._show()
+
+    def resize(self, columns: int, rows: int) -> None:
+        """Change the grid, keeping the highlighted cutout in view."""
+        review, pages = self.review, self.review.pages
+        kept = self.page[min(self.highlight, len(self.page) - 1)].id if self.page else None
+        with review.writing():
+            review.configure(columns=columns, rows=rows)
+            pages.resize(columns * rows, kept)
+            if pages.lists:
+                shown = set(chain(*pages.lists[pages.start :], pages.lists[-1]))
+                pages.extend_last(
+                    self._next(shown, unseen=True)[: columns * rows - len(pages.lists[-1])]
+                )
+            self._show(kept)
+
+    def undo(self, *, redo: bool = False) -> int:
+        """Undo or redo a step, on the page where it was made. Return how many objects changed."""
+        review = self.review
+        with review.writing():
+            changes = review.undo(redo=redo)
+            if changes:
+                first, change = changes[0]
+                if (index := review.pages.holding(first)) is not None:
+                    review.pages.go(index)
+                self._show(first)
+                if redo and change.after == "passed":
+                    self._turn(self._best_unseen)
+                elif redo:
+                    self.highlight += 1
+        self._judged += (1 if redo else -1) * sum(change.before is None for _, change in changes)
+        return len(changes)
+
+    def refresh(self) -> None:
+        """Look at the open page again, after its objects were renamed."""
+        if [sighting.id for sighting in self.page] != self.review.pages.current:
+            highlight, pointed = self.highlight, self._pointed
+            self._show()
+            self.highlight, self._pointed = min(highlight, len(self.page)), pointed
+
+    def upcoming(self) -> list[str]:
+        """Return the page that Space would turn to."""
+        pages = self.review.pages
+        if pages.at_end:
+            return self._next(pages.current, unseen=True)
+        return pages.lists[pages.index + 1]
+
+    def _turn(self, deal: Callable[[], list[str]]) -> bool:
+        pages = self.review.pages
+        if not pages.at_end:
+            pages.go(pages.index + 1)
+        elif ids := deal():
+            pages.add(ids)
+        else:
+            return False
+        self._show()
+        return True
+
+    def _forget_untouched(self, after: int) -> None:
+        """Drop the last pages if they were only glanced at: a newer ranking may deal better."""
+        pages, mark = self.review.pages, self.review.mark
+        count = len(pages.lists)
+        while count > after + 1 and not any(
+            mark(name) >= PASSED for name in pages.lists[count - 1]
+        ):
+            count -= 1
+        if count < len(pages.lists):
+            pages.keep(count)
+
+    def _best_unseen(self) -> list[str]:
+        return self._next((), unseen=True)
+
+    def _next(self, leaving_out: Collection[str], *, unseen: bool = False) -> list[str]:
+        order, review = self.order, self.review
+        blocks = (order[start : start + 4096] for start in range(0, len(order), 4096))
+        places = chain.from_iterable(b[review.marks[b] == UNSEEN] if unseen else b for b in blocks)
+        names = (review.cutouts.ids[place] for place in places)
+        return list(islice((n for n in names if n not in leaving_out), review.settings.page_size))
+
+    def _arrange(self, order: Order) -> Indices:
+        review = self.review
+        return arrange(order, review.cutouts.ids, review.scores, lambda: review_table(review))
+
+    def _show(self, highlighted: str | None = None) -> None:
+        pages = self.review.pages
+        ids = list(pages.current)
+        sightings = self._sight(ids)
+        self.review.meet(sightings)
+        self.page = sightings if ids == pages.current else self._sight(pages.current)
+        self.highlight = pages.current.index(highlighted) if highlighted in pages.current else 0
+        self._pointed = False
+
+    def _count(self, objects: int) -> None:
+        now = time.monotonic()
+        self._working_s += min(now - self._last_key, BREAK_S)
+        self._judged, self._last_key = self._judged + objects, now

@@ -1,0 +1,65 @@
+"""How a review is shown. Settings are saved with it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from lensfind_core.display.bigeye import Stretch
+
+MAX_GRID = 40
+MAX_BURNOUT = 32.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """Which objects are shown, and in what order."""
+
+    by: str = "score"  # "score", "name", "shuffle" or "column"
+    column: str = ""
+    descending: bool = True  # for a column
+    seed: int = 0
+    top: int | None = None
+    where: str = ""  # a cut on the columns
+
+    def __post_init__(self) -> None:
+        if self.by not in ("score", "name", "shuffle", "column"):
+            raise ValueError(f"by must be score, name, shuffle or column, got {self.by!r}")
+        if self.top is not None and self.top < 1:
+            raise ValueError(f"top must be positive, got {self.top}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Everything about a review but its grades."""
+
+    columns: int = 8
+    rows: int = 4
+    stretch: Stretch = field(default_factory=Stretch)
+    burnout: float = 1.0
+    order: Order = field(default_factory=Order)
+    show_scores: bool = True
+    shown_column: str = ""
+    model: str = ""  # the path of the finder
+    model_summary: str = ""
+    scores_key: str = ""  # whose scores rank the objects; empty for those of the attached table
+    truth: str = ""
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.columns <= MAX_GRID and 1 <= self.rows <= MAX_GRID):
+            raise ValueError(f"a grid has 1 to {MAX_GRID} a side, got {self.columns}x{self.rows}")
+        if not 1 / MAX_BURNOUT <= self.burnout <= MAX_BURNOUT:
+            raise ValueError(f"burnout must be within {MAX_BURNOUT} times 1, got {self.burnout}")
+
+    @property
+    def page_size(self) -> int:
+        """The number of cutouts on a full page."""
+        return self.columns * self.rows
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """Return the settings that `dataclasses.asdict` gave."""
+        stretch = stored.get("stretch", {})
+        nested: dict[str, Any] = {
+            "stretch": Stretch(**stretch | {"bands": tuple(stretch.get("bands", ()))}),
+            "order": Order(**stored.get("order", {})),
+        }
+        return cls(**stored | nested)

@@ -1,0 +1,156 @@
+"""Where cutouts come from: all that is needed to open them again, here or in another process."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from lensfind_core.arrays import Indices
+from lensfind_core.cutouts.assembly import Assembler
+from lensfind_core.cutouts.bands import spelt
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.opening import open_images
+from lensfind_core.cutouts.tiles import DEFAULT_SIZE_PIX, TileCutouts
+from lensfind_core.errors import LensfindError
+from lensfind_core.tables.matching import match_rows, matched_note
+from lensfind_core.tables.meanings import has_positions
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.table import Table
+
+MOCK_SUFFIX = ".lfmock"
+TRUTH_NAMES = ("truth.csv", "classifications.csv")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A path, and what the user has said about it.
+
+    ``bands`` names the planes of data that does not, in the order of the file; for other data it
+    selects bands. ``table`` is a catalogue. If none of its IDs is an image's, or if ``size_pix``
+    is given, the images are tiles and its rows are the objects.
+    """
+
+    path: str
+    bands: tuple[str, ...] = ()
+    pixel_scale_arcsec: float | None = None
+    table: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    size_pix: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.pixel_scale_arcsec is not None and not 0 < self.pixel_scale_arcsec < math.inf:
+            raise LensfindError("--pixel-scale must be a positive number of arcseconds.")
+        if len({band.casefold() for band in self.bands}) < len(self.bands):
+            raise LensfindError("--bands names a band twice; give each once.")
+        if self.size_pix is not None and self.table is None:
+            raise LensfindError("--size cuts stamps from tiles; give their catalogue with --table.")
+
+    @classmethod
+    def of(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        bands: Sequence[str] | None = None,
+        table: str | os.PathLike[str] | None = None,
+        **others: Any,
+    ) -> Self:
+        """Return a source from paths and names as a user gives them; bands may be ``"g,r,i"``."""
+        names = bands.replace(",", " ").split() if isinstance(bands, str) else bands or ()
+        return cls(
+            path=os.path.abspath(os.path.expanduser(path)),
+            bands=tuple(map(spelt, names)),
+            table=None if table is None else os.path.abspath(os.path.expanduser(table)),
+            **others,
+        )
+
+    @property
+    def name(self) -> str:
+        """A short name for the data."""
+        path = Path(self.path)
+        plain = path.name.lower() in ("cutouts", "images", "public", "data", "stamps")
+        return f"{path.parent.name}/{path.name}" if plain else path.name.removesuffix(MOCK_SUFFIX)
+
+    @property
+    def assembler(self) -> Assembler:
+        """What the user has said about bands and pixels."""
+        return Assembler(given_bands=self.bands, pixel_scale_arcsec=self.pixel_scale_arcsec)
+
+    @cached_property
+    def catalogue(self) -> Table | None:
+        """The attached table."""
+        return None if self.table is None else read_table(self.table, self.columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "catalogue"}
+
+    def updated_by(self, given: "Source | None") -> "Source":
+        """Return this stored source with all that the user has said anew."""
+        stored = self
+        if self.table and self.size_pix is None and not Path(self.table).exists():
+            stored = replace(self, table=None)  # a catalogue that is gone must not lock grades in
+        if given is None:
+            return stored
+        said = {f.name: value for f in fields(given) if (value := getattr(given, f.name))}
+        if given.table:
+            said |= {"columns": given.columns, "size_pix": given.size_pix}
+        merged = replace(stored, **said)
+        return given if merged == given else merged
+
+    def open(self) -> Cutouts:
+        """Return the cutouts."""
+        path, catalogue = Path(self.path), self.catalogue
+        if path.suffix == MOCK_SUFFIX:
+            from lensfind_core.mocks.collection import MockCutouts
+
+            return MockCutouts.load(path)
+        if catalogue is None or self.size_pix is None:
+            cutouts = open_images(path, self.assembler)
+            if catalogue is None or not _lists_tile_objects(catalogue, cutouts):
+                return cutouts
+        return TileCutouts([path], catalogue, self.size_pix or DEFAULT_SIZE_PIX, self.assembler)
+
+    def catalogue_rows(self, cutouts: Cutouts) -> Indices | None:
+        """Return each object's row of the attached table, or -1."""
+        if self.catalogue is None:
+            return None
+        if isinstance(cutouts, TileCutouts):
+            return np.arange(len(cutouts))
+        return match_rows(cutouts.ids, self.catalogue)
+
+    def notes(self, cutouts: Cutouts) -> list[str]:
+        """Return what the user should know about how the data and the table were read."""
+        rows = None if isinstance(cutouts, TileCutouts) else self.catalogue_rows(cutouts)
+        matched = (
+            [matched_note(rows, self.catalogue)] if rows is not None and self.catalogue else []
+        )
+        return [*cutouts.notes, *matched]
+
+    @property
+    def files(self) -> list[str | Path | None]:
+        """What must never be overwritten by an output."""
+        return [self.path, self.table, self.truth_path()]
+
+    def truth_path(self) -> Path | None:
+        """Return the table of truth that simulations keep with their cutouts."""
+        path = Path(self.path)
+        folders = [path, path.parent] if path.name == "Public" else [path]
+        found = (folder / name for folder in folders for name in TRUTH_NAMES)
+        return next((table for table in found if table.is_file()), None)
+
+
+def _lists_tile_objects(catalogue: Table, images: Cutouts) -> bool:
+    """Tell a catalogue of objects on tiles from a table about cutouts."""
+    if not has_positions(catalogue) and not (catalogue.find("x") and catalogue.find("y")):
+        return False
+    with suppress(LensfindError):
+        match_rows(images.ids, catalogue)
+        return False
+    _, first = images.look(images.ids[0]) if images.ids else (None, None)
+    small = first is not None and max(first.pixels.shape[1:]) <= DEFAULT_SIZE_PIX
+    return not small

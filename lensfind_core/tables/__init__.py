@@ -1,0 +1,1 @@
+"""Catalogues, labels, truth and scores: one reader and one writer for them all."""

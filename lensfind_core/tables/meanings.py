@@ -1,0 +1,96 @@
+"""Labels, Einstein radii and positions, from the ways that tables spell them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from lensfind_core.arrays import Floats, Indices
+from lensfind_core.errors import LensfindError
+from lensfind_core.tables.matching import match_rows, matched_note
+from lensfind_core.tables.roles import plain
+from lensfind_core.tables.table import BLANKS, Table
+
+ARCSEC_PER_RADIAN = 180 * 3600 / np.pi
+SEXAGESIMAL = re.compile(r"([+\-−]?)(\d+)[:hd° ]\s*(\d+)[:m' ]\s*(\d+(?:[.,]\d*)?)[s\"]?")
+
+
+def labels(table: Table) -> Floats:
+    """Return 1 for a lens, 0 for a non-lens and NaN for a blank."""
+    name = table.require("label")
+    values = table.numbers(name)
+    if (wrong := np.flatnonzero(~np.isin(values, (0, 1)) & ~np.isnan(values))).size:
+        raise LensfindError(
+            f"Row {wrong[0] + 1} of {table.name} has {values[wrong[0]]:g} under {name}; "
+            "a label is 1, 0 or blank."
+        )
+    return 1 - values if plain(name) == "nosource" else values
+
+
+def grades(table: Table) -> Floats:
+    """Return the grades; NaN for an object that nobody has seen, whatever its cell says."""
+    values = table.numbers(table.require("grade"))
+    if state := table.find("state"):
+        states = np.char.lower(table.columns[state].astype(str))
+        values = np.where(np.isin(states, ("unseen", "unreadable")), np.nan, values)
+    return values
+
+
+def labels_from_grades(values: Floats) -> Floats:
+    """Return grades 3 and 4 as lenses, and 0 and 1 as non-lenses. A 2 says neither."""
+    return np.select([values >= 3, values <= 1], [1.0, 0.0], np.nan)
+
+
+def labels_for(ids: Sequence[str], table: Table) -> tuple[Floats, str]:
+    """Return a label for each ID, from a table of labels or else of grades, and how it matched."""
+    graded = not table.find("label") and table.find("grade")
+    rows = match_rows(ids, table, using=[table.require("grade" if graded else "label")])
+    values = labels_from_grades(grades(table)) if graded else labels(table)
+    return at_rows(values, rows), matched_note(rows, table)
+
+
+def einstein_radii_arcsec(table: Table) -> Floats:
+    """Return the Einstein radii, NaN where unknown. The challenge gives areas in steradians."""
+    name = table.find("radius")
+    if name is None:
+        return np.full(len(table), np.nan)
+    values = table.numbers(name)
+    values = np.where(values > 0, values, np.nan)
+    return np.sqrt(values / np.pi) * ARCSEC_PER_RADIAN if "area" in plain(name) else values
+
+
+def has_positions(table: Table) -> bool:
+    """Tell whether the table has sky positions."""
+    return bool(table.find("ra") and table.find("dec"))
+
+
+def positions_deg(table: Table) -> tuple[Floats, Floats]:
+    """Return right ascension and declination. Sexagesimal right ascension is in hours."""
+    ra, dec = _degrees(table, table.require("ra"), 15), _degrees(table, table.require("dec"), 1)
+    wrong = (np.abs(dec) > 90) | (np.abs(ra) > 360)  # such as -999, for "not measured"
+    return np.where(wrong, np.nan, ra % 360), np.where(wrong, np.nan, dec)
+
+
+def at_rows(values: Floats, rows: Indices) -> Floats:
+    """Return ``values`` at the rows from `match_rows`, NaN where there is none."""
+    return np.where(rows >= 0, values[rows], np.nan)
+
+
+def _degrees(table: Table, name: str, sexagesimal_unit_deg: float) -> Floats:
+    cells = table.columns[name]
+    filled = (cell for cell in cells if cell.casefold() not in BLANKS)
+    if cells.dtype != object or not SEXAGESIMAL.fullmatch(next(filled, "")):
+        in_radians = table.units.get(name) == "rad" or re.search(r"[\[(]rad", name.casefold())
+        return np.degrees(table.numbers(name)) if in_radians else table.numbers(name)
+    angles = np.full(len(cells), np.nan)
+    for row, cell in enumerate(cells):
+        if parts := SEXAGESIMAL.fullmatch(cell):
+            size = int(parts[2]) + int(parts[3]) / 60 + float(parts[4].replace(",", ".")) / 3600
+            unit = 1 if "d" in cell or "°" in cell else sexagesimal_unit_deg
+            angles[row] = unit * (-size if parts[1] in ("-", "−") else size)
+        elif cell.casefold() not in BLANKS:
+            raise LensfindError(
+                f"Row {row + 1} of {table.name} has {cell!r} under {name}; "
+                "write every position in the same way."
+            )
+    return angles

@@ -1,0 +1,168 @@
+"""A table in memory, which knows what its columns mean."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
+from lensfind_core.errors import LensfindError
+from lensfind_core.tables.roles import ROLES, plain
+
+BLANKS = frozenset(["", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"])
+WORDS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "lens"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n", "nonlens", "notlens", "nolens"], 0.0),
+}
+
+
+def text_column(cells: Sequence[str]) -> AnyArray:
+    """Return a column that holds text."""
+    return np.array(cells, dtype=object)
+
+
+def integer_column(cells: Sequence[int | None]) -> AnyArray:
+    """Return a column of whole numbers, blank where a cell is None."""
+    values = np.array([-1 if cell is None else cell for cell in cells], np.int64)
+    return np.ma.array(values, mask=[cell is None for cell in cells], fill_value=-1)
+
+
+def blank_at(cells: AnyArray, rows: Indices) -> AnyArray:
+    """Return ``cells[rows]``, blank where a row is -1."""
+    if not len(cells):
+        cells = np.zeros((1, *cells.shape[1:]), cells.dtype)
+    taken, absent = cells[rows], rows < 0
+    if absent.any():
+        if cells.dtype != object:
+            taken = np.ma.array(taken)
+        taken[absent] = "" if cells.dtype == object else np.ma.masked
+    return taken
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length. Text is an object array; a blank is "", NaN or masked."""
+
+    columns: Mapping[str, AnyArray]
+    name: str = "the table"
+    units: Mapping[str, str] = field(default_factory=dict)
+    chosen: Mapping[str, str] = field(default_factory=dict)  # role: the user's choice of column
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def take(self, rows: Indices | Flags) -> Self:
+        """Return some of the rows."""
+        return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
+
+    def with_types(self) -> Self:
+        """Return the table with numbers as numbers. IDs stay text."""
+        ids = self.find("id")
+        return replace(
+            self, columns={n: c if n == ids else self.typed(n) for n, c in self.columns.items()}
+        )
+
+    def with_choices_it_has(self) -> Self:
+        """Drop the user's choices of column that were meant for another table."""
+        return replace(
+            self, chosen={role: name for role, name in self.chosen.items() if self.named(name)}
+        )
+
+    def named(self, wanted: str) -> str | None:
+        """Return the column called ``wanted``, in any letter case."""
+        if wanted in self.columns and wanted in self.chosen.values():
+            return wanted
+        names = [
+            name for name in self.columns if plain(name.partition("#")[0] or name) == plain(wanted)
+        ]
+        if wanted in names and wanted != plain(wanted):
+            return wanted
+        if len(names) > 1:
+            raise LensfindError(
+                f"{self.name} has both {names[0]} and {names[1]}; "
+                "name the right one exactly, as --column ROLE=NAME."
+            )
+        return names[0] if names else None
+
+    def find(self, role: str) -> str | None:
+        """Return the column that plays ``role``, one of `ROLES`, if there is one."""
+        if role in self.chosen:
+            return self.named(self.chosen[role]) or self._lacks(repr(self.chosen[role]), role)
+        spelt = {plain(name) for name in self.columns}
+        return next((self.named(usual) for usual in ROLES[role] if usual in spelt), None)
+
+    def require(self, role: str) -> str:
+        """Return the column that plays ``role``, or say how to name it."""
+        return self.find(role) or self._lacks(role, role)
+
+    def text(self, name: str) -> list[str]:
+        """Return a column as text, with whole numbers in full."""
+        cells = self.columns[name].tolist()
+        if self.columns[name].dtype == object:
+            return list(map(str, cells))
+        return ["" if cell is None or cell != cell else _spell(cell) for cell in cells]
+
+    def numbers(self, name: str) -> Floats:
+        """Return a column as numbers, NaN where blank. Yes and no are 1 and 0."""
+        column = self.columns[name]
+        if column.dtype != object:
+            return np.asarray(np.ma.filled(column.astype(np.float64), np.nan))
+        with suppress(ValueError):
+            if "_" not in "".join(column):  # Python reads 1_2 as twelve
+                return column.astype(np.float64)
+        return np.array([self._number(cell, name, row) for row, cell in enumerate(column)], float)
+
+    def typed(self, name: str) -> AnyArray:
+        """Return a column as numbers if that loses nothing: ``007`` stays text."""
+        column = self.columns[name]
+        if column.dtype != object:
+            return column
+        cells = [cell for cell in column if cell.casefold() not in BLANKS]
+        digits = [cell.lstrip("+-") for cell in cells]
+        if not cells or any(
+            text[:1].isalpha() or (text[:1] == "0" and text[1:2].isdigit()) for text in digits
+        ):
+            return column
+        with suppress(LensfindError, OverflowError, ValueError):
+            if all(map(str.isdigit, digits)):
+                return integer_column([None if c.casefold() in BLANKS else int(c) for c in column])
+            return self.numbers(name)
+        return column
+
+    def _number(self, cell: str, name: str, row: int) -> float:
+        if cell.casefold() in BLANKS:
+            return np.nan
+        with suppress(ValueError):
+            if "_" not in cell:
+                value = float(cell.replace(",", ".").replace("−", "-").removesuffix("%"))
+                return value / 100 if cell.endswith("%") else value
+        if (word := WORDS.get(plain(cell))) is not None:
+            return word
+        raise LensfindError(
+            f"Row {row + 1} of {self.name} has {cell!r} under {name}; "
+            "put a number there, or leave it blank."
+        )
+
+    def _lacks(self, what: str, role: str) -> str:
+        shown = ", ".join(list(self.columns)[:12]) + (", ..." if len(self.columns) > 12 else "")
+        raise LensfindError(
+            f"{self.name} has no {what} column among {shown}; name it with --column {role}=NAME."
+        )
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Return ``names`` with ``#2``, ``#3``... after the repeats."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return numbered
+
+
+def _spell(cell: object) -> str:
+    whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return f"{cell:.0f}" if whole else str(cell)

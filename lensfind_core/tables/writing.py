@@ -1,0 +1,66 @@
+"""The one writer of tables."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray
+from lensfind_core.errors import LensfindError
+from lensfind_core.extras import import_extra
+from lensfind_core.files import replacing
+from lensfind_core.tables.delimited import write_delimited
+from lensfind_core.tables.table import Table
+
+FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".txt": "tsv",
+    ".ecsv": "ascii.ecsv",
+    ".fits": "fits",
+    ".fit": "fits",
+    ".vot": "votable",
+    ".votable": "votable",
+    ".xml": "votable",
+    ".parquet": "parquet",
+}
+
+
+def table_format(path: Path) -> str:
+    """Return the format that the suffix of ``path`` asks for."""
+    if path.suffix.lower() not in FORMATS:
+        raise LensfindError(f"{path} names no table format; end it in {', '.join(FORMATS)}.")
+    return FORMATS[path.suffix.lower()]
+
+
+def write_table(table: Table, path: Path) -> None:
+    """Write ``table`` atomically, in the format of the suffix."""
+    kind = table_format(path)
+    with replacing(path) as scratch:
+        if kind in ("csv", "tsv"):
+            with scratch.open("w", encoding="utf-8", newline="") as file:
+                write_delimited(table, file, "," if kind == "csv" else "\t")
+        elif kind == "parquet":
+            columns = {n: c if c.ndim == 1 else c.tolist() for n, c in table.columns.items()}
+            arrow = import_extra("pyarrow", path).table(columns)
+            import_extra("pyarrow.parquet", path).write_table(arrow, scratch)
+        else:
+            _write_by_astropy(table, scratch, kind)
+
+
+def _write_by_astropy(table: Table, path: Path, kind: str) -> None:
+    import astropy.table
+
+    columns = {name: _storable(cells, kind) for name, cells in table.columns.items()}
+    with warnings.catch_warnings(action="ignore"):  # of names and units from the user's own table
+        written = astropy.table.Table(columns, units=dict(table.units))
+        written.write(path, format=kind, overwrite=True)
+
+
+def _storable(cells: AnyArray, kind: str) -> AnyArray:
+    if cells.dtype == object:
+        text = cells.astype(str)
+        return np.char.encode(text, "utf-8") if kind == "fits" else text
+    if np.ma.is_masked(cells) and cells.dtype.kind == "i":  # FITS spells a blank as one value
+        return np.ma.array(cells, fill_value=np.iinfo(cells.dtype).min)
+    return np.ma.masked_invalid(cells) if cells.dtype.kind == "f" and kind != "fits" else cells
