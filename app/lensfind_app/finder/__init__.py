@@ -1,0 +1,1 @@
+"""The Finder workspace: training and scoring."""

@@ -1,0 +1,1 @@
+"""The Grade workspace: the grid, its side panel and the loupe."""

@@ -1,0 +1,187 @@
+"""The side panel of the Grade workspace."""
+
+import math
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QAbstractSpinBox, QFormLayout, QLineEdit, QSlider, QWidget
+
+from lensfind_app import controls, theme
+from lensfind_app.session import Session
+from lensfind_core.display.bigeye import display_bands
+from lensfind_core.review.marks import GRADE_NAMES
+from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
+
+SLIDER_STEPS = 16  # for each doubling of the burnout
+
+
+class Panel(QWidget):
+    """Display, grid and order. After any change the keyboard goes back to ``stage``."""
+
+    def __init__(self, session: Session, stage: QWidget) -> None:
+        super().__init__()
+        self._session = session
+        self._form = QFormLayout(self)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._add_display()
+        self._add_order()
+        self._form.addRow(theme.heading("Grades"))
+        for grade, name in reversed(list(enumerate(GRADE_NAMES))):
+            self._form.addRow(theme.label(f"{grade}   {name}", colour=theme.GRADE_COLOURS[grade]))
+        self._form.addRow(theme.label("✓  Passed: counts as 0", colour=theme.QUIET))
+        for box in self.findChildren(QAbstractSpinBox):
+            box.editingFinished.connect(stage.setFocus)
+            box.valueChanged.connect(lambda _: stage.setFocus())  # type: ignore[attr-defined]
+        self.where.editingFinished.connect(stage.setFocus)
+        session.settings_changed.connect(self._show)
+        self._show()
+
+    def _add_display(self) -> None:
+        session, form = self._session, self._form
+        bands = session.review.cutouts.bands
+        reach = round(SLIDER_STEPS * math.log2(MAX_BURNOUT))
+        self.burnout = QSlider(Qt.Orientation.Horizontal)
+        self.burnout.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.burnout.setRange(-reach, reach)
+        self.burnout.actionTriggered.connect(
+            lambda _: session.burn(2 ** (self.burnout.sliderPosition() / SLIDER_STEPS))
+        )
+        self._factor = theme.label(colour=theme.QUIET)
+        self._factor.setFixedWidth(44)
+        self.percentile = controls.number(50, 100, self._restretch, step=0.5, decimals=1)
+        self.floor = controls.number(0.5, 1000, self._restretch, decimals=1, suffix=" σ")
+        self.smoothing = controls.number(
+            -0.1, 5, self._restretch, step=0.1, decimals=1, suffix=" px", lowest_means="auto"
+        )
+        views = [("Colour", "")] * (len(bands) > 1) + [(f"{band} alone", band) for band in bands]
+        self.view = controls.choice(views, self._restretch)
+        self.channels = [
+            controls.choice(((b, b) for b in bands), self._restretch) for _ in range(3)
+        ]
+        self.true_colours = controls.checkbox(
+            "True colours", lambda on: session.restretch(true_colours=on)
+        )
+        self.inverted = controls.checkbox(
+            "Dark on white", lambda on: session.restretch(inverted=on)
+        )
+        self._channel_row = controls.row(*self.channels[::-1])
+        form.addRow(theme.heading("Display"))
+        form.addRow("Burnout", controls.row(self.burnout, self._factor))
+        form.addRow("Percentile", self.percentile)
+        form.addRow("Noise floor", self.floor)
+        form.addRow("Smoothing", self.smoothing)
+        form.addRow("Bands", self.view)
+        form.addRow("R, G, B", self._channel_row)
+        form.addRow("", self.true_colours)
+        form.addRow("", self.inverted)
+        form.setRowVisible(self.view, len(bands) > 1)
+        self.columns, self.rows = (controls.number(1, MAX_GRID, self._resize) for _ in range(2))
+        form.addRow("Grid", controls.row(self.columns, self.rows))
+
+    def _add_order(self) -> None:
+        session, form = self._session, self._form
+        names = list(session.review.attached.columns)
+        orders = [
+            ("Score", "score"),
+            ("Name", "name"),
+            ("Shuffled", "shuffle"),
+            ("Grade", " grade"),
+        ]
+        self.order = controls.choice(
+            [*orders, *((name, f" {name}") for name in names)], self._reorder
+        )
+        self.descending = controls.checkbox("Highest first", lambda _: self._reorder())
+        self.seed = controls.number(0, 999_999, self._reorder)
+        self.top = controls.number(0, 1e9, self._reorder, step=100, lowest_means="all")
+        self.where = QLineEdit()
+        self.where.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.where.setPlaceholderText("grade >= 3")
+        self.where.editingFinished.connect(self._reorder)
+        self.caption = controls.choice(
+            [("none", ""), *((name, name) for name in names)],
+            lambda: session.configure(shown_column=self.caption.currentData()),
+        )
+        self.blind = controls.checkbox(
+            "Hide scores", lambda on: session.configure(show_scores=not on)
+        )
+        form.addRow(theme.heading("Order"))
+        form.addRow("By", self.order)
+        form.addRow("", self.descending)
+        form.addRow("Seed", self.seed)
+        form.addRow("Keep top", self.top)
+        form.addRow("Filter", self.where)
+        form.addRow("Caption", self.caption)
+        form.setRowVisible(self.caption, bool(names))
+        form.addRow("", self.blind)
+
+    def _restretch(self) -> None:
+        single = self.view.currentData()
+        bands = (single,) if single else tuple(box.currentData() for box in self.channels)
+        usual = display_bands(self._session.review.cutouts.bands)
+        self._session.restretch(
+            percentile=self.percentile.value(),
+            floor_sigma=self.floor.value(),
+            smoothing_pix=None if self.smoothing.value() < 0 else self.smoothing.value(),
+            bands=() if bands == usual or not usual else bands,
+        )
+
+    def _resize(self) -> None:
+        self._session.resize(int(self.columns.value()), int(self.rows.value()))
+
+    def _reorder(self) -> None:
+        by = self.order.currentData()  # a column's name stands behind a space
+        order = {
+            "by": "column" if by.startswith(" ") else by,
+            "column": by[1:] if by.startswith(" ") else "",
+            "descending": self.descending.isChecked(),
+            "seed": int(self.seed.value()),
+            "top": int(self.top.value()) or None,
+            "where": self.where.text().strip(),
+        }
+        if order != vars(self._session.settings.order):
+            self._session.start_over(**order)
+
+    def _show(self) -> None:
+        settings, form = self._session.settings, self._form
+        stretch, order = settings.stretch, settings.order
+        bands = stretch.bands or display_bands(self._session.review.cutouts.bands)
+        self.burnout.setValue(round(SLIDER_STEPS * math.log2(settings.burnout)))
+        self._factor.setText(f"×{settings.burnout:.2g}")
+        for box, value in (
+            (self.percentile, stretch.percentile),
+            (self.floor, stretch.floor_sigma),
+            (self.smoothing, -1 if stretch.smoothing_pix is None else stretch.smoothing_pix),
+            (self.columns, settings.columns),
+            (self.rows, settings.rows),
+            (self.seed, order.seed),
+            (self.top, order.top or 0),
+        ):
+            if box.value() != max(value, box.minimum()):
+                controls.set_number(box, value)
+        controls.choose(self.view, bands[0] if len(bands) == 1 else "")
+        colours = bands if len(bands) == 3 else display_bands(self._session.review.cutouts.bands)
+        for channel, band in zip(self.channels, colours, strict=False):
+            controls.choose(channel, band)
+        controls.choose(self.order, f" {order.column}" if order.by == "column" else order.by)
+        controls.choose(self.caption, settings.shown_column)
+        self.where.setText(order.where)
+        for check, on in (
+            (self.true_colours, stretch.true_colours),
+            (self.inverted, stretch.inverted),
+            (self.descending, order.descending),
+            (self.blind, not settings.show_scores),
+        ):
+            check.setChecked(on)
+        linear = not self._session.shows_pictures
+        for field, shown in (
+            (self.percentile, linear),
+            (self.floor, linear),
+            (self.smoothing, linear),
+            (self.true_colours, linear and len(bands) > 1),
+            (self.inverted, linear and len(bands) == 1),
+            (self.descending, order.by == "column"),
+            (self.seed, order.by == "shuffle"),
+        ):
+            if form.isRowVisible(field) != shown:
+                form.setRowVisible(field, shown)
+        if form.isRowVisible(self._channel_row) != (len(bands) > 1):
+            form.setRowVisible(self._channel_row, len(bands) > 1)

@@ -1,0 +1,78 @@
+"""The part of the window that has the keyboard while grading: the grid or the loupe."""
+
+import sys
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QKeyEvent, QWheelEvent
+from PyQt6.QtWidgets import QStackedWidget
+
+from lensfind_app.grade.grid import Grid
+from lensfind_app.grade.loupe import Loupe
+from lensfind_app.session import Session
+
+BURNOUT_STEP = 2**0.25
+# The keys of 0 to 4 in the top row, by position, whatever the layout prints on them.
+TOP_ROW = {"darwin": (29, 18, 19, 20, 21), "win32": (11, 2, 3, 4, 5)}.get(
+    sys.platform, (19, 10, 11, 12, 13)
+)
+AZERTY = (
+    Qt.Key.Key_Agrave,
+    Qt.Key.Key_Ampersand,
+    Qt.Key.Key_Eacute,
+    Qt.Key.Key_QuoteDbl,
+    Qt.Key.Key_Apostrophe,
+)
+
+
+class Stage(QStackedWidget):
+    """Takes the keys and the wheel that no command does."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.grid, self.loupe = Grid(session), Loupe(session)
+        self.addWidget(self.grid)
+        self.addWidget(self.loupe)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    @property
+    def magnified(self) -> bool:
+        """Whether the loupe is open."""
+        return self.currentWidget() is self.loupe
+
+    def magnify(self, on: bool) -> None:
+        """Open or close the loupe."""
+        if on and self._session.grading.highlighted is None:
+            self._session.move(right=-1)
+        self.setCurrentWidget(self.loupe if on else self.grid)
+        self.repaint()
+
+    def advance(self) -> None:
+        """Turn the page. From the loupe, only go back to it: Space passes what is on the screen."""
+        if self.magnified:
+            self.magnify(False)
+        else:
+            self._session.advance()
+
+    def step_burnout(self, steps: float) -> None:
+        """Raise or lower the burnout."""
+        self._session.burn(self._session.settings.burnout * BURNOUT_STEP**steps)
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        assert event is not None
+        self.step_burnout(event.angleDelta().y() / 120)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Grade by the top row where it gives no digits without Shift."""
+        assert event is not None
+        position = event.nativeVirtualKey() if sys.platform == "darwin" else event.nativeScanCode()
+        # A virtual keyboard reports no position. Elsewhere it decides: ' is also next to Enter.
+        keys, key = (TOP_ROW, position) if position else (AZERTY, event.key())
+        if (
+            key in keys
+            and not event.isAutoRepeat()
+            and event.modifiers() == Qt.KeyboardModifier.NoModifier
+        ):
+            self._session.grade(keys.index(key))
+        else:
+            super().keyPressEvent(event)

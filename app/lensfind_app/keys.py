@@ -1,0 +1,37 @@
+"""The list of all keys."""
+
+from itertools import groupby
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
+
+from lensfind_app import theme
+from lensfind_app.commands import COMMANDS
+
+COLUMNS = 3
+
+
+class KeysDialog(QDialog):
+    """A window that stays open beside the grid."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        layout = QGridLayout(self)
+        layout.setContentsMargins(20, 8, 20, 20)
+        layout.setHorizontalSpacing(18)
+        heights = [0] * COLUMNS
+        for menu, commands in groupby(
+            (c for c in COMMANDS if c.keys), lambda command: command.menu
+        ):
+            column = heights.index(min(heights))
+            layout.addWidget(theme.heading(menu), heights[column], 2 * column, 1, 2)
+            for row, command in enumerate(commands, heights[column] + 1):
+                layout.addWidget(
+                    theme.label(", ".join(command.keys), colour=theme.ACCENT), row, 2 * column
+                )
+                layout.addWidget(theme.label(command.text), row, 2 * column + 1)
+                heights[column] = row + 1
+        hint = "Pointing at a cutout highlights it, and the wheel moves the burnout."
+        layout.addWidget(theme.label(hint, colour=theme.QUIET), max(heights), 0, 1, 2 * COLUMNS)

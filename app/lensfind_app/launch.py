@@ -1,0 +1,26 @@
+"""Starting Qt."""
+
+import gc
+import signal
+import sys
+
+from PyQt6.QtWidgets import QApplication
+
+from lensfind_app import theme
+from lensfind_app.window import Window
+
+_keep: list[QApplication] = []
+
+
+def new_window() -> Window:
+    """Return the window of a new application, not yet shown."""
+    gc.disable()  # until `Window.run`: opening makes many objects and no garbage
+    app = QApplication(["lensfind"])
+    _keep.append(app)
+    app.setDesktopFileName("lensfind")
+    theme.apply(app)
+    window = Window()
+    sys.excepthook = lambda _kind, error, _trace: window.report(error)  # or PyQt6 would abort
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every grade is saved, so Ctrl+C may just end it
+    sys.setswitchinterval(0.001)  # a key waits this long, each time, for the prefetching thread
+    return window

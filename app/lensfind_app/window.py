@@ -1,0 +1,217 @@
+"""The main window: it opens and closes reviews, and tells the user what went wrong."""
+
+import gc
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixmap
+from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
+
+from lensfind_app import commands, dialogs, recent
+from lensfind_app.assign_bands import AssignBands
+from lensfind_app.banner import Banner
+from lensfind_app.demo import demo_source
+from lensfind_app.desk import Desk
+from lensfind_app.keys import KeysDialog
+from lensfind_app.session import Session
+from lensfind_app.start import StartPage
+from lensfind_app.tasks import Lesson
+from lensfind_core.cutouts.regrouping import AmbiguousError
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.file import is_review
+from lensfind_core.review.review import Review
+from lensfind_core.sources import Source
+from lensfind_resources import read_bytes
+
+
+class Window(QMainWindow):
+    """Shows the start page, or the desk of one review."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        icon = QPixmap()
+        icon.loadFromData(read_bytes("icon.svg"))
+        self.setWindowIcon(QIcon(icon))
+        self.setAcceptDrops(True)
+        self.banner = Banner()
+        self.page = QWidget()
+        self.setCentralWidget(QWidget())
+        self._layout = QVBoxLayout(self.centralWidget())
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(0)
+        self._layout.addWidget(self.banner)
+        self._layout.addWidget(self.page, 1)
+        self._actions = commands.install(self)
+        if screen := self.screen():
+            room = screen.availableGeometry()
+            self.resize(min(room.width() - 10, 1800), min(room.height() - 40, 960))
+        self._show_page(StartPage(self))
+
+    @property
+    def desk(self) -> Desk | None:
+        """The workspaces, if a review is open."""
+        return self.page if isinstance(self.page, Desk) else None
+
+    @property
+    def session(self) -> Session | None:
+        """The open review."""
+        return self.desk.session if self.desk else None
+
+    def run(self) -> None:
+        """Show the window until it is closed."""
+        self.show()
+        gc.freeze()  # a collection that walked a large survey's names would hold up a key
+        gc.enable()
+        QApplication.exec()
+
+    def open(self, source: Source, review: Path | None = None, grader: str | None = None) -> None:
+        """Open data, or the review at its path. If that fails, what is open stays open."""
+        given: Source | None = source
+        if is_review(Path(source.path)):
+            given, review = None, Path(source.path)
+        if self.session and self.session.review.is_at(review or Review.usual_path(source, grader)):
+            return
+        try:
+            opened = Review.open(given, review, grader=grader)
+        except AmbiguousError as found:
+
+            def choose(bands: list[str]) -> None:
+                named = replace(source, bands=Source.of(source.path, bands=bands).bands)
+                self.attempt(lambda: self.open(named, review, grader))
+
+            self._show_page(AssignBands(found, choose))
+            return
+        self._show_review(opened)
+
+    def open_path(self, path: Path) -> None:
+        """Open whatever was dropped or chosen."""
+        self.attempt(lambda: self.open(Source.of(path)))
+
+    def open_demo(self) -> None:
+        """Open the mock survey, and rank it behind the first page."""
+        self.open(demo_source())
+        if (session := self.session) and not session.ranker.busy:
+            if not session.settings.model:
+                session.ranker.train(Lesson(finder="paper", mocks=2000))
+            elif len(session.review.scored) < len(session.review.cutouts):
+                session.ranker.score()
+
+    def ask_to_open(self, *, folder: bool) -> None:
+        """Ask what to open."""
+        path = (
+            dialogs.ask_folder(self, "Open cutouts")
+            if folder
+            else dialogs.ask_file(self, "Open", dialogs.DATA)
+        )
+        if path:
+            self.open_path(path)
+
+    def ask_for_table(self) -> None:
+        """Attach a table to the open review."""
+        if self.session and (table := dialogs.ask_table(self, "Attach a table")):
+            self.attach(table)
+
+    def attach(self, table: Path) -> None:
+        """Open the review again with a table; if it does not fit, without."""
+        assert self.session is not None
+        path, data = self.session.review.path, self.session.review.source.path
+        self.close_review()
+        try:
+            self._show_review(Review.open(Source.of(data, table=table), path))
+        except LensfindError:
+            self._show_review(Review.open(path=path))
+            raise
+
+    def close_review(self) -> None:
+        """Go back to the start page."""
+        self._show_page(StartPage(self))
+
+    def toggle_full_screen(self) -> None:
+        """Fill the screen, or stop doing so."""
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def show_keys(self) -> None:
+        """List every key."""
+        KeysDialog(self).show()
+
+    def attempt(self, command: Callable[[], object]) -> None:
+        """Run a command, and show the problem if it meets one."""
+        try:
+            command()
+        except LensfindError as error:
+            self.report(error)
+
+    def report(self, error: BaseException) -> None:
+        """Show an error. Grading goes on."""
+        if isinstance(error, LensfindError):
+            self.banner.tell(str(error))
+            return
+        traceback.print_exception(error)
+        self.banner.tell(
+            f"lensfind met an error of its own ({type(error).__name__}: {error}). "
+            "The grades on the screen are saved; the details are in the terminal."
+        )
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event and (path := _dropped(event)):
+            self.open_path(path)
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        self._show_page(QWidget())
+
+    def _show_review(self, review: Review) -> None:
+        session = Session(review)
+        session.jobs.failed.connect(self.report)
+        desk = Desk(session)
+        desk.stage.addActions(
+            [a for a, command in self._actions.items() if command.needs == "grid"]
+        )
+        desk.workspace_changed.connect(self._enable_actions)
+        self._show_page(desk)
+        desk.show_workspace("Grade")
+        title = f"{review.source.name}, graded by {review.grader}"
+        self.setWindowTitle(f"{title} – lensfind")
+        recent.remember(review.path, title)
+        if session.notes:
+            desk.status.say(" ".join(session.notes))
+
+    def _show_page(self, page: QWidget) -> None:
+        if desk := self.desk:
+            desk.session.close()
+            desk.tabs.hide()
+            desk.tabs.deleteLater()
+        old, self.page = self.page, page
+        self._layout.replaceWidget(old, page)
+        old.hide()
+        old.deleteLater()
+        if bar := self.menuBar():
+            bar.setCornerWidget(self.desk.tabs if self.desk else None)
+            if self.desk:
+                self.desk.tabs.show()
+        page.show()
+        page.setFocus()
+        self.banner.hide()
+        self.setWindowTitle("lensfind")
+        self._enable_actions()
+
+    def _enable_actions(self) -> None:
+        met = {
+            "nothing": True,
+            "review": bool(self.desk),
+            "grid": bool(self.desk and self.desk.grading),
+        }
+        for action, command in self._actions.items():
+            action.setEnabled(met[command.needs])
+
+
+def _dropped(event: QDropEvent) -> Path | None:
+    data = event.mimeData()
+    files = [url.toLocalFile() for url in (data.urls() if data else ()) if url.isLocalFile()]
+    return Path(files[0]) if files else None

@@ -1,0 +1,69 @@
+import multiprocessing
+
+import numpy as np
+from PyQt6.QtCore import Qt
+
+from lensfind_app import controls, dialogs
+from tests.making import rows_of
+
+SLOW_MS = 90_000
+
+
+def test_training_and_scoring_while_grading_goes_on(window, survey, press, qtbot):
+    window.open_path(survey)
+    session, first_page = window.session, window.session.grading.page
+    finder = window.desk.show_workspace("Finder")
+    finder.count.setValue(100)
+    qtbot.mouseClick(finder.train, Qt.MouseButton.LeftButton)
+    press("F1 4")
+    assert session.ranker.busy and window.desk.status.cancel.isVisible()
+    qtbot.waitUntil(lambda: not session.jobs.running, timeout=SLOW_MS)
+    assert np.isfinite(session.review.scores).all()
+    assert (session.grading.page, session.review.marks[0]) == (first_page, 4)
+    press("Space")
+    best_unseen = 32 + np.argsort(-session.review.scores[32:], kind="stable")[:32]
+    assert [s.id for s in session.grading.page] == [f"mock{at:06}" for at in best_unseen]
+    scores = session.review.scores
+    press("Ctrl+W")
+    window.open_path(survey)
+    assert np.array_equal(window.session.review.scores, scores)
+
+
+def test_cancel_and_close_stop_the_work(window, press, qtbot):
+    window.open_demo()
+    assert len(window.session.grading.page) == 32
+    qtbot.mouseClick(window.desk.status.cancel, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
+    window.open_demo()
+    assert window.session.ranker.busy
+    window.close()
+    assert not multiprocessing.active_children()
+
+
+def test_a_job_that_fails_says_why(window, survey, qtbot):
+    window.open_path(survey)
+    finder = window.desk.show_workspace("Finder")
+    controls.choose(finder.teacher, "grades")
+    qtbot.mouseClick(finder.train, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(window.banner.isVisible, timeout=SLOW_MS)
+    assert "label at least 3 of each" in window.banner.text.text()
+
+
+def test_eye_against_machine(window, survey, model, press, qtbot, monkeypatch):
+    window.open_path(survey)
+    compare = window.desk.show_workspace("Compare")
+    qtbot.waitUntil(lambda: "Grade some pages" in compare.roc.message.text())
+    monkeypatch.setattr(dialogs, "ask_file", lambda *_: model)
+    window.desk.show_workspace("Finder")._load_model()
+    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
+    press(
+        "F1 "
+        + " ".join(
+            "4" if row["is_lens"] == "1" else "0" for row in rows_of(survey / "truth.csv")[:32]
+        )
+    )
+    press("F3")
+    qtbot.waitUntil(lambda: compare.comparison is not None)
+    eye, machine = compare.comparison.verdicts
+    assert (eye.roc.auc, machine.roc.lenses + machine.roc.non_lenses) == (1, 32)
+    assert len(compare.roc.item.curves) == len(compare.by_radius.item.curves) == 2
