@@ -12,8 +12,9 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray, Floats
 from lensfind_core.cutouts.bands import spelt
+from lensfind_core.cutouts.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.fitsfile import FitsFile
-from lensfind_core.cutouts.limits import check_size
+from lensfind_core.cutouts.limits import FEW_BANDS, check_size
 from lensfind_core.cutouts.planes import Plane, as_pixels
 from lensfind_core.errors import UnreadableError
 from lensfind_core.extras import import_extra
@@ -26,7 +27,6 @@ IMAGE_NAMES = ("images", "imagearray", "image", "cutouts", "stamps", "data", "x"
 BAND_NAMES = ("bands", "imageband", "band", "filters")
 SCALE_NAMES = ("pixelscale", "pixelscalearcsec", "imagescale", "pxscale", "pixscale")
 MAX_PACKED_BYTES = 2 * 2**30
-FEW_BANDS = 12  # an axis no longer than this may be the bands
 
 
 @dataclass
@@ -145,17 +145,15 @@ def open_zarr(path: str) -> ArrayFile:
 def open_fits_stack(path: str) -> ArrayFile:
     """Open the first image of a FITS file."""
     file = FitsFile(path)
-    if not file.images:
-        raise UnreadableError("holds no image")
-    image = file.images[0]
+    image = sky_images(file)[0]
     if len(image.shape) > 2:
-        file.map_large()
+        file.map_large(image)
     count = image.shape[-3] if len(image.shape) > 2 else 1
 
     def read(index: int, _open: FitsFile = file) -> AnyArray:
         return np.asarray(image[slice(index, index + 1),][0])
 
-    bands = [band for band in image.cube_bands(count if count <= FEW_BANDS else 1) if band]
+    bands = [band for band in cube_bands(image, count if count <= FEW_BANDS else 1) if band]
     return ArrayFile(image.shape, read, bands, image.pixel_scale_arcsec(image.wcs))
 
 

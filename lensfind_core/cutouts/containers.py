@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from lensfind_core.cutouts import arrayfiles
 from lensfind_core.cutouts.arrayfiles import ArrayFile
-from lensfind_core.cutouts.fitsfile import read_fits
+from lensfind_core.cutouts.fitsbands import read_fits
 from lensfind_core.cutouts.naming import ImageFile, kind_of
 from lensfind_core.cutouts.pictures import read_picture
 from lensfind_core.cutouts.planes import Plane

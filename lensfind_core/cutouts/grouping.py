@@ -73,7 +73,7 @@ def _joins(file: ImageFile, files: list[ImageFile]) -> bool:
     """Tell whether a file is another band of an object, and not a second copy of one."""
     if file.survey and file.survey.group_by_position:
         return True
-    return bool(file.band) and all(other.band and other.band != file.band for other in files)
+    return bool(file.band and files[0].band) and file.band not in [other.band for other in files]
 
 
 def _band_folders(places: list[tuple[str, ...]]) -> set[tuple[str, ...]]:

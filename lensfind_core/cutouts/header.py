@@ -5,8 +5,9 @@ cutout's pixels. lensfind needs a dozen.
 """
 
 import re
+from functools import lru_cache
 
-CARD = 80
+CARD, BLOCK = 80, 2880
 _STRING = re.compile(r"\s*'((?:[^']|'')*)'")
 
 
@@ -15,6 +16,8 @@ class Header:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        starts = range(len(text) - CARD, -1, -CARD)  # backwards, so that a key's first card counts
+        self._starts = {text[at : at + 9]: at for at in starts}
 
     def string(self, *keys: str) -> str:
         """Return the first of the ``keys`` that has a text, or the empty string."""
@@ -31,22 +34,21 @@ class Header:
         except ValueError:
             return None
 
-    def cards(self, key_pattern: re.Pattern[str]) -> list[str]:
-        """Return the whole cards whose start matches."""
-        starts = range(0, len(self.text), CARD)
-        return [self.text[at : at + CARD] for at in starts if key_pattern.match(self.text, at)]
+    def cards(self, pattern: re.Pattern[str]) -> str:
+        """Return the cards whose first nine characters match."""
+        keys = _matching(pattern, tuple(self._starts))
+        return "".join([self.text[(at := self._starts[key]) : at + CARD] for key in keys])
 
     def _value(self, key: str) -> str:
-        text = self.text
-        plain = len(key) <= 8 and "." not in key
-        start = key.ljust(8) + "=" if plain else f"HIERARCH {key}"
-        at = text.find(start)
-        while at >= 0:
-            if at % CARD == 0:
-                rest = text[at + len(start) : at + CARD]
-                if plain:
-                    return rest
-                if rest.lstrip().startswith("="):
-                    return rest.lstrip()[1:]
-            at = text.find(start, at + 1)
-        return ""
+        if len(key) <= 8:
+            at = self._starts.get(key.ljust(8) + "=")
+            return "" if at is None else self.text[at + 9 : at + CARD]
+        if "HIERARCH " not in self._starts:
+            return ""
+        found = re.search(f"HIERARCH {re.escape(key)} *=", self.text)
+        return self.text[found.end() : found.start() + CARD] if found else ""
+
+
+@lru_cache(maxsize=64)  # the files of a folder have the same keys
+def _matching(pattern: re.Pattern[str], keys: tuple[str, ...]) -> list[str]:
+    return list(filter(pattern.match, reversed(keys)))

@@ -8,6 +8,7 @@ from lensfind_core.errors import UnreadableError
 MAX_SIDE_PIX = 4096
 MAX_BANDS = 64
 MAX_VALUES = 2**27
+FEW_BANDS = 12  # an axis no longer than this may be the bands
 
 
 def check_size(shape: Sequence[int]) -> None:

@@ -13,6 +13,7 @@ from lensfind_core.cutouts.alignment import padded_section
 from lensfind_core.cutouts.assembly import Assembler
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.containers import naming_file
+from lensfind_core.cutouts.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.limits import MAX_SIDE_PIX
 from lensfind_core.cutouts.naming import ImageFile
@@ -186,16 +187,11 @@ def _open_layers(tiles: list[list[ImageFile]], tile: int) -> list[Layer]:
 
 def _layers_of(named: ImageFile) -> list[Layer]:
     file = FitsFile(named.path)
-    if not file.images:
-        raise UnreadableError("holds no image")
-    file.map_large()
     layers = []
-    for image in file.images if file.images[-1].band else file.images[:1]:
-        wcs = image.wcs
-        scale = image.pixel_scale_arcsec(wcs)
-        planes = list(np.ndindex(image.shape[:-2]))
-        by_name = named.band and len(file.images) == len(planes) == 1
-        for plane, band in zip(planes, image.cube_bands(len(planes)), strict=True):
+    for image in sky_images(file, named.band):
+        file.map_large(image)
+        wcs, planes = image.wcs, list(np.ndindex(image.shape[:-2]))
+        for plane, band in zip(planes, cube_bands(image, len(planes)), strict=True):
             place = tuple(slice(index, index + 1) for index in plane)
-            layers.append(Layer(file, image, place, named.band if by_name else band, wcs, scale))
+            layers.append(Layer(file, image, place, band, wcs, image.pixel_scale_arcsec(wcs)))
     return layers

@@ -1,6 +1,7 @@
 """Where an image's pixels lie on the sky. Pixels count from 0; angles are ICRS degrees."""
 
 import math
+import re
 import threading
 import warnings
 from abc import ABC, abstractmethod
@@ -15,6 +16,10 @@ from lensfind_core.cutouts.header import Header
 
 Values = TypeVar("Values", float, Floats)
 Matrix = tuple[float, float, float, float]  # degrees a pixel, row by row
+WCS_CARDS = re.compile(
+    r"(?:CTYPE|CRVAL|CRPIX|CUNIT|CDELT|CROTA)[12] |(?:CD|PC)[12]_[12] |PC00[12]00[12]|PV[12]_\d+ "
+    r"|[AB]P?_(?:ORDER|\d)|(?:RADESYS|RADECSYS|EQUINOX|LONPOLE|LATPOLE) *="
+)
 
 
 class Wcs(ABC):
@@ -119,10 +124,10 @@ class Shifted(Wcs):
 
 def read_wcs(header: Header) -> Wcs | None:
     """Return the celestial WCS of a header, if it has a valid one."""
-    return _read_wcs(header.text)
+    return _read_wcs(header.cards(WCS_CARDS))
 
 
-@lru_cache(maxsize=16)  # an object's bands often share their header
+@lru_cache(maxsize=16)  # an object's bands often share their WCS
 def _read_wcs(text: str) -> Wcs | None:
     header = Header(text)
     kind = header.string("CTYPE1")

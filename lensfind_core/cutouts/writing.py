@@ -8,19 +8,16 @@ from pathlib import Path
 from lensfind_core.arrays import Pixels
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.bands import band_index, numbered
-from lensfind_core.cutouts.header import CARD, Header
+from lensfind_core.cutouts.header import BLOCK, CARD, Header
 from lensfind_core.cutouts.tiles import TileCutouts
+from lensfind_core.cutouts.wcs import WCS_CARDS
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.files import cannot_write
 from lensfind_core.tables.table import Table, distinct, text_column
 from lensfind_core.tables.writing import write_table
 
-BLOCK = 2880
 # What a stamp takes over from its tile: the WCS but for CRPIX, the unit and the zero point.
-INHERITED = re.compile(
-    r"(?:CTYPE|CRVAL|CUNIT|CDELT|CROTA)[12] |(?:CD|PC)[12]_[12] |PC00[12]00[12]|PV[12]_\d|[AB]P?_"
-    r"(?:ORDER|\d)|(?:RADESYS|RADECSYS|EQUINOX|LONPOLE|LATPOLE|BUNIT|MAGZERO|PIXSCALE) *="
-)
+INHERITED = re.compile(rf"(?!CRPIX)(?:{WCS_CARDS.pattern})|BUNIT +=|MAGZERO =")
 
 
 def card(key: str, value: str | float) -> str:
@@ -95,4 +92,4 @@ def write_stamps(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
 
 
 def _inherited(header: Header) -> tuple[str, list[float]]:
-    return "".join(header.cards(INHERITED)), [header.number(f"CRPIX{a}") or 0.0 for a in (1, 2)]
+    return header.cards(INHERITED), [header.number(f"CRPIX{a}") or 0.0 for a in (1, 2)]

@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import os
 import statistics
 import subprocess
 import sys
@@ -61,7 +60,7 @@ def run(folder):
     gc.enable()
     QTest.qWaitForWindowActive(window)
     print(
-        f"  on {QApplication.platformName()}, {window.width()} x {window.height()}, 100,000 objects, {os.cpu_count()} cores"
+        f"  on {QApplication.platformName()}, {window.width()} x {window.height()}, 100,000 objects"
     )
 
     def timed(what, keys, baseline, count=40, rest_ms=0, before=lambda: None):
