@@ -1,9 +1,12 @@
 """Scores on disk, kept as they come so that a stopped run resumes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lensfind_core.cutouts.collection import Sighting
 from lensfind_core.database import Schema
@@ -15,7 +18,8 @@ SCHEMA = Schema(
     tables="""CREATE TABLE scores (
         model TEXT, id TEXT, stamp TEXT, fingerprint BLOB, ra REAL, dec REAL, problem TEXT,
         score REAL, trained_on INTEGER, PRIMARY KEY (model, id)
-    ) WITHOUT ROWID""",
+    ) WITHOUT ROWID;
+    CREATE TABLE features (model TEXT, id TEXT, standardised BLOB, UNIQUE (model, id))""",
 )
 
 
@@ -49,8 +53,35 @@ class ScoreFile:
             for row in rows
         }
 
-    def add(self, model: str, batch: Iterable[Scored]) -> None:
-        """Keep some scores."""
+    def read_features(self, model: str) -> tuple[list[str], NDArray[np.float16]]:
+        """Return the objects whose features were kept, and a row for each."""
+        with SCHEMA.explaining(self._path, "read"):
+            rows = self._db.execute(
+                "SELECT id, standardised FROM features WHERE model = ?", (model,)
+            ).fetchall()
+        values = np.frombuffer(b"".join([row[1] for row in rows]), "<f2")
+        return [row[0] for row in rows], values.reshape(len(rows), -1 if rows else 0)
+
+    def add(
+        self, model: str, batch: Iterable[Scored], features: Mapping[str, bytes] | None = None
+    ) -> None:
+        """Keep some scores, and the features of those that ``features`` has."""
         rows = [(model, *sighting, score, trained_on) for sighting, score, trained_on in batch]
         with SCHEMA.explaining(self._path, "write"), self._db:
             self._db.executemany("REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            if features is not None:
+                self._db.executemany(
+                    "DELETE FROM features WHERE model = ? AND id = ?", (r[:2] for r in rows)
+                )
+                self._db.executemany(
+                    "INSERT INTO features VALUES (?, ?, ?)", ((model, *f) for f in features.items())
+                )
+
+    def keep_features_of(self, model: str) -> set[str]:
+        """Drop other models' features, which are large; return the objects that have this one's."""
+        with SCHEMA.explaining(self._path, "write"), self._db:
+            self._db.execute("DELETE FROM features WHERE model != ?", (model,))
+            return {
+                name
+                for (name,) in self._db.execute("SELECT id FROM features WHERE model = ?", (model,))
+            }

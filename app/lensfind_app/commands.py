@@ -73,6 +73,8 @@ COMMANDS = (
     review("Workspace", "Finder", "F2", lambda d: d.show_workspace("Finder")),
     review("Workspace", "Compare", "F3", lambda d: d.show_workspace("Compare")),
     review("Finder", "Score", "Ctrl+R", lambda d: d.session.ranker.score()),
+    grid("Finder", "Learn from my grades", "L", lambda d: d.session.ranker.learn()),
+    grid("Finder", "More like this", "M", lambda d: d.session.more_like_this()),
     review("Finder", "Stop", "Ctrl+.", lambda d: d.session.ranker.cancel()),
     Command("Help", "All keys", ("?",), lambda w: w.show_keys()),
 )  # fmt: skip

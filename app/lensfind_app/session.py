@@ -126,6 +126,15 @@ class Session(QObject):
             self.grading.start_over(replace(self.settings.order, **order))
         self.settings_changed.emit()
 
+    def more_like_this(self) -> None:
+        """Order the objects by their likeness to the highlighted one."""
+        if target := self.grading.highlighted:
+            self.ranker.find_alike(target.id)
+            self.start_over(by="likeness", column="")
+            self.said.emit(
+                f"Ordered by likeness to {target.id}. The side panel goes back to scores."
+            )
+
     def resize(self, columns: int, rows: int) -> None:
         """Change the grid."""
         with self._turning():

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
-from lensfind_core.errors import LensfindError
 from lensfind_core.review.inputs import table_or_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
@@ -16,12 +15,15 @@ from lensfind_core.tables.meanings import labels_for
 if TYPE_CHECKING:
     from lensfind_core.finder.model import Finder
 
+LEARNT = " learnt"  # after the key of a model's scores, once grades have corrected them
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """What to train on: a table or review of ``labels``, or else so many ``mocks``."""
+    """What to train on: a table or review of ``labels``, so many ``mocks``, or else painted arcs."""
 
     finder: str
+    fine_tune: bool = False
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     mocks: int = 0
@@ -29,11 +31,23 @@ class Lesson:
 
 
 class ModelInUse(NamedTuple):
-    """The first batch of `rank`: whose scores follow."""
+    """Whose scores rank a review."""
 
     path: str
     summary: str
     scores_key: str
+
+
+def load_finder(model: Path | None, cutouts: Cutouts) -> "tuple[Finder, Path, str]":
+    """Return the finder in a file, or else the shipped one that fits the data, with its file and summary."""
+    from lensfind_core.finder.model import Finder
+    from lensfind_core.finder.shipped import FAMILIES, family_of, shipped_path
+
+    model = model or shipped_path(family_of(cutouts.example()))
+    finder = Finder.load(model)
+    if model in map(shipped_path, FAMILIES):
+        return finder, model, f"shipped {model.stem} model, a hybrid finder trained on varied mocks"
+    return finder, model, str(finder)
 
 
 def train_to_file(source: Source, lesson: Lesson, out: Path) -> Work[str]:
@@ -44,18 +58,33 @@ def train_to_file(source: Source, lesson: Lesson, out: Path) -> Work[str]:
     return str(finder)
 
 
-def rank(source: Source, model: Path, keep_in: Path, lesson: Lesson | None = None) -> Work[None]:
+def rank(
+    source: Source, model: Path | None, keep_in: Path, lesson: Lesson | None = None
+) -> Work[None]:
     """Score the data for a review; with a ``lesson``, train the model first."""
-    from lensfind_core.finder.model import Finder
     from lensfind_core.finder.scoring import score, scores_key
 
-    if lesson:
+    if lesson and model:
         yield from train_to_file(source, lesson, model)
-    finder, cutouts = Finder.load(model), source.open()
+    cutouts = source.open()
+    finder, path, summary = load_finder(model, cutouts)
     finder.check_fits(cutouts)
     key = scores_key(finder, source)
-    yield Progress("Scoring", batch=ModelInUse(str(model), str(finder), key))
-    yield from score(finder, cutouts, keep_in=keep_in, key=key)
+    yield Progress("Scoring", batch=ModelInUse(str(path), summary, key))
+    yield from score(finder, cutouts, keep_in=keep_in, key=key, keep_features=True)
+
+
+def learn_from_grades(
+    model: Path, keep_in: Path, key: str, labels: dict[str, bool], out: Path
+) -> Work[int]:
+    """Correct a model by grades, keep its scores, and save it; return how many grades it took."""
+    from lensfind_core.finder.learning import learn
+    from lensfind_core.finder.model import Finder
+
+    before = Finder.load(model)
+    finder = yield from learn(before, keep_in, key, labels, key + LEARNT)
+    finder.save(out)
+    return finder.training.grades - before.training.grades
 
 
 def changes_on_disk(review: Path) -> Work[list[Sighting]]:
@@ -65,18 +94,17 @@ def changes_on_disk(review: Path) -> Work[list[Sighting]]:
 
 
 def _train(source: Source, cutouts: Cutouts, lesson: Lesson) -> "Work[Finder]":
-    from lensfind_core.finder.training import train, train_on_mocks
+    from lensfind_core.finder import training
 
+    method = training.Method(finder=lesson.finder, fine_tune=lesson.fine_tune, seed=lesson.seed)
     if lesson.mocks:
-        return (
-            yield from train_on_mocks(cutouts, lesson.mocks, finder=lesson.finder, seed=lesson.seed)
+        return (yield from training.train_on_mocks(cutouts, lesson.mocks, method))
+    if lesson.labels is None:
+        yield Progress(
+            "Opening", batch="With no labels, it learns from arcs painted on your galaxies."
         )
-    path = lesson.labels or source.truth_path()
-    if path is None:
-        raise LensfindError(f"{source.path} has no truth.csv; give --labels, or train on --mocks.")
-    table = yield from table_or_review(path, lesson.columns, source)
+        return (yield from training.train_on_painted(cutouts, method))
+    table = yield from table_or_review(lesson.labels, lesson.columns, source)
     labels, note = labels_for(cutouts.ids, table)
     yield Progress("Measuring features", batch=note)
-    return (
-        yield from train(cutouts, labels, source=path.name, finder=lesson.finder, seed=lesson.seed)
-    )
+    return (yield from training.train(cutouts, labels, method, source=lesson.labels.name))

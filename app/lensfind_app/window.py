@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixmap
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
 
 from lensfind_app import commands, dialogs, recent
@@ -18,13 +18,12 @@ from lensfind_app.desk import Desk
 from lensfind_app.keys import KeysDialog
 from lensfind_app.session import Session
 from lensfind_app.start import StartPage
-from lensfind_app.tasks import Lesson
 from lensfind_core.cutouts.regrouping import AmbiguousError
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.file import is_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
-from lensfind_resources import read_bytes
+from lensfind_resources import path_of
 
 
 class Window(QMainWindow):
@@ -32,9 +31,7 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        icon = QPixmap()
-        icon.loadFromData(read_bytes("icon.svg"))
-        self.setWindowIcon(QIcon(icon))
+        self.setWindowIcon(QIcon(str(path_of("icon.svg"))))
         self.setAcceptDrops(True)
         self.banner = Banner()
         self.page = QWidget()
@@ -91,13 +88,8 @@ class Window(QMainWindow):
         self.attempt(lambda: self.open(Source.of(path)))
 
     def open_demo(self) -> None:
-        """Open the mock survey, and rank it behind the first page."""
+        """Open the mock survey."""
         self.open(demo_source())
-        if (session := self.session) and not session.ranker.busy:
-            if not session.settings.model:
-                session.ranker.train(Lesson(finder="paper", mocks=2000))
-            elif len(session.review.scored) < len(session.review.cutouts):
-                session.ranker.score()
 
     def ask_to_open(self, *, folder: bool) -> None:
         """Ask what to open."""
@@ -179,6 +171,7 @@ class Window(QMainWindow):
         title = f"{review.source.name}, graded by {review.grader}"
         self.setWindowTitle(f"{title} – lensfind")
         recent.remember(review.path, title)
+        session.ranker.score_if_unscored()
         if session.notes:
             desk.status.say(" ".join(session.notes))
 

@@ -12,8 +12,8 @@ from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
 from lensfind_core.errors import LensfindError, UnreadableError
 
-FINDERS = {"paper": "PaperFeatures"}
-DEFAULT_FINDER = "paper"
+FINDERS = {"hybrid": "HybridFeatures", "gabor": "GaborFeatures", "paper": "PaperFeatures"}
+DEFAULT_FINDER = "hybrid"
 
 
 @dataclass(kw_only=True)
@@ -42,6 +42,17 @@ class Features(ABC):
     @abstractmethod
     def measure(self, prepared: Pixels) -> Pixels:
         """Return a row of features for each of a stack of prepared objects."""
+
+    @staticmethod
+    def wrong_kind(example: Cutout, pictures: bool) -> str | None:
+        """Return why features for pictures, or for linear data, do not suit the other kind."""
+        kinds = ("linear data", "stretched pictures")
+        fits = pictures == bool(example.white)
+        return (
+            None
+            if fits
+            else f"it learnt from {kinds[pictures]} and these are {kinds[not pictures]}"
+        )
 
     def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[Sighting], Pixels]:
         """Return what was found under ``ids``, and a row for each object without a problem."""

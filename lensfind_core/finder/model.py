@@ -28,13 +28,14 @@ class Training:
     non_lenses: int
     auc: float  # on held-out folds
     skipped: int = 0
+    grades: int = 0  # that it has learnt from since
 
     def __str__(self) -> str:
         skipped = f" ({self.skipped:,} unusable left out)" if self.skipped else ""
         return (
             f"{self.lenses:,} lenses and {self.non_lenses:,} non-lenses from {self.source}{skipped}; "
             f"cross-validated AUC {self.auc:.3f}"
-        )
+        ) + (f"; corrected by {self.grades:,} grades" if self.grades else "")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,7 +54,7 @@ class Finder:
     def id(self) -> str:
         """A name that differs between any two finders."""
         digest = hashlib.sha256(repr((self.svm.platt_slope, self.svm.platt_offset)).encode())
-        for array in (self.svm.mean, self.svm.weights):
+        for array in (self.svm.mean, self.svm.weights, self.svm.learnt_weights):
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
 

@@ -47,9 +47,8 @@ class PaperFeatures(Features):
         )
 
     def misfit(self, example: Cutout) -> str | None:
-        if self.pictures != bool(example.white):
-            kinds = ("linear data", "stretched pictures")
-            return f"it learnt from {kinds[self.pictures]} and these are {kinds[not self.pictures]}"
+        if problem := self.wrong_kind(example, self.pictures):
+            return problem
         if self._places(example) is None:
             return f"it needs the bands {', '.join(self.bands)}, not {', '.join(example.bands)}"
         needed = 2 * self.radii * self._step_pix(example)
@@ -66,7 +65,7 @@ class PaperFeatures(Features):
             raise UnreadableError(f"lacks {', '.join(lacking)}, which the model needs")
         signal = np.clip(in_noise_units(cutout.pixels[places]), -MAX_SIGNAL, MAX_SIGNAL)
         y, x = _offsets(self.radii, self.polar_angles, self._step_pix(cutout))
-        return sample(signal, y + (signal.shape[1] - 1) / 2, x + (signal.shape[2] - 1) / 2)
+        return sample(signal, y, x, ((signal.shape[1] - 1) / 2, (signal.shape[2] - 1) / 2))
 
     def measure(self, prepared: Pixels) -> Pixels:
         """Return features ordered by band, frequency, filter angle and statistic."""

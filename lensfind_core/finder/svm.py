@@ -1,6 +1,6 @@
 """A trained SVM as plain arrays, which scores without scikit-learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,9 @@ def squared_distances(rows: Pixels, others: Pixels, other_norms: Pixels | None =
     return distances.clip(0, out=distances)
 
 
-def rbf(distances: Pixels, gamma: float) -> Pixels:
+def rbf(distances: Pixels, gamma: float | Pixels) -> Pixels:
     """Return the kernel of eq. 11. It stops at exp(-60), short of slow subnormal numbers."""
-    kernel = distances * np.float32(-gamma)
+    kernel = distances * -np.asarray(gamma, np.float32)
     return np.asarray(np.exp(kernel.clip(-60, out=kernel), out=kernel))
 
 
@@ -35,6 +35,10 @@ class Svm:
     c: float
     platt_slope: float = 1.0
     platt_offset: float = 0.0
+    # RBF terms that grades have added to the logit, each with a gamma of its own.
+    learnt_support: Pixels = field(default_factory=lambda: np.empty(0, np.float32))
+    learnt_weights: Pixels = field(default_factory=lambda: np.empty(0, np.float32))
+    learnt_gammas: Pixels = field(default_factory=lambda: np.empty(0, np.float32))
 
     def __post_init__(self) -> None:
         if self.support.shape != (len(self.weights), len(self.mean)) or (
@@ -42,16 +46,34 @@ class Svm:
         ):
             raise ValueError("the arrays of the SVM do not fit together")
 
+    def standardised(self, features: Pixels) -> Pixels:
+        """Return rows of ``features`` as the SVM sees them."""
+        return (features - self.mean) / self.scale
+
     def decision(self, features: Pixels) -> Floats:
         """Return the signed distance from the boundary for rows of ``features``."""
-        standard = (features - self.mean) / self.scale
-        kernel = rbf(squared_distances(standard, self.support, self._norms), self.gamma)
+        kernel = rbf(
+            squared_distances(self.standardised(features), self.support, self._norms), self.gamma
+        )
         return np.asarray(kernel @ self.weights + self.intercept)
 
     def score(self, features: Pixels) -> Floats:
         """Return scores from 0 to 1: probabilities only if lenses were as common as non-lenses."""
         logit = self.platt_slope * self.decision(features) + self.platt_offset
+        if self.learnt_weights.size:
+            support = self.learnt_support.reshape(-1, len(self.mean))
+            distances = squared_distances(self.standardised(features), support)
+            logit += rbf(distances, self.learnt_gammas) @ self.learnt_weights
         return np.asarray(np.exp(-np.logaddexp(0, -logit)))
+
+    def with_term(self, support: Pixels, weights: Pixels, gamma: float) -> "Svm":
+        """Return the SVM with one more learnt term."""
+        return replace(
+            self,
+            learnt_support=np.append(self.learnt_support, support),
+            learnt_weights=np.append(self.learnt_weights, weights),
+            learnt_gammas=np.append(self.learnt_gammas, np.full(len(weights), gamma, np.float32)),
+        )
 
     @cached_property
     def _norms(self) -> Pixels:

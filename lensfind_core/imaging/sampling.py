@@ -12,25 +12,44 @@ def polar_offsets(radii_pix: Floats, angles: int) -> tuple[Floats, Floats]:
     return np.outer(radii_pix, np.sin(angle_rad)), np.outer(radii_pix, np.cos(angle_rad))
 
 
-def sample(pixels: Pixels, y_pix: Floats, x_pix: Floats) -> Pixels:
-    """Return ``pixels`` (band, y, x) at the given places, bilinearly; outside they are zero."""
-    values = np.zeros((len(pixels), y_pix.size), np.float32)
-    _bilinear(np.ascontiguousarray(pixels), y_pix.ravel(), x_pix.ravel(), values)
-    return values.reshape(len(pixels), *y_pix.shape)
+def sample(
+    pixels: Pixels, y_pix: Floats, x_pix: Floats, origin_pix: tuple[float, float] = (0, 0)
+) -> Pixels:
+    """Return ``pixels`` (band, y, x) at places counted from ``origin_pix`` (y, x), bilinearly.
+
+    The places have shape (rows, columns), or (rows, columns, k) for the mean of k samples in each
+    cell. Outside the image the values are zero.
+    """
+    rows, columns = y_pix.shape[:2]
+    values = np.zeros((len(pixels), rows * columns), np.float32)
+    ys, xs = (axis.reshape(rows * columns, -1) for axis in (y_pix, x_pix))
+    _bilinear(
+        np.ascontiguousarray(pixels), ys, xs, float(origin_pix[0]), float(origin_pix[1]), values
+    )
+    return values.reshape(-1, rows, columns)
 
 
 @compiled
-def _bilinear(pixels: Pixels, ys: Floats, xs: Floats, values: Pixels) -> None:
+def _bilinear(
+    pixels: Pixels, ys: Floats, xs: Floats, y_origin: float, x_origin: float, values: Pixels
+) -> None:
     bands, height, width = pixels.shape
-    for place in range(ys.size):
-        y, x = ys[place], xs[place]
-        if not (-0.5 <= y <= height - 0.5 and -0.5 <= x <= width - 0.5):
-            continue
-        y, x = min(max(y, 0.0), height - 1.0), min(max(x, 0.0), width - 1.0)
-        y0, x0 = int(y), int(x)
-        y1, x1 = min(y0 + 1, height - 1), min(x0 + 1, width - 1)
-        up, right = y - y0, x - x0
-        for band in range(bands):
-            below = (1 - right) * pixels[band, y0, x0] + right * pixels[band, y0, x1]
-            above = (1 - right) * pixels[band, y1, x0] + right * pixels[band, y1, x1]
-            values[band, place] = (1 - up) * below + up * above
+    flat, share = pixels.reshape(bands, -1), np.float32(1 / ys.shape[1])
+    for cell in range(len(ys)):
+        for place in range(ys.shape[1]):
+            y, x = ys[cell, place] + y_origin, xs[cell, place] + x_origin
+            if not (-0.5 <= y <= height - 0.5 and -0.5 <= x <= width - 0.5):
+                continue
+            y, x = min(max(y, 0.0), height - 1.0), min(max(x, 0.0), width - 1.0)
+            row, column = int(y), int(x)
+            up, right = np.float32(y - row), np.float32(x - column)
+            # Unsigned, so that Numba does not look for negative indices.
+            low, high = (
+                np.uintp(row * width + column),
+                np.uintp(min(row + 1, height - 1) * width + column),
+            )
+            step = np.uintp(column + 1 < width)
+            for band in range(bands):
+                below = flat[band, low] + right * (flat[band, low + step] - flat[band, low])
+                above = flat[band, high] + right * (flat[band, high + step] - flat[band, high])
+                values[band, cell] += share * (below + up * (above - below))

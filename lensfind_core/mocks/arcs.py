@@ -31,7 +31,7 @@ def add_arcs(canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False
         np.clip(0.17 * einstein**0.4 * math.exp(rng.normal(0, 0.55)), 0.04, 0.5 * einstein)
     )
     # Sources nearer the axis are magnified more, and so are found more often.
-    source = somewhere(radius, einstein * rng.triangular(0, 0.15, 0.75), rng)
+    source = somewhere(radius, einstein * rng.triangular(0, 0.15, 0.85), rng)
     x, y = lens.source_plane(canvas.x, canvas.y)
     core = 0.5 * canvas.step_arcsec
     spectrum = colours.distant(canvas.wavelengths_nm, rng)

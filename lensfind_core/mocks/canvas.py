@@ -73,15 +73,28 @@ class Canvas:
         """Half the cutout's longer side."""
         return max(self.shape_pix) * self.pixel_scale_arcsec / 2
 
-    def add(self, brightness: Pixels, fluxes: Floats) -> None:
+    def add(self, brightness: Pixels, fluxes: Floats, corner: tuple[int, int] = (0, 0)) -> None:
         """Add a surface brightness on the fine grid, scaled by a flux for each band."""
         rows = brightness[0::2] + brightness[1::2]
         binned = rows[:, 0::2] + rows[:, 1::2]
-        self.light += (fluxes * self.step_arcsec**2).astype(np.float32)[:, None, None] * binned
+        part = self.light[:, corner[0] :, corner[1] :][:, : binned.shape[0], : binned.shape[1]]
+        part += (fluxes * self.step_arcsec**2).astype(np.float32)[:, None, None] * binned
 
     def add_sersic(self, ellipse: Ellipse, index: float, fluxes: Floats) -> None:
-        """Add a smooth galaxy."""
-        self.add(sersic(self.x, self.y, ellipse, index, 0.35 * self.step_arcsec), fluxes)
+        """Add a smooth galaxy, out to where it is 1e-4 as bright as at its half-light radius."""
+        reach = (
+            ellipse.radius
+            * (1 + 9.2 / (2 * index - 1 / 3)) ** index
+            / math.sqrt(ellipse.axis_ratio)
+        )
+        (bottom, top), (left, right) = (
+            axis.ravel()[::2]
+            .searchsorted([at - reach - self.pixel_scale_arcsec, at + reach])
+            .tolist()
+            for axis, at in ((self.y, ellipse.y), (self.x, ellipse.x))
+        )
+        x, y = self.x[:, 2 * left : 2 * right], self.y[2 * bottom : 2 * top]
+        self.add(sersic(x, y, ellipse, index, 0.35 * self.step_arcsec), fluxes, (bottom, left))
 
     def add_point(self, x: float, y: float, fluxes: Floats) -> None:
         """Add a star, shared between its four nearest pixels."""

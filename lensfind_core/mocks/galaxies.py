@@ -81,7 +81,7 @@ def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     bulge = rng.uniform(0.05, 0.65)
     disc = replace(
         galaxy.ellipse,
-        radius=galaxy.einstein_radius_arcsec * rng.uniform(0.7, 1.8),
+        radius=galaxy.einstein_radius_arcsec * rng.uniform(0.55, 1.8),
         axis_ratio=rng.uniform(0.15, 1) ** 0.6,
     )
     _centre(canvas, galaxy, disc, bulge, rng)
@@ -103,7 +103,7 @@ def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
 def ring(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     """A red centre in a ring of young stars, seen at any tilt, often with a faint disc."""
     hoop = somewhere(
-        galaxy.einstein_radius_arcsec * rng.uniform(0.9, 1.8),
+        galaxy.einstein_radius_arcsec * rng.uniform(0.7, 1.8),
         abs(rng.normal(0, 0.06)) * galaxy.einstein_radius_arcsec,
         rng,
         0.35,
@@ -200,6 +200,6 @@ def _knotty(canvas: Canvas, light: Pixels, size_arcsec: float, rng: Generator) -
 
 
 KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
-    "lens": elliptical,
+    "nothing": lambda canvas, galaxy, rng: None,
     **{kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star)},
 }

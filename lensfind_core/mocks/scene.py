@@ -12,9 +12,6 @@ from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
 from lensfind_core.mocks.canvas import Canvas
 from lensfind_core.mocks.survey import Survey, draw
 
-# A source as bright as this many times the noise doubles the variance of its pixel.
-POISSON_LEVEL = 60.0
-
 
 class Rendering(NamedTuple):
     """A scene's pixels, shape (band, y, x)."""
@@ -34,9 +31,9 @@ class Scene:
         self.survey = survey
         self._seeds = [[seed, index, stream] for stream in range(4)]
         rng = np.random.default_rng(self._seeds[0])
-        shares = np.array(list(survey.contaminants.values()))
-        contaminant = str(rng.choice(list(survey.contaminants), p=shares / shares.sum()))
+        deflector, contaminant = _pick(survey.deflectors, rng), _pick(survey.contaminants, rng)
         self.kind = "lens" if rng.random() < lens_fraction else contaminant
+        self.host = deflector if self.is_lens else contaminant  # what it is, arcs apart
         self.galaxy = galaxies.draw_galaxy(
             draw(survey.galaxy_mag, rng), draw(survey.einstein_radius_arcsec, rng), rng
         )
@@ -74,7 +71,7 @@ class Scene:
             rng.uniform(survey.moffat_beta[0], survey.moffat_beta[1]),
             math.exp(rng.normal(0, 0.05)),
         )
-        galaxies.KINDS[self.kind](sky, self.galaxy, sky_rng)
+        galaxies.KINDS[self.host](sky, self.galaxy, sky_rng)
         galaxies.field(
             sky, survey.neighbours, max(b.depth_mag for b in survey.bands) - 0.3, sky_rng
         )
@@ -84,14 +81,21 @@ class Scene:
             lens = draw_lens(self.galaxy.einstein_radius_arcsec, self.galaxy.ellipse, arc_rng)
             add_arcs(lensed, lens, arc_rng, quasar=arc_rng.random() < survey.quasar_share)
             arcs = lensed.observed(psfs)
-            arcs *= self.arc_snr / signal_to_noise(arcs, survey.noise)
+            arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise) or 1)
         return Rendering(self._with_noise(light + arcs, rng), arcs)
 
     def _with_noise(self, light: Pixels, rng: np.random.Generator) -> Pixels:
         sky_noise = self.survey.noise.astype(np.float32)[:, None, None]
         noise = rng.standard_normal(light.shape, np.float32)
-        noise *= sky_noise * np.sqrt(1 + np.maximum(light, 0) / (POISSON_LEVEL * sky_noise))
+        noise *= sky_noise * np.sqrt(
+            1 + np.maximum(light, 0) / (self.survey.poisson_level * sky_noise)
+        )
         for plane, band in zip(noise, self.survey.bands, strict=True):
             if band.noise_correlation_pix:
                 plane[:] = smooth(plane, band.noise_correlation_pix)
         return light + noise
+
+
+def _pick(shares: dict[str, float], rng: np.random.Generator) -> str:
+    limits = np.cumsum(list(shares.values()))
+    return list(shares)[int(limits.searchsorted(rng.random() * limits[-1]))]

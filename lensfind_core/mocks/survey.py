@@ -48,8 +48,10 @@ class Survey:
     seeing_scatter: float = 0.25
     moffat_beta: Sequence[float] = (2.2, 2.6)
     neighbours: float = 3.0  # in a cutout, on average
+    poisson_level: float = 60.0  # a source this many times the noise doubles a pixel's variance
     centring_pix: float = 0.5
     quasar_share: float = 0.06  # of the lenses
+    deflectors: dict[str, float] = field(default_factory=lambda: {"elliptical": 1})
     contaminants: dict[str, float] = field(default_factory=lambda: CONTAMINANTS)
 
     @property

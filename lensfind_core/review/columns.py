@@ -3,6 +3,7 @@
 import numpy as np
 
 from lensfind_core.arrays import AnyArray
+from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.review import marks
 from lensfind_core.review.history import Slot
 from lensfind_core.review.ordering import ranks
@@ -21,8 +22,14 @@ def review_table(review: Review) -> Table:
         "rank": np.ma.array(ranked, mask=ranked == 0),
         "trained_on": review.trained_on.astype(np.int64),
     }
+    if review.settings.base_rate:
+        columns["probability"] = at_base_rate(review.scores, review.settings.base_rate)
     attached = review.attached
-    return Table(columns | dict(attached.columns), str(review.path), attached.units)
+    return Table(
+        columns | {n: c for n, c in attached.columns.items() if n not in columns},
+        str(review.path),
+        attached.units,
+    )
 
 
 def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:

@@ -35,6 +35,8 @@ class Grading:
         self._order: tuple[object, Indices] = (None, np.empty(0, np.intp))
         self._judged, self._working_s, self._last_key = 0, 0.0, time.monotonic()
         with review.writing():
+            if review.settings.order.by == "likeness":
+                review.configure(order=replace(review.settings.order, by="score"))
             if review.settings.order.where:
                 try:
                     self._arrange(review.settings.order)
@@ -211,7 +213,12 @@ class Grading:
 
     def _arrange(self, order: Order) -> Indices:
         review = self.review
-        return arrange(order, review.cutouts.ids, review.scores, lambda: review_table(review))
+        values = (
+            review.likeness
+            if order.by == "likeness" and review.likeness is not None
+            else review.scores
+        )
+        return arrange(order, review.cutouts.ids, values, lambda: review_table(review))
 
     def _show(self, highlighted: str | None = None) -> None:
         pages = self.review.pages

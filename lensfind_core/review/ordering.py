@@ -15,7 +15,7 @@ def arrange(
     order: Order, ids: Sequence[str], scores: Floats, table: Callable[[], Table]
 ) -> Indices:
     """Return the places of the objects to show, best first. Those without a value come last."""
-    if order.by == "score":
+    if order.by in ("score", "likeness"):
         places = np.argsort(-scores, kind="stable")
     elif order.by == "shuffle":  # by a hash, so that adding a file moves no other object
         seed = f"{order.seed} "

@@ -53,10 +53,11 @@ class Review:
         self.grader: str = file.get("grader", "")
         self.catalogue_rows: Indices | None = source.catalogue_rows(cutouts)
         self.checked = False
+        self.likeness: Floats | None = None  # to one object; it is not kept
         self.scores_version = 0  # rises with every change of the scores
         self._writing = False
         self._load()
-        self._load_scores()
+        self.load_scores()
 
     @classmethod
     def open(
@@ -83,6 +84,7 @@ class Review:
                 file.set("grader", review.grader)
             if new_table and review.source.catalogue and review.source.catalogue.find("score"):
                 review.configure(scores_key="")
+                review.load_scores()
             if len(review.cutouts) <= CHECK_AT_ONCE or not review.registry.records:
                 finish(review.check())
         except BaseException:
@@ -248,12 +250,10 @@ class Review:
 
     def configure(self, **changes: Any) -> None:
         """Change some of the `Settings`."""
-        old, new = self.settings, replace(self.settings, **changes)
+        new = replace(self.settings, **changes)
         with self.writing():
             self.file.set("settings", asdict(new))
             self.settings = new
-        if new.scores_key != old.scores_key:
-            self._load_scores()
 
     def add_scores(self, batch: Iterable[Scored]) -> None:
         """Take in scores of the present model as they come."""
@@ -270,7 +270,8 @@ class Review:
         self.marks = np.full(len(self.cutouts), UNSEEN, np.int8)
         self._refresh([*self.registry.keys, *self.registry.problems])
 
-    def _load_scores(self) -> None:
+    def load_scores(self) -> None:
+        """Read the scores again."""
         self.scored: dict[str, Scored] = {}
         self.scores: Floats = np.full(len(self.cutouts), np.nan)
         self.trained_on = np.zeros(len(self.cutouts), bool)

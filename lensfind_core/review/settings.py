@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from lensfind_core.display.bigeye import Stretch
 
+ORDERS = ("score", "name", "shuffle", "column", "likeness")
 MAX_GRID = 40
 MAX_BURNOUT = 32.0
 
@@ -13,7 +14,7 @@ MAX_BURNOUT = 32.0
 class Order:
     """Which objects are shown, and in what order."""
 
-    by: str = "score"  # "score", "name", "shuffle" or "column"
+    by: str = "score"
     column: str = ""
     descending: bool = True  # for a column
     seed: int = 0
@@ -21,8 +22,8 @@ class Order:
     where: str = ""  # a cut on the columns
 
     def __post_init__(self) -> None:
-        if self.by not in ("score", "name", "shuffle", "column"):
-            raise ValueError(f"by must be score, name, shuffle or column, got {self.by!r}")
+        if self.by not in ORDERS:
+            raise ValueError(f"by must be one of {ORDERS}, got {self.by!r}")
         if self.top is not None and self.top < 1:
             raise ValueError(f"top must be positive, got {self.top}")
 
@@ -42,6 +43,7 @@ class Settings:
     model_summary: str = ""
     scores_key: str = ""  # whose scores rank the objects; empty for those of the attached table
     truth: str = ""
+    base_rate: float | None = None  # the share of lenses, which turns scores into probabilities
 
     def __post_init__(self) -> None:
         if not (1 <= self.columns <= MAX_GRID and 1 <= self.rows <= MAX_GRID):

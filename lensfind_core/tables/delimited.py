@@ -17,6 +17,7 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # A spreadsheet would run these as formulas, or lensfind read them as comments. They are written
 # behind an apostrophe, which the reader takes off again.
 NEEDS_GUARD = re.compile(r"'*[=+\-@#\t\r]")
+UNIT = re.compile(r"-*|\[.*\]|\(.*\)|deg|rad|arcsec|arcmin|mag|pix|[hd]:m:s")
 PREVIEW = 200
 
 
@@ -30,7 +31,12 @@ def parse_delimited(text: str, name: str) -> Table:
         raise LensfindError(f"{name} is empty; give a table with a header and rows.")
     header, start = _header(rows)
     width = len(header)
-    kept = [row for row in rows[start:] if row != header and not row[0].startswith("#")]
+    kept = [row for row in rows[start:] if row != header and not row[0].startswith(("#", "```"))]
+    units: dict[str, str] = {}
+    while kept and all(map(UNIT.fullmatch, kept[0])):  # VizieR has a row of units and one of dashes
+        units |= {
+            name: "rad" for name, unit in zip(header, kept.pop(0), strict=False) if "rad" in unit
+        }
     for row in (row for row in kept if len(row) != width):
         if any(row[width:]) or (delimiter == " " and len(row) < width):
             raise LensfindError(
@@ -45,7 +51,7 @@ def parse_delimited(text: str, name: str) -> Table:
         if header[index] or any(cells):
             column = text_column([*map(_unguard, cells)] if guarded else cells)
             columns[_unguard(heading) if header[index] else f"column{index + 1}"] = column
-    return Table(columns, name)
+    return Table(columns, name, units)
 
 
 def write_delimited(table: Table, file: TextIO, delimiter: str = ",") -> None:

@@ -1,17 +1,18 @@
-"""The data that ships with lensfind: presets and the icon."""
+"""The data that ships with lensfind: presets, trained models and the icon."""
 
 import tomllib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 
 @cache
 def presets(name: str) -> dict[str, Any]:
     """Return the contents of the preset file ``name``.toml."""
-    return tomllib.loads(read_bytes(f"{name}.toml").decode())
+    return tomllib.loads(path_of(f"{name}.toml").read_text("utf-8"))
 
 
-def read_bytes(name: str) -> bytes:
-    """Return the contents of a shipped file."""
-    return files(__name__).joinpath(name).read_bytes()
+def path_of(name: str) -> Path:
+    """Return a shipped file."""
+    return Path(str(files(__name__) / name))

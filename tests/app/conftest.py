@@ -4,11 +4,14 @@ from PyQt6.QtGui import QKeySequence
 from PyQt6.QtTest import QTest
 
 from lensfind_app import theme
+from lensfind_app.finder.ranker import Ranker
 from lensfind_app.window import Window
 
 
 @pytest.fixture
-def window(qtbot, qapp):
+def window(qtbot, qapp, monkeypatch, request):
+    if "ranking_unasked" not in request.fixturenames:  # it would make the pages depend on timing
+        monkeypatch.setattr(Ranker, "score_if_unscored", lambda _: None)
     theme.apply(qapp)
     window = Window()
     qtbot.addWidget(window)
@@ -31,3 +34,8 @@ def press(window, qapp):
             qapp.processEvents()
 
     return press
+
+
+@pytest.fixture
+def ranking_unasked():
+    """Let the window rank what it opens, as it does for users."""

@@ -4,7 +4,8 @@ import numpy as np
 from PyQt6.QtCore import Qt
 
 from lensfind_app import controls, dialogs
-from tests.making import rows_of
+from lensfind_core.finder.model import Finder
+from tests.making import rows_of, write
 
 SLOW_MS = 90_000
 
@@ -13,6 +14,8 @@ def test_training_and_scoring_while_grading_goes_on(window, survey, press, qtbot
     window.open_path(survey)
     session, first_page = window.session, window.session.grading.page
     finder = window.desk.show_workspace("Finder")
+    controls.choose(finder.teacher, "mocks")
+    controls.choose(finder.finder, "paper")
     finder.count.setValue(100)
     qtbot.mouseClick(finder.train, Qt.MouseButton.LeftButton)
     press("F1 4")
@@ -29,11 +32,12 @@ def test_training_and_scoring_while_grading_goes_on(window, survey, press, qtbot
     assert np.array_equal(window.session.review.scores, scores)
 
 
-def test_cancel_and_close_stop_the_work(window, press, qtbot):
+def test_cancel_and_close_stop_the_work(ranking_unasked, window, press, qtbot):
     window.open_demo()
     assert len(window.session.grading.page) == 32
     qtbot.mouseClick(window.desk.status.cancel, Qt.MouseButton.LeftButton)
     qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
+    press("Ctrl+W")
     window.open_demo()
     assert window.session.ranker.busy
     window.close()
@@ -67,3 +71,28 @@ def test_eye_against_machine(window, survey, model, press, qtbot, monkeypatch):
     eye, machine = compare.comparison.verdicts
     assert (eye.roc.auc, machine.roc.lenses + machine.roc.non_lenses) == (1, 32)
     assert len(compare.roc.item.curves) == len(compare.by_radius.item.curves) == 2
+
+
+def test_ranked_at_first_launch_then_taught_by_key(ranking_unasked, window, survey, press, qtbot):
+    window.open_path(survey)
+    session = window.session
+    qtbot.waitUntil(lambda: not session.jobs.running, timeout=SLOW_MS)
+    assert "shipped ground model" in session.settings.model_summary
+    shipped = session.review.scores.copy()
+    press("Right Right M")
+    assert session.grading.page[0].id == "mock000002"
+    liked = session.review.likeness > 0.5
+    press("4 4 4 Space L")
+    qtbot.waitUntil(lambda: not session.jobs.running, timeout=SLOW_MS)
+    assert session.review.trained_on.sum() == 32
+    assert not np.allclose(session.review.scores[liked], shipped[liked])
+    assert Finder.load(session.ranker.model_file).training.grades == 32
+
+
+def test_data_that_no_shipped_model_fits_is_only_mentioned(
+    ranking_unasked, window, tmp_path, qtbot
+):
+    write(tmp_path / "a.fits", PIXSCALE=1.0)
+    window.open_path(tmp_path)
+    qtbot.waitUntil(lambda: "Not ranked" in window.desk.status.message.text(), timeout=SLOW_MS)
+    assert not window.banner.isVisible()

@@ -55,6 +55,7 @@ def run(folder):
     turn, burn, grade = map(seconds, (lambda: plain.draw(1), lambda: plain.draw(0, 2), plain.grade))
     plain.close()
     window.open_path(objects)
+    window.session.ranker.cancel()
     window.show()
     gc.freeze()
     gc.enable()

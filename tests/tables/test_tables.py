@@ -36,6 +36,8 @@ def table(text):
         "007,0.5\nb,1\n",
         ",Object ID,Score\n0, 007 , 50%\n1,b,1\n",
         "id,score\n007,5e-1\nid,score\nb,1\n",
+        "#VizieR\nid\tscore\n \tmag\n---\t---\n007\t0.5\nb\t1\n",
+        "```csv\nid,score\n007,0.5\nb,1\n```\n",
         "id|score\r007|0.5\rb|1\r",
     ],
 )

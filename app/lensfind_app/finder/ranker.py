@@ -10,9 +10,12 @@ from lensfind_app import tasks
 from lensfind_app.jobs import Job, Jobs
 from lensfind_core.batches import in_child_process
 from lensfind_core.errors import LensfindError
+from lensfind_core.finder.likeness import likeness
+from lensfind_core.review import marks
 from lensfind_core.review.file import beside
 from lensfind_core.review.review import Review
 from lensfind_core.scores import Scored
+from lensfind_core.tables.meanings import labels_from_grades
 
 
 class Ranker(QObject):
@@ -25,6 +28,7 @@ class Ranker(QObject):
         super().__init__()
         self._review, self._jobs = review, jobs
         self._job: Job | None = None
+        self._unasked: Job | None = None
 
     @property
     def busy(self) -> bool:
@@ -36,20 +40,88 @@ class Ranker(QObject):
         self._start(beside(self._review.path, ".lfmodel"), lesson)
 
     def score(self, model: Path | None = None) -> None:
-        """Score with a model, by default the one in use. Scores that it has given are kept."""
-        if model is None and not self._review.settings.model:
-            raise LensfindError("There is no model yet; train or load one in the Finder workspace.")
-        self._start(model or Path(self._review.settings.model), None)
+        """Score with a model; by default the one in use, or else the shipped one that fits."""
+        in_use = Path(self._review.settings.model)
+        self._start(model or (in_use if in_use.is_file() else None), None)
+
+    def use_shipped(self) -> None:
+        """Go back to the shipped model."""
+        self._start(None, None)
+
+    def score_if_unscored(self) -> None:
+        """Rank data that has no scores, or finish a run that was cut short, behind the first page.
+
+        Nobody asked for it, so a model that does not fit is only mentioned.
+        """
+        review = self._review
+        own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
+        learnt = review.settings.scores_key.endswith(tasks.LEARNT)
+        if own and not learnt and not self.busy and len(review.scored) < len(review.cutouts):
+            self.score()
+            self._unasked = self._job
+
+    @property
+    def model_file(self) -> Path:
+        """The model whose scores rank the objects."""
+        learnt = self._review.settings.scores_key.endswith(tasks.LEARNT)
+        return self._learnt_file if learnt else Path(self._review.settings.model)
+
+    def learn(self) -> None:
+        """Correct the model by all the grades so far, and rerank."""
+        if self.busy:
+            raise LensfindError("The finder is still at work; wait for it, or press Cancel.")
+        review, key = self._review, self._finder_key()
+        labels = labels_from_grades(marks.grades(review.marks))
+        judged = {
+            review.cutouts.ids[at]: labels[at] == 1
+            for at in np.flatnonzero(~np.isnan(labels)).tolist()
+        }
+
+        def done(grades: int) -> None:
+            review.configure(scores_key=key + tasks.LEARNT)
+            review.load_scores()
+            self.scored.emit()
+            self.said.emit(
+                f"Learnt from {grades:,} grades. The next page is the best of the unseen."
+            )
+
+        task = partial(
+            tasks.learn_from_grades,
+            Path(review.settings.model),
+            review.scores_path,
+            key,
+            judged,
+            self._learnt_file,
+        )
+        self._job = self._jobs.start(in_child_process(task), done)
+
+    def find_alike(self, object_id: str) -> None:
+        """Work out each object's likeness to one. This is not left to a job: it turns the page."""
+        review = self._review
+        review.likeness = likeness(
+            review.scores_path, self._finder_key(), object_id, review.cutouts.ids
+        )
+
+    @property
+    def _learnt_file(self) -> Path:
+        return beside(self._review.path, ".learnt.lfmodel")
+
+    def _finder_key(self) -> str:
+        if not self._review.settings.scores_key:
+            raise LensfindError("That needs a finder's scores; press Ctrl+R to score first.")
+        return self._review.settings.scores_key.removesuffix(tasks.LEARNT)
 
     def cancel(self) -> None:
         """Stop."""
         if self._job is not None:
             self._job.cancel()
 
-    def _start(self, model: Path, lesson: tasks.Lesson | None) -> None:
+    def _start(self, model: Path | None, lesson: tasks.Lesson | None) -> None:
         self.cancel()
         task = partial(tasks.rank, self._review.source, model, self._review.scores_path, lesson)
-        self._job = self._jobs.start(in_child_process(task), self._done, batch=self._take)
+        self._job = self._jobs.start(
+            in_child_process(task), self._done, batch=self._take, failed=self._failed
+        )
         self.scored.emit()
 
     def _take(self, batch: str | tasks.ModelInUse | list[Scored]) -> None:
@@ -57,12 +129,22 @@ class Ranker(QObject):
             self.said.emit(batch)
             return
         if isinstance(batch, tasks.ModelInUse):
+            changed = batch.scores_key != self._review.settings.scores_key
             self._review.configure(
                 model=batch.path, model_summary=batch.summary, scores_key=batch.scores_key
             )
+            if changed:
+                self._review.load_scores()
+            self.said.emit(f"Scoring with the {batch.summary}.")
         else:
             self._review.add_scores(batch)
         self.scored.emit()
+
+    def _failed(self, error: Exception) -> None:
+        if self._job is self._unasked and isinstance(error, LensfindError):
+            self.said.emit(f"Not ranked. {error}")
+        else:
+            self._jobs.failed.emit(error)
 
     def _done(self, _: None) -> None:
         count = int(np.isfinite(self._review.scores).sum())

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from PyQt6.QtGui import QShowEvent
@@ -11,11 +10,12 @@ from PyQt6.QtWidgets import QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
 from lensfind_app import controls, dialogs, theme
 from lensfind_app.plots import Plot
 from lensfind_app.session import Session
-from lensfind_app.tasks import Lesson
+from lensfind_app.tasks import LEARNT, Lesson
 from lensfind_core.files import replacing
 from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS
 
 TEACHERS = (
+    ("Arcs painted on these galaxies", "painted"),
     ("Mocks like this data", "mocks"),
     ("A table of labels…", "table"),
     ("My grades", "grades"),
@@ -33,6 +33,12 @@ class FinderWorkspace(QWidget):
         controls.choose(self.finder, DEFAULT_FINDER)
         self.count = controls.number(100, 20_000, lambda: None, step=1000)
         self.count.setValue(3000)
+        self.fine_tune = controls.checkbox("Fine-tune the network (slower)", lambda _: None)
+        self.base_rate = controls.number(
+            1, 1e7, self._set_base_rate, step=100, lowest_means="not given"
+        )
+        self.base_rate.setPrefix("1 in ")
+        self._learn = controls.button("Learn from my grades (L)", session.ranker.learn)
         self.train = controls.button("Train and score", self._train)
         self.score = controls.button("Score", session.ranker.score)
         self._save = controls.button("Save as…", self._save_model)
@@ -44,6 +50,7 @@ class FinderWorkspace(QWidget):
         self._form.addRow("Learn from", self.teacher)
         self._form.addRow("Mocks", self.count)
         self._form.addRow("Finder", self.finder)
+        self._form.addRow("", self.fine_tune)
         side = QWidget()
         side.setFixedWidth(340)
         column = QVBoxLayout(side)
@@ -53,9 +60,15 @@ class FinderWorkspace(QWidget):
         column.addWidget(theme.heading("Model"))
         column.addWidget(self._model)
         column.addLayout(controls.row(controls.button("Load…", self._load_model), self._save))
+        column.addWidget(controls.button("Use the shipped model", session.ranker.use_shipped))
+        column.addWidget(self._learn)
         column.addWidget(theme.heading("Scores"))
         column.addWidget(self._coverage)
         column.addLayout(controls.row(self.score, self._top))
+        column.addWidget(theme.heading("Base rate"))
+        hint = "Scores are only ranks. Say how common lenses are here, and the export gains probabilities."
+        column.addWidget(theme.label(hint, colour=theme.QUIET, wrap=True))
+        column.addWidget(self.base_rate)
         column.addStretch()
         layout = QHBoxLayout(self)
         layout.addWidget(side)
@@ -72,16 +85,22 @@ class FinderWorkspace(QWidget):
         review, busy = self._session.review, self._session.ranker.busy
         scores = review.scores[np.isfinite(review.scores)]
         summary = review.settings.model_summary
+        summary += ", corrected by your grades" * review.settings.scores_key.endswith(LEARNT)
         self._form.setRowVisible(self.count, self.teacher.currentData() == "mocks")
-        self._model.setText(f"The {summary}." if summary else "None yet. Train one, or load one.")
+        self._model.setText(
+            f"The {summary}." if summary else "None yet. Score uses the shipped one that fits."
+        )
         learnt = f" It was trained on {review.trained_on.sum():,} of them." * bool(
             review.trained_on.any()
         )
         self._coverage.setText(
             f"{len(scores):,} of {len(review.scores):,} objects are scored.{learnt}"
         )
+        self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
+        controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
+        self._learn.setEnabled(bool(review.settings.scores_key) and not busy)
         self.train.setEnabled(not busy)
-        self.score.setEnabled(bool(summary) and not busy)
+        self.score.setEnabled(not busy)
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
         self._save.setEnabled(bool(summary))
         self._top.setEnabled(bool(len(scores)))
@@ -93,12 +112,18 @@ class FinderWorkspace(QWidget):
 
     def _train(self) -> None:
         teacher, finder = self.teacher.currentData(), self.finder.currentData()
-        if teacher == "mocks":
-            self._session.ranker.train(Lesson(finder=finder, mocks=int(self.count.value())))
-        elif teacher == "grades":
-            self._session.ranker.train(Lesson(finder=finder, labels=self._session.review.path))
-        elif labels := dialogs.ask_table(self, "Labels: id and is_lens"):
-            self._session.ranker.train(Lesson(finder=finder, labels=labels))
+        labels = self._session.review.path if teacher == "grades" else None
+        if teacher == "table" and not (labels := dialogs.ask_table(self, "Labels: id and is_lens")):
+            return
+        mocks = int(self.count.value()) if teacher == "mocks" else 0
+        fine_tune = finder == "hybrid" and self.fine_tune.isChecked()
+        self._session.ranker.train(
+            Lesson(finder=finder, fine_tune=fine_tune, labels=labels, mocks=mocks)
+        )
+
+    def _set_base_rate(self) -> None:
+        one_in = self.base_rate.value()
+        self._session.configure(base_rate=1 / one_in if one_in > 1 else None)
 
     def _load_model(self) -> None:
         if model := dialogs.ask_file(self, "Load a model", dialogs.MODELS):
@@ -107,4 +132,4 @@ class FinderWorkspace(QWidget):
     def _save_model(self) -> None:
         if out := dialogs.ask_where(self, "Save the model", "finder.lfmodel", dialogs.MODELS):
             with replacing(out) as scratch:
-                shutil.copyfile(Path(self._session.settings.model), scratch)
+                shutil.copyfile(self._session.ranker.model_file, scratch)

@@ -85,6 +85,7 @@ class Panel(QWidget):
             ("Name", "name"),
             ("Shuffled", "shuffle"),
             ("Grade", " grade"),
+            ("Likeness (M)", "likeness"),
         ]
         self.order = controls.choice(
             [*orders, *((name, f" {name}") for name in names)], self._reorder

@@ -1,0 +1,31 @@
+"""From scores to probabilities."""
+
+import numpy as np
+
+from lensfind_core.arrays import Floats
+from lensfind_core.errors import LensfindError
+
+
+def at_base_rate(scores: Floats, base_rate: float) -> Floats:
+    """Return the chance that each object is a lens, if ``base_rate`` of them all are. NaN stays.
+
+    Every score's odds are multiplied by one factor. Bayes' theorem would take that from the base
+    rate alone, but only for data just like the training set; on real KiDS data it made half of all
+    galaxies lenses (Hartley et al. 2017, section 4). So the factor is the one that makes the
+    probabilities average to the base rate.
+    """
+    if not 0 < base_rate < 1:
+        raise LensfindError(
+            "A base rate is the share of lenses, such as 0.001; give one between 0 and 1."
+        )
+    scored = scores[~np.isnan(scores)]
+    if ((scored < 0) | (scored > 1)).any():  # somebody else's, on another scale: they have no odds
+        return np.full(len(scores), np.nan)
+    odds = np.clip(scores, 1e-15, 1 - 1e-15)
+    odds /= 1 - odds
+    low, high = -80.0, 80.0
+    for _ in range(45 if scored.size else 0):
+        middle = (low + high) / 2
+        too_many = np.nanmean(odds / (odds + np.exp(-middle))) > base_rate
+        low, high = (low, middle) if too_many else (middle, high)
+    return np.asarray(odds / (odds + np.exp(-low)))

@@ -1,0 +1,102 @@
+"""The gabor finder's features: log-Gabor responses of the polar channels, zone by zone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from scipy import fft
+
+from lensfind_core.arrays import Pixels
+from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII, ChannelFeatures, channels
+
+FILTERED = [
+    at for at, name in enumerate(CHANNELS) if "ultraviolet" not in name and name != "coverage"
+]
+ZONES = ((0, 3), (2, 5), (3, 6), (4, 8), (6, 11), (9, 16))  # of every second ring
+PAD = 4  # rings, so that the centre and the rim do not meet in the transform
+FLOOR = 0.01  # keeps the logarithm of an empty channel finite
+
+
+@dataclass(kw_only=True)
+class GaborFeatures(ChannelFeatures):
+    """Filter responses in overlapping rings, and the shape of each ring itself.
+
+    Every feature is a statistic over angle, with mirror-image filters taken together, so none
+    depends on how a cutout is turned or mirrored.
+    """
+
+    name = "gabor"
+
+    frequencies: tuple[float, ...] = (0.06, 0.12, 0.24)  # cycles a cell
+
+    @classmethod
+    def suiting(cls, example: Cutout) -> Self:
+        return cls(**cls.settings_for(example))
+
+    def measure(self, prepared: Pixels) -> Pixels:
+        found = channels(prepared)[:, :-1]
+        responses = np.stack([self._responses(one[FILTERED]) for one in found])
+        return np.concatenate(
+            [part.reshape(len(found), -1) for part in (responses, _ring_shapes(found))], axis=1
+        )
+
+    def _responses(self, images: Pixels) -> Pixels:
+        """Return statistics of shape (channel, frequency, statistic, zone)."""
+        spectra = fft.fft2(np.pad(images, ((0, 0), (PAD, PAD), (0, 0)), mode="edge"))
+        filtered = spectra[:, None, None] * log_gabor_bank(self.frequencies)
+        # Adding the spectrum's halves gives every second sample, in a quarter of the time.
+        rows, columns = filtered.shape[-2:]
+        filtered = filtered[..., : rows // 2, :] + filtered[..., rows // 2 :, :]
+        filtered = filtered[..., : columns // 2] + filtered[..., columns // 2 :]
+        response = fft.ifft2(filtered)[..., PAD // 2 : -PAD // 2, :] / 4
+        modulus, ridge = np.abs(response), response.real[:, :, :1]
+        means, peaks = (np.log(_zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max))
+        parts = []
+        for statistic in (means, peaks):
+            tangential, rising, radial, falling = np.moveaxis(statistic, 2, 0)
+            parts += [
+                tangential,
+                radial,
+                (rising + falling) / 2,
+                np.abs(rising - falling),
+                tangential - radial,
+            ]
+        ridges = [np.arcsinh(_zoned(ridge, reduce)[:, :, 0] / 0.1) for reduce in (np.mean, np.max)]
+        return np.stack(parts + ridges, axis=2)
+
+
+@lru_cache(maxsize=4)
+def log_gabor_bank(frequencies: tuple[float, ...]) -> Pixels:
+    """Return one-sided transfer functions, shape (frequency, orientation, radius, angle).
+
+    The first orientation answers to tangential arcs and the third to radial streaks. Each filter is
+    a Gaussian in log frequency, 1.5 octaves wide, and has no response to a constant (Field 1987).
+    """
+    outward, round_ = np.meshgrid(
+        fft.fftfreq(len(RADII) + 2 * PAD), fft.fftfreq(ANGLES), indexing="ij"
+    )
+    size = np.maximum(np.hypot(outward, round_), 1e-9)
+    radial = np.exp(-0.5 * (np.log(size / np.array(frequencies)[:, None, None, None]) / 0.45) ** 2)
+    turn = np.angle((outward + 1j * round_) * np.exp(-0.25j * np.pi * np.arange(4))[:, None, None])
+    below_nyquist = (outward != -0.5) & (round_ != -0.5)  # which has no mirror image
+    return np.asarray(radial * np.exp(-0.5 * (turn / 0.5) ** 2) * below_nyquist, np.float32)
+
+
+def _zoned(images: Pixels, reduce: Callable[..., Pixels]) -> Pixels:
+    rings = reduce(images, axis=-1)
+    return np.stack([reduce(rings[..., inner:outer], axis=-1) for inner, outer in ZONES], axis=-1)
+
+
+def _ring_shapes(images: Pixels) -> Pixels:
+    """Return the level, extremes and harmonics of each pair of rings, and how two-sided it is."""
+    rings = (images[:, :, 0:24:2] + images[:, :, 1:24:2]) / 2
+    rings = (np.roll(rings, 1, axis=-1) + 2 * rings + np.roll(rings, -1, axis=-1)) / 4
+    ordered = np.sort(rings, axis=-1)[..., [0, 16, 32, 48, 63]]
+    harmonics = np.log(np.abs(fft.rfft(rings)[..., 1:4]) / ANGLES + FLOOR)
+    both_sides = np.minimum(rings[..., : ANGLES // 2], rings[..., ANGLES // 2 :]).max(
+        axis=-1, keepdims=True
+    )
+    return np.concatenate([ordered, harmonics, both_sides], axis=-1)

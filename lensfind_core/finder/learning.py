@@ -1,0 +1,110 @@
+"""Learning from grades, on features that were kept while scoring."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.special import expit
+
+from lensfind_core.arrays import Flags, Floats, Indices, Pixels
+from lensfind_core.batches import Work, in_batches
+from lensfind_core.errors import LensfindError
+from lensfind_core.finder.model import Finder
+from lensfind_core.finder.svm import rbf, squared_distances
+from lensfind_core.scores import Scored, ScoreFile
+
+MAX_GRADED = 1500
+STRENGTH = 4.0  # the prior variance of the correction to a logit
+REACH = 1.0  # the correction's gamma, times the mean squared distance between graded objects
+
+
+def correction(standard: Pixels, logits: Floats, is_lens: Flags) -> tuple[Pixels, float]:
+    """Return the weights and the gamma of an RBF term that moves ``logits`` towards the grades.
+
+    The term is fitted with the model's own logits as a fixed offset, under a logistic loss and the
+    SVM's penalty. So few grades change little, and those that it expected change nothing. A free
+    constant takes up the difference between half lenses and the real rate.
+    """
+    distances = squared_distances(standard, standard)
+    gamma = REACH / max(float(distances.mean()), 1e-6)
+    kernel = STRENGTH * rbf(distances, gamma).astype(np.float64) + 100
+    weights = np.zeros(len(logits))
+
+    def loss(weights: Floats) -> float:
+        change = kernel @ weights
+        return float(
+            np.logaddexp(0, np.where(is_lens, -1, 1) * (logits + change)).sum()
+            + weights @ change / 2
+        )
+
+    for _ in range(30):  # Newton's method, with steps halved until they help
+        chance = expit(logits + kernel @ weights)
+        curvature = np.maximum(chance * (1 - chance), 1e-6)
+        step = solve(
+            kernel + np.diag(1 / curvature),
+            (is_lens - chance - weights) / curvature,
+            assume_a="pos",
+        )
+        before = loss(weights)
+        while loss(weights + step) > before and np.abs(step).max() > 1e-9:
+            step /= 2
+        weights += step
+        if before - loss(weights) < 1e-2:
+            break
+    return (STRENGTH * weights).astype(np.float32), gamma
+
+
+def learn(
+    finder: Finder, keep_in: Path, key: str, labels: Mapping[str, bool], new_key: str
+) -> Work[Finder]:
+    """Return ``finder`` corrected by ``labels``, and keep its scores under ``new_key``."""
+    with closing(ScoreFile(keep_in)) as file:
+        known, (ids, standard) = file.read(key), file.read_features(key)
+        graded = np.array([at for at, name in enumerate(ids) if name in labels], np.intp)
+        if not graded.size:
+            raise LensfindError(
+                "No scored object has a grade of 0, 1, 3 or 4 yet; grade a page first."
+            )
+        scores = np.clip([known[name].score for name in ids], 1e-15, 1 - 1e-15)
+        logits = np.log(scores / (1 - scores))
+        is_lens = np.array([labels[ids[at]] for at in graded.tolist()])
+        chosen = _most_telling(logits[graded], is_lens)
+        graded, is_lens = graded[chosen], is_lens[chosen]
+        support = standard[graded].astype(np.float32)
+        weights, gamma = correction(support, logits[graded], is_lens)
+
+        def change_of(rows: Sequence[int]) -> Pixels:
+            return (
+                rbf(squared_distances(standard[rows].astype(np.float32), support), gamma) @ weights
+            )
+
+        for progress, change in in_batches("Reranking", change_of, range(len(ids)), size=512):
+            logits[progress.done - len(change) : progress.done] += change
+            yield progress
+        used = {ids[at] for at in graded.tolist()}
+        new = dict(zip(ids, expit(logits).tolist(), strict=True))
+        file.add(
+            new_key,
+            (
+                Scored(old.sighting, new.get(name, old.score), old.trained_on or name in used)
+                for name, old in known.items()
+            ),
+        )
+    prints = np.frombuffer(b"".join(known[name].sighting.fingerprint for name in used), "<u8")
+    training = replace(finder.training, grades=finder.training.grades + len(used))
+    return replace(
+        finder,
+        svm=finder.svm.with_term(support, weights, gamma),
+        training=training,
+        seen=np.union1d(finder.seen, prints),
+    )
+
+
+def _most_telling(logits: Floats, is_lens: Flags) -> Indices:
+    """Return the graded objects that surprise the model most, the lenses first."""
+    lenses, others = np.flatnonzero(is_lens), np.flatnonzero(~is_lens)
+    lenses = lenses[np.argsort(logits[lenses])][: max(MAX_GRADED // 2, MAX_GRADED - len(others))]
+    return np.concatenate([lenses, others[np.argsort(-logits[others])][: MAX_GRADED - len(lenses)]])

@@ -1,0 +1,122 @@
+"""The polar network's shape, and running it with ONNX Runtime.
+
+Seven 3 x 3 convolutions wrap round in angle; the mean and the maximum over angle then make the
+result independent of rotation. Each filter has a twin that is its mirror image, so that the
+result is independent of mirroring too, while spirals keep their twist inside.
+
+A model holds only the weights, as one plain array. The graph is built here, so that no file that
+a user is sent can choose what is run.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII
+
+Array = TypeVar("Array")
+
+LAYERS = ((8, 1), (24, 2), (24, 1), (32, 2), (32, 1), (56, 2), (56, 1))  # pairs of filters, stride
+EMBEDDING = 128
+RINGS_OUT = len(RADII) // math.prod(stride for _, stride in LAYERS)
+
+
+def shapes() -> Iterator[tuple[int, ...]]:
+    """Yield the shape of each weight and bias in turn. The first bias depends on the radius."""
+    inputs = len(CHANNELS)
+    for at, (pairs, _) in enumerate(LAYERS):
+        yield pairs, inputs, 3, 3
+        yield pairs, len(RADII) if at == 0 else 1, 1
+        inputs = 2 * pairs
+    yield inputs * RINGS_OUT, EMBEDDING
+    yield (EMBEDDING,)
+
+
+def unpack(weights: Pixels) -> list[Pixels]:
+    """Return the arrays of `shapes` from a model's one."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes()])
+    if weights.shape != (ends[-1],):
+        raise ValueError(f"the network has {ends[-1]} weights, got {weights.shape}")
+    return [
+        part.reshape(shape)
+        for part, shape in zip(np.split(weights, ends[:-1]), shapes(), strict=True)
+    ]
+
+
+def with_twins(
+    kernel: Any, bias: Any, *, first: bool, join: Callable[[list[Any]], Array]
+) -> tuple[Array, Array]:
+    """Return a layer's filters followed by their mirror images, for NumPy or PyTorch."""
+    inputs = np.arange(kernel.shape[1])
+    swapped = inputs if first else np.roll(inputs, len(inputs) // 2)
+    return join([kernel, kernel[:, swapped.tolist()][..., [2, 1, 0]]]), join([bias, bias])
+
+
+class Network:
+    """Embeds polar channels. Threads may call it at once; each call takes one core."""
+
+    def __init__(self, weights: Pixels) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        *layers, self._dense, self._bias = unpack(weights)
+        self._session = onnxruntime.InferenceSession(
+            _graph(layers), options, ["CPUExecutionProvider"]
+        )
+
+    def embed(self, channels: Pixels) -> Pixels:
+        """Return the embedding (object, `EMBEDDING`) of channels (object, channel, radius, angle)."""
+        # A few at a time stay in the processor's cache.
+        parts = [
+            self._session.run(None, {"x": channels[at : at + 4]})[0]
+            for at in range(0, len(channels), 4)
+        ]
+        maps = np.concatenate(parts).reshape(len(channels), 2, -1, parts[0].shape[-1])
+        cells = np.ascontiguousarray(maps.transpose(1, 3, 0, 2)).reshape(
+            -1, len(channels), maps.shape[2]
+        )
+        pooled = np.concatenate([cells.mean(axis=0), cells.max(axis=0)], axis=1)
+        return np.asarray(np.maximum(pooled @ self._dense + self._bias, 0))
+
+
+def _graph(layers: list[Pixels]) -> bytes:
+    from onnx import TensorProto, helper, numpy_helper
+
+    nodes: list[Any] = []
+    constants: list[Any] = []
+
+    def node(kind: str, *inputs: Any, **attributes: Any) -> str:
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(constants)}"))
+            names.append(value if isinstance(value, str) else constants[-1].name)
+        nodes.append(helper.make_node(kind, names, [f"n{len(nodes)}"], **attributes))
+        return f"n{len(nodes) - 1}"
+
+    x = "x"
+    for at, (_, stride) in enumerate(LAYERS):
+        kernel, bias = with_twins(
+            layers[2 * at], layers[2 * at + 1], first=at == 0, join=np.concatenate
+        )
+        x = node("Pad", x, [0, 0, 0, 1, 0, 0, 0, 1], mode="wrap")
+        x = node(
+            "Conv",
+            x,
+            kernel,
+            *([bias.ravel()] if at else []),
+            strides=[stride] * 2,
+            pads=[1, 0, 1, 0],
+        )
+        x = node("Relu", x if at else node("Add", x, bias))
+    given = helper.make_tensor_value_info(
+        "x", TensorProto.FLOAT, ["n", len(CHANNELS), len(RADII), ANGLES]
+    )
+    made = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)
+    graph = helper.make_graph(nodes, "polar", [given], [made], constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+    return bytes(model.SerializeToString())

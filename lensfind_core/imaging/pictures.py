@@ -1,0 +1,27 @@
+"""Going between stretched pictures and something like linear light."""
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+
+# Nobody records a picture's stretch. This is an asinh of usual strength, scaled so that white is
+# about a hundred times the noise of a usual picture.
+_STRENGTH, _SCALE = 3.0, 10.0
+
+
+def unstretched(pixels: Pixels, white: float) -> Pixels:
+    """Return the light of a picture (band, y, x). One that is dark on white is turned over."""
+    values = np.nan_to_num(pixels) / np.float32(white)
+    return np.asarray(
+        _SCALE * np.sinh(_STRENGTH * (1 - values if _inverted(pixels, white) else values))
+    )
+
+
+def restretched(light: Pixels, original: Pixels, white: float) -> Pixels:
+    """Return the picture that has ``light``, in the manner of ``original``."""
+    values = np.clip(np.arcsinh(light / _SCALE) / _STRENGTH, 0, 1)
+    return np.asarray(np.round(white * (1 - values if _inverted(original, white) else values)))
+
+
+def _inverted(pixels: Pixels, white: float) -> bool:
+    return bool((pixels > 0.6 * white).mean() > 0.7)

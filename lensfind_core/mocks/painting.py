@@ -1,0 +1,156 @@
+"""Simulated arcs on the user's own galaxies."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.cutouts.bands import wavelength_nm
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.imaging.centre import find_centre
+from lensfind_core.imaging.pictures import restretched, unstretched
+from lensfind_core.imaging.sky import above_sky
+from lensfind_core.mocks import colours
+from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
+from lensfind_core.mocks.canvas import Canvas, Ellipse
+from lensfind_core.mocks.survey import Percentiles, draw
+
+MOFFAT_BETA = 2.8
+MAX_CANVAS_PIX = 160
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Brush:
+    """What arcs must share with a survey: its PSF, and its flux unit in each band."""
+
+    fwhms_pix: Floats
+    units: Floats  # of a source with the same flux in every band
+    wavelengths_nm: Floats
+    pixel_scale_arcsec: float
+    einstein_radius_arcsec: Percentiles
+    arc_snr: Percentiles = (20, 60, 220)
+
+    @classmethod
+    def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "Brush":
+        """Return the brush for a survey, from a few hundred of its cutouts with the same bands.
+
+        The PSF is as wide as the sharpest sources. The units are those that give the typical
+        central galaxy the colours of an elliptical, so they need no zero points.
+        """
+        first = examples[0]
+        scale = first.pixel_scale_arcsec or (0.1 if space else 0.2)
+        spread = np.geomspace(475, 770 if len(first.bands) < 4 else 900, len(first.bands))
+        known = [wavelength_nm(band) for band in first.bands]
+        wavelengths = np.array(known if all(known) and not first.white else spread, float)
+        signals = [_signal(cutout) for cutout in examples]
+        widths = [
+            [w for signal, noise in signals for w in _widths_pix(signal[at] / noise[at])]
+            for at in range(len(spread))
+        ]
+        usual = (0.18 if space else 0.8) / scale
+        cores = np.median([np.maximum(_core(signal), noise) for signal, noise in signals], axis=0)
+        return cls(
+            fwhms_pix=np.array(
+                [max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths]
+            ),
+            units=cores / colours.stellar(wavelengths, 0.35, 0.9),
+            wavelengths_nm=wavelengths,
+            pixel_scale_arcsec=scale,
+            einstein_radius_arcsec=(0.4, 0.9, 2.0) if space else (0.9, 1.5, 3.0),
+        )
+
+    def paint(
+        self,
+        cutout: Cutout,
+        rng: np.random.Generator,
+        *,
+        flux: float = 1.0,
+        radius_arcsec: float = 0,
+    ) -> tuple[Cutout, float]:
+        """Return ``cutout`` with arcs round its galaxy, and their Einstein radius in arcseconds.
+
+        Only the arcs' light is added: with no ``flux``, every pixel stays as it was.
+        """
+        signal, noise = _signal(cutout)
+        shape = signal.shape[1:]
+        y, x = (max(size - MAX_CANVAS_PIX, 0) // 2 for size in shape)
+        inner = np.s_[:, y : shape[0] - y, x : shape[1] - x]
+        galaxy = np.ascontiguousarray((signal / noise[:, None, None]).sum(axis=0))
+        centre = np.subtract(find_centre(galaxy, 2.0, 4.0), (np.array(shape) - 1) / 2)
+        scale = self.pixel_scale_arcsec
+        canvas = Canvas(signal[inner].shape[1:], scale, self.wavelengths_nm, tuple(centre))
+        radius = min(
+            radius_arcsec or draw(self.einstein_radius_arcsec, rng), 0.35 * min(shape) * scale
+        )
+        light = Ellipse(
+            radius=1, axis_ratio=rng.uniform(0.55, 1), angle_rad=rng.uniform(0, math.pi)
+        )
+        add_arcs(canvas, draw_lens(radius, light, rng), rng, quasar=rng.random() < 0.04)
+        seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)
+        arcs = np.zeros_like(signal)
+        arcs[inner] = (
+            canvas.observed(canvas.moffat(seeing, MOFFAT_BETA)) * self.units[:, None, None]
+        )
+        arcs *= flux * draw(self.arc_snr, rng) / (signal_to_noise(arcs, noise.astype(float)) or 1)
+        if cutout.white:
+            pixels = restretched(
+                unstretched(cutout.pixels, cutout.white) + arcs, cutout.pixels, cutout.white
+            )
+        else:
+            pixels = cutout.pixels + np.where(cutout.pixels == 0, 0, arcs)  # padding stays padding
+        return replace(cutout, pixels=pixels, originals=()), radius
+
+
+class PaintedCutouts(Cutouts):
+    """Some galaxies as they are, and each with arcs ``copies`` times. IDs are ``copy/ID``."""
+
+    def __init__(
+        self, cutouts: Cutouts, ids: Sequence[str], brush: Brush, copies: int, seed: int
+    ) -> None:
+        self._cutouts, self._brush, self._seed = cutouts, brush, seed
+        self.ids = [f"{copy}/{name}" for copy in range(copies + 1) for name in ids]
+        self.bands = cutouts.bands
+        self.labels = (np.arange(len(self.ids)) >= len(ids)).astype(float)
+        self.galaxies = np.arange(len(self.ids)) % len(ids)
+
+    def stamp(self, object_id: str) -> str:
+        return self._cutouts.stamp(object_id.partition("/")[2])
+
+    def _read(self, object_id: str) -> Cutout:
+        copy, _, name = object_id.partition("/")
+        cutout = self._cutouts[name]
+        if copy == "0" or cutout.bands != self.bands:
+            return cutout
+        return self._brush.paint(
+            cutout, np.random.default_rng([self._seed, self._places[object_id]])
+        )[0]
+
+
+def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:
+    if not cutout.white:
+        signal, noise = above_sky(cutout.pixels)
+        return signal, np.where(
+            signal.any(axis=(1, 2)), noise, np.float32(1e18)
+        )  # none in a missing band
+    signal, noise = above_sky(unstretched(cutout.pixels, cutout.white))
+    return signal, np.clip(noise, 1.5, 4)  # pictures hide their noise, and faint arcs with it
+
+
+def _core(signal: Pixels) -> Pixels:
+    y, x = (max(size // 2 - 5, 0) for size in signal.shape[1:])
+    return np.asarray(signal[:, y : y + 11, x : x + 11].mean(axis=(1, 2)))
+
+
+def _widths_pix(snr: Pixels) -> list[float]:
+    """Return the FWHM of each clear peak, from the area that is above half of it."""
+    peaks = np.argwhere((snr > 15) & (snr == ndimage.maximum_filter(snr, 7)))
+    widths = []
+    for y, x in peaks[:20]:
+        patch = snr[max(y - 8, 0) : y + 9, max(x - 8, 0) : x + 9]
+        if patch.shape == (17, 17) and patch.max() == snr[y, x]:
+            area = np.clip((patch / snr[y, x] - 0.35) / 0.3, 0, 1).sum()  # a soft edge at one half
+            widths += [2 * math.sqrt(area / math.pi)] if area > 1.5 else []  # not a cosmic ray
+    return widths

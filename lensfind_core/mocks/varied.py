@@ -1,0 +1,89 @@
+"""Mocks in which every object comes from another survey, for models that must work anywhere."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lensfind_core.cutouts.bands import PICTURE_BANDS
+from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.mocks.collection import MockCutouts
+from lensfind_core.mocks.defects import as_picture, spoil
+from lensfind_core.mocks.scene import Scene
+from lensfind_core.mocks.survey import Band, Survey, survey_named
+from lensfind_resources import presets
+
+
+class VariedMocks(MockCutouts):
+    """A family of ``varied.toml``: ground, space or pictures."""
+
+    def __init__(self, family: str, count: int, seed: int) -> None:
+        super().__init__(replace(survey_named("kids"), title=f"varied {family}"), count, seed)
+        self.family = family
+
+    def scene(self, object_id: str) -> Scene:
+        index, family = self._places[object_id], presets("varied")[self.family]
+        survey = _draw_survey(family, np.random.default_rng([self.seed, index, 4]))
+        return Scene(survey, self.seed, index, self.lens_fraction)
+
+    def _read(self, object_id: str) -> Cutout:
+        scene, rng = (
+            self.scene(object_id),
+            np.random.default_rng([self.seed, self._places[object_id], 5]),
+        )
+        survey = scene.survey
+        pixels = spoil(scene.render().pixels / survey.noise.astype(np.float32)[:, None, None], rng)
+        if presets("varied")[self.family].get("pictures"):
+            bands = PICTURE_BANDS if len(pixels) == 3 else ("1",)
+            return Cutout(
+                id=object_id, pixels=as_picture(pixels, survey, rng), bands=bands, white=255
+            )
+        scale = survey.pixel_scale_arcsec if rng.random() < 0.6 else None  # much data does not say
+        return Cutout(
+            id=object_id, pixels=pixels, bands=survey.band_names, pixel_scale_arcsec=scale
+        )
+
+
+def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
+    shares = np.array(list(family["instruments"].values()), float)
+    known = presets("varied")
+    instrument = known["instrument"][
+        rng.choice(list(family["instruments"]), p=shares / shares.sum())
+    ]
+    sky = known["sky"][instrument["sky"]]
+    sky = sky | family.get(instrument["sky"], {})
+    deeper, seeing = rng.uniform(*sky["deeper_mag"]), rng.uniform(*sky["seeing_factor"])
+    correlation = rng.uniform(0.3, 0.9) if rng.random() < 0.3 else 0.0
+    bands = []
+    for name in instrument["bands"]:
+        fwhm, depth, own_correlation = sky["bands"][name]
+        bands.append(
+            Band(
+                name=name,
+                fwhm_arcsec=fwhm * seeing,
+                depth_mag=depth + deeper + rng.normal(0, 0.3),
+                noise_correlation_pix=max(correlation, own_correlation * rng.uniform(0, 1.3)),
+            )
+        )
+    scale = sky["pixel_scale_arcsec"] * (
+        1 if rng.random() < 0.5 else math.exp(rng.normal(0.08, 0.2))
+    )
+    # Deeper data shows the same lenses better, and fainter ones too.
+    clearer = 10 ** (0.2 * deeper)
+    return Survey(
+        title="varied",
+        bands=tuple(bands),
+        pixel_scale_arcsec=scale,
+        size_pix=101 if rng.random() < 0.7 else int(rng.integers(40, 120)),
+        seeing_scatter=sky["seeing_scatter"],
+        moffat_beta=(2.0, 4.0),
+        neighbours=10 ** rng.uniform(0, 1) * clearer,
+        poisson_level=10 ** rng.uniform(1.3, 3.3),
+        centring_pix=rng.uniform(0.1, 1.5),
+        einstein_radius_arcsec=sky["einstein_radius_arcsec"],
+        galaxy_mag=[mag + 0.4 * deeper for mag in sky["galaxy_mag"]],
+        arc_snr=[snr * clearer for snr in sky["arc_snr"]],
+        deflectors=known["deflectors"],
+        contaminants=known["contaminants"],
+    )

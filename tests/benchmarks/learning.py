@@ -1,0 +1,74 @@
+"""An oracle grades the other survey, with and without pressing L."""
+
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from lensfind_app.tasks import learn_from_grades
+from lensfind_core.batches import finish, in_child_process
+from lensfind_core.evaluation.calibration import at_base_rate
+from lensfind_core.finder.learning import learn
+from lensfind_core.finder.scoring import score
+from lensfind_core.finder.shipped import shipped_for, shipped_path
+from lensfind_core.scores import ScoreFile
+from tests.benchmarks.other_survey import OtherSurvey
+from tests.benchmarks.timing import report, seconds
+
+COUNT = 100_000
+PRESSES = (32, 64, 128, 256, 512, 1000, 2000)  # looks, after each of which it learns
+
+
+def lenses_found(finder, path, scores, truth, *, learning):
+    seen, found = np.zeros(len(truth), bool), []
+    for looks in PRESSES:
+        seen[np.argsort(np.where(seen, 1, -scores))[: looks - seen.sum()]] = True
+        found.append(int(truth[seen].sum()))
+        if learning:
+            finish(
+                learn(
+                    finder,
+                    path,
+                    "k",
+                    {str(at): bool(truth[at]) for at in np.flatnonzero(seen)},
+                    "new",
+                )
+            )
+            with closing(ScoreFile(path)) as file:
+                new = file.read("new")
+            scores = np.array([new[str(at)].score for at in range(len(truth))])
+    return found
+
+
+def run(folder):
+    survey, path = OtherSurvey("ground", COUNT, 5, 1 / 200), folder / "scores"
+    finder, truth = shipped_for(survey.example()), survey.labels == 1
+    scores = np.array(
+        [
+            one.score
+            for one in finish(score(finder, survey, keep_in=path, key="k", keep_features=True))
+        ]
+    )
+    print(f"  {truth.sum()} lenses in {COUNT:,}; found after {PRESSES} looks:")
+    for learning in (False, True):
+        print(
+            f"    {'with' if learning else 'without'} learning",
+            lenses_found(finder, path, scores, truth, learning=learning),
+        )
+    labels = {str(at): bool(truth[at]) for at in np.argsort(-scores)[:2000]}
+    task = partial(learn_from_grades, shipped_path("ground"), path, "k", labels, folder / "learnt")
+    report(
+        f"learn from 2,000 grades and rerank {COUNT:,}",
+        seconds(lambda: finish(in_child_process(task)), 3),
+    )
+
+    rare = ~truth | (np.cumsum(truth) <= COUNT // 1000)
+    chances = at_base_rate(scores[rare], 0.001)
+    print(
+        f"  at 1 in 1,000: {truth[rare].sum()} lenses; raw scores sum to {scores[rare].sum():.0f}"
+    )
+    for low, high in ((0.1, 1), (0.01, 0.1), (0, 0.01)):
+        inside = (low <= chances) & (chances < high)
+        print(
+            f"    {low} to {high}: {chances[inside].sum():.1f} expected, {truth[rare][inside].sum()} there"
+        )

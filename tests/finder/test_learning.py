@@ -1,0 +1,125 @@
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from lensfind_core.batches import finish
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.calibration import at_base_rate
+from lensfind_core.finder.learning import learn
+from lensfind_core.finder.likeness import likeness
+from lensfind_core.finder.scoring import score
+from lensfind_core.finder.shipped import shipped_for
+from lensfind_core.finder.training import Method, train, train_on_painted
+from lensfind_core.mocks.collection import MockCutouts
+from lensfind_core.mocks.painting import Brush
+from lensfind_core.mocks.survey import survey_named
+from lensfind_core.mocks.varied import VariedMocks
+from lensfind_core.scores import ScoreFile
+
+KIDS = replace(survey_named("kids"), size_pix=64)
+
+
+def values(scored):
+    return np.array([one.score for one in scored])
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    mocks, path = MockCutouts(KIDS, 400, 41, 0.2), tmp_path_factory.mktemp("scores") / "s"
+    finder = shipped_for(mocks.example())
+    before = values(finish(score(finder, mocks, keep_in=path, key="k", keep_features=True)))
+    return mocks, finder, path, before, np.array(mocks.truth().text("kind"))
+
+
+def test_grades_teach_it_what_the_grader_wants(scored):
+    mocks, finder, path, before, kinds = scored
+    wanted = kinds == "spiral"  # which the model ranks low
+    labels = dict(zip(mocks.ids[:150], wanted.tolist(), strict=False))
+    learnt = finish(learn(finder, path, "k", labels, "new"))
+    with closing(ScoreFile(path)) as file:
+        kept = [file.read("new")[name] for name in mocks.ids]
+    assert (
+        roc_auc_score(wanted[150:], values(kept)[150:])
+        > roc_auc_score(wanted[150:], before[150:]) + 0.2
+    )
+    again = finish(score(learnt, mocks))
+    np.testing.assert_allclose(values(again), values(kept), atol=2e-3)
+    assert (
+        [one.trained_on for one in again]
+        == [one.trained_on for one in kept]
+        == [True] * 150 + [False] * 250
+    )
+
+
+def test_a_few_grades_do_no_harm(scored):
+    mocks, finder, path, before, kinds = scored
+    top, *_, rest = np.split(np.argsort(-before), [32])
+    learnt = finish(
+        learn(finder, path, "k", {mocks.ids[at]: kinds[at] == "lens" for at in top}, "new")
+    )
+    after = values(finish(score(learnt, mocks)))
+    truth = kinds[rest] == "lens"
+    assert roc_auc_score(truth, after[rest]) > roc_auc_score(truth, before[rest]) - 0.005
+
+
+def test_more_like_this(scored):
+    mocks, _, path, _, kinds = scored
+    star = mocks.ids[int(np.argmax(kinds == "star"))]
+    nearest = np.argsort(-likeness(path, "k", star, mocks.ids))[:8]
+    assert (mocks.ids[nearest[0]], (kinds[nearest] == "star").sum() >= 5) == (star, True)
+
+
+def test_probabilities_at_a_base_rate_are_the_analytic_ones():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200_000) + 3 * (np.arange(200_000) < 200)
+    ratio = np.exp(3 * x - 4.5)
+    found = at_base_rate(np.append(ratio / (1 + ratio), np.nan), 0.001)
+    np.testing.assert_allclose(found[:-1], ratio / (ratio + 999), rtol=0.1)
+    assert (np.nansum(found), np.isnan(found[-1])) == (pytest.approx(200), True)
+
+
+@pytest.fixture(scope="module")
+def galaxies():
+    mocks = MockCutouts(survey_named("kids"), 200, 42, 0)
+    return [mocks[name] for name in mocks]
+
+
+def test_the_brush_matches_the_psf_and_the_units(galaxies):
+    units = np.array([1, 1e3, 1e6, 1e9], np.float32)
+    brush = Brush.matching(
+        [replace(c, pixels=c.pixels * units[:, None, None]) for c in galaxies], space=False
+    )
+    assert 0.2 * brush.fwhms_pix[1:] == pytest.approx([0.89, 0.68, 0.84], rel=0.25)
+    assert np.abs(np.log10(brush.units / brush.units[2] / (units / 1e6))).max() < 0.45
+
+
+@pytest.mark.parametrize("family", ["ground", "pictures"])
+def test_arcs_of_no_flux_change_no_pixel(family):
+    varied, rng = VariedMocks(family, 25, 0), np.random.default_rng(0)
+    for cutout in map(varied.__getitem__, varied):
+        brush = Brush.matching([cutout], space=False)
+        np.testing.assert_equal(brush.paint(cutout, rng, flux=0)[0].pixels, cutout.pixels)
+        assert not np.array_equal(brush.paint(cutout, rng)[0].pixels, cutout.pixels, equal_nan=True)
+
+
+def test_arcs_of_no_flux_teach_nothing(monkeypatch):
+    paint = Brush.paint
+    monkeypatch.setattr(Brush, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0))
+    monkeypatch.setattr("lensfind_core.finder.training.FEWEST_PAINTED", 100)
+    assert finish(
+        train_on_painted(MockCutouts(KIDS, 100, 43, 0), Method())
+    ).training.auc == pytest.approx(0.5, abs=0.01)
+
+
+def test_painted_arcs_teach_it_to_find_real_ones(scored, monkeypatch):
+    monkeypatch.setattr("lensfind_core.finder.training.FEWEST_PAINTED", 400)
+    finder = finish(train_on_painted(MockCutouts(KIDS, 400, 44, 0.005), Method()))
+    assert roc_auc_score(scored[4] == "lens", values(finish(score(finder, scored[0])))) > 0.9
+
+
+def test_too_few_labels_are_refused():
+    with pytest.raises(LensfindError, match="1 lenses and 2 non-lenses in x; label at least 3"):
+        finish(train(MockCutouts(KIDS, 4, 0), np.array([1, 0, 0, np.nan]), Method(), source="x"))
