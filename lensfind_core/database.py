@@ -1,5 +1,6 @@
 """What lensfind's SQLite files share: a type, a format version, and errors in plain words."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -29,8 +30,10 @@ class Schema:
             connection = sqlite3.connect(path or ":memory:", timeout=10)
             try:
                 if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                    # Another process may be making it at this very moment.
+                    tables = re.sub("CREATE (TABLE|INDEX)", r"\g<0> IF NOT EXISTS", self.tables)
                     connection.executescript(
-                        f"BEGIN IMMEDIATE; {self.tables}; PRAGMA user_version = {self.version};"
+                        f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {self.version};"
                         f"PRAGMA application_id = {self.application_id}; COMMIT"
                     )
                 self._check(connection, path)

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMenu
 
+from lensfind_app.errands import objects, passes, publishing
+from lensfind_core.display.views import VIEWS
+from lensfind_core.publish.neighbours import WEB_VIEWERS
+from lensfind_core.review.columns import TAGS
 from lensfind_core.review.marks import GRADE_NAMES
 
 if TYPE_CHECKING:
@@ -24,58 +28,88 @@ class Command(NamedTuple):
     run: Callable[["Window"], object]
     needs: Literal["nothing", "review", "grid"] = "nothing"
     repeats: bool = False  # arrows and burnout do; grades and page turns never
+    ticked_by: str = ""  # the setting that it turns on and off
 
 
-def _on_desk(needs: Literal["review", "grid"]) -> Callable[..., Command]:
-    def command(
-        menu: str, text: str, keys: str, run: Callable[["Desk"], object], repeats: bool = False
-    ) -> Command:
-        return Command(
-            menu, text, tuple(keys.split()), lambda w: w.desk and run(w.desk), needs, repeats
-        )
-
-    return command
+def _on_desk(
+    needs: Literal["review", "grid"],
+    menu: str,
+    text: str,
+    keys: str,
+    run: Callable[["Desk"], object],
+    **more: Any,
+) -> Command:
+    return Command(menu, text, tuple(keys.split()), lambda w: w.desk and run(w.desk), needs, **more)
 
 
 def _grade(grade: int, desk: "Desk") -> None:
     desk.session.grade(grade)
 
 
-review, grid = _on_desk("review"), _on_desk("grid")
+def _view(view: str, desk: "Desk") -> None:
+    desk.stage.show_view(view)
+
+
+def _toggle(setting: str, desk: "Desk") -> None:
+    desk.session.configure(**{setting: not getattr(desk.session.settings, setting)})
+
+
+review, grid = partial(_on_desk, "review"), partial(_on_desk, "grid")
 COMMANDS = (
     Command("File", "Open a folder…", ("Ctrl+O",), lambda w: w.ask_to_open(folder=True)),
     Command("File", "Open a stack or a review…", ("Ctrl+Shift+O",), lambda w: w.ask_to_open(folder=False)),
     Command("File", "Open the demo", (), lambda w: w.open_demo()),
     Command("File", "Attach a table…", ("Ctrl+T",), lambda w: w.ask_for_table(), "review"),
-    review("File", "Export the catalogue…", "Ctrl+E", lambda d: d.ask_to_export()),
+    review("File", "Mark known lenses…", "", publishing.mark_known),
+    review("File", "Export the catalogue…", "Ctrl+E", publishing.export_catalogue),
+    review("File", "Export the selection…", "Ctrl+Shift+E", partial(publishing.export_catalogue, selected=True)),
+    review("File", "Contact sheet…", "Ctrl+P", publishing.contact_sheet),
+    review("File", "Deal to a team…", "", publishing.deal),
     Command("File", "Close", ("Ctrl+W",), lambda w: w.close_review(), "review"),
     Command("File", "Quit", ("Ctrl+Q",), lambda w: w.close()),
-    grid("Edit", "Undo", "Ctrl+Z", lambda d: d.session.undo()),
-    grid("Edit", "Redo", "Ctrl+Shift+Z Ctrl+Y", lambda d: d.session.undo(redo=True)),
     *(grid("Grade", name, str(grade), partial(_grade, grade)) for grade, name in enumerate(GRADE_NAMES)),
+    grid("Grade", "Undo", "Ctrl+Z", lambda d: d.session.undo()),
+    grid("Grade", "Redo", "Ctrl+Shift+Z Ctrl+Y", lambda d: d.session.undo(redo=True)),
+    review("Grade", "Name the grades…", "", passes.name_grades),
     grid("Go", "Pass the rest and turn the page", "Space", lambda d: d.stage.advance()),
     grid("Go", "Previous page", "Backspace PgUp", lambda d: d.session.browse(-1)),
     grid("Go", "Next page, passing nothing", "PgDown", lambda d: d.session.browse(1)),
     grid("Go", "Top of the order", "Home", lambda d: d.session.start_over()),
-    grid("Go", "Left", "Left", lambda d: d.session.move(right=-1), True),
-    grid("Go", "Right", "Right", lambda d: d.session.move(right=1), True),
-    grid("Go", "Up", "Up", lambda d: d.session.move(down=-1), True),
-    grid("Go", "Down", "Down", lambda d: d.session.move(down=1), True),
-    grid("View", "Lower the burnout", "[", lambda d: d.stage.step_burnout(-1), True),
-    grid("View", "Raise the burnout", "]", lambda d: d.stage.step_burnout(1), True),
+    grid("Go", "An ID or a position…", "Ctrl+G", objects.jump),
+    grid("Go", "New pass on the selection…", "Ctrl+N", passes.new_pass),
+    grid("Go", "Another pass…", "", passes.switch_pass),
+    grid("Go", "Left", "Left", lambda d: d.session.move(right=-1), repeats=True),
+    grid("Go", "Right", "Right", lambda d: d.session.move(right=1), repeats=True),
+    grid("Go", "Up", "Up", lambda d: d.session.move(down=-1), repeats=True),
+    grid("Go", "Down", "Down", lambda d: d.session.move(down=1), repeats=True),
+    *(grid("View", VIEWS[view][0], key, partial(_view, view)) for view, key in zip(VIEWS, "CAUDS", strict=True)),
+    grid("View", "Next single band", "B", lambda d: d.stage.next_band()),
+    grid("View", "Lower the burnout", "[", lambda d: d.stage.step_burnout(-1), repeats=True),
+    grid("View", "Raise the burnout", "]", lambda d: d.stage.step_burnout(1), repeats=True),
     grid("View", "Reset the burnout", "\\", lambda d: d.session.burn(1)),
     grid("View", "Loupe", "Return Enter", lambda d: d.stage.magnify(not d.stage.magnified)),
     grid("View", "Back to the grid", "Esc", lambda d: d.stage.magnify(False)),
-    grid("View", "Hide or show scores", "H", lambda d: d.toggle_scores()),
-    grid("View", "Hide or show the side panel", "P", lambda d: d.toggle_panel()),
+    grid("View", "Show scores", "H", partial(_toggle, "show_scores"), ticked_by="show_scores"),
+    grid("View", "Show earlier passes' grades", "", partial(_toggle, "show_earlier"), ticked_by="show_earlier"),
+    grid("View", "Side panel", "P", lambda d: d.toggle_panel()),
     Command("View", "Full screen", ("F11",), lambda w: w.toggle_full_screen()),
-    review("Workspace", "Grade", "F1", lambda d: d.show_workspace("Grade")),
-    review("Workspace", "Finder", "F2", lambda d: d.show_workspace("Finder")),
-    review("Workspace", "Compare", "F3", lambda d: d.show_workspace("Compare")),
+    *(grid("Object", f"Tag as {tag}", f"Shift+{tag[0].upper()}", partial(objects.toggle_tag, tag)) for tag in TAGS),
+    grid("Object", "Tag of your own…", "T", objects.own_tag),
+    grid("Object", "Comment…", "N", objects.comment),
+    grid("Object", "Copy the coordinates", "Ctrl+C", objects.copy_position),
+    *(grid("Object", f"Open in {viewer}", "", partial(objects.browse, viewer)) for viewer in WEB_VIEWERS),
+    grid("Object", "Send to DS9 or Aladin", "Ctrl+D", objects.send_object),
+    review("Object", "Send the table to TOPCAT", "", objects.send_table),
     review("Finder", "Score", "Ctrl+R", lambda d: d.session.ranker.score()),
     grid("Finder", "Learn from my grades", "L", lambda d: d.session.ranker.learn()),
     grid("Finder", "More like this", "M", lambda d: d.session.more_like_this()),
     review("Finder", "Stop", "Ctrl+.", lambda d: d.session.ranker.cancel()),
+    grid("Eyes", "Practise: show the truth after each page", "", passes.toggle_practice, ticked_by="practice"),
+    grid("Eyes", "Mix in painted lenses and repeats", "", passes.toggle_hidden, ticked_by="mix_hidden"),
+    grid("Eyes", "Start a burnout trial", "", passes.burnout_trial),
+    review("Workspace", "Grade", "F1", lambda d: d.show_workspace("Grade")),
+    review("Workspace", "Finder", "F2", lambda d: d.show_workspace("Finder")),
+    review("Workspace", "Compare", "F3", lambda d: d.show_workspace("Compare")),
     Command("Help", "All keys", ("?",), lambda w: w.show_keys()),
 )  # fmt: skip
 
@@ -85,17 +119,28 @@ def install(window: "Window") -> dict[QAction, Command]:
     bar = window.menuBar()
     assert bar is not None
     menus: dict[str, QMenu] = {}
-    actions = {}
+    actions: dict[QAction, Command] = {}
     for command in COMMANDS:
         if command.menu not in menus:
             menus[command.menu] = QMenu(command.menu, bar)
+            menus[command.menu].aboutToShow.connect(lambda: _show_settings(window, actions))
             bar.addMenu(menus[command.menu])
         action = QAction(command.text, window)
         action.setShortcuts([QKeySequence(key) for key in command.keys])
         action.setAutoRepeat(command.repeats)
+        action.setCheckable(bool(command.ticked_by))
         if command.needs == "grid":  # so that the side panel's boxes get their own keys
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         action.triggered.connect(lambda _, run=command.run: window.attempt(partial(run, window)))
         menus[command.menu].addAction(action)
         actions[action] = command
     return actions
+
+
+def _show_settings(window: "Window", actions: dict[QAction, Command]) -> None:
+    for action, command in actions.items() if window.session else ():
+        assert window.session is not None
+        settings = window.session.settings
+        action.setChecked(bool(command.ticked_by and getattr(settings, command.ticked_by)))
+        if command.text in GRADE_NAMES:
+            action.setText(settings.grade_names[GRADE_NAMES.index(command.text)].replace("&", "&&"))

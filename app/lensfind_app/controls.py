@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QColor, QPalette
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QPushButton, QWidget
 
 
@@ -19,6 +20,9 @@ def checkbox(text: str, changed: Callable[[bool], object]) -> QCheckBox:
     """Return a box that reports only what the user does."""
     made = QCheckBox(text)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    palette = made.palette()
+    palette.setColor(QPalette.ColorRole.Base, QColor("#3d4552"))  # or an empty box would not show
+    made.setPalette(palette)
     made.clicked.connect(changed)
     return made
 

@@ -3,7 +3,6 @@
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from lensfind_app import dialogs
 from lensfind_app.grade.workspace import GradeWorkspace
 from lensfind_app.session import Session
 from lensfind_app.status import StatusLine
@@ -59,15 +58,6 @@ class Desk(QWidget):
         """Hide or show the side panel."""
         self.grade.side.setVisible(self.grade.side.isHidden())
 
-    def toggle_scores(self) -> None:
-        """Hide or show the scores."""
-        self.session.configure(show_scores=not self.session.settings.show_scores)
-
-    def ask_to_export(self) -> None:
-        """Ask where the catalogue should go, and write it."""
-        if out := dialogs.ask_where(self, "Export the catalogue", "candidates", dialogs.EXPORTS):
-            self.session.export(out)
-
     def _build(self, name: str) -> QWidget:
         if name == "Finder":
             from lensfind_app.finder.workspace import FinderWorkspace
@@ -75,8 +65,12 @@ class Desk(QWidget):
             return FinderWorkspace(self.session, self._show_top)
         from lensfind_app.compare.workspace import CompareWorkspace
 
-        return CompareWorkspace(self.session)
+        return CompareWorkspace(self.session, self._show_objects)
+
+    def _show_objects(self, title: str, ids: list[str]) -> None:
+        self.show_workspace("Grade")
+        self.session.pick(title, ids)
 
     def _show_top(self) -> None:
         self.show_workspace("Grade")
-        self.session.start_over(by="score", column="")
+        self.session.start_over(by="score", column="", picked="")

@@ -1,12 +1,22 @@
-"""Asking for files."""
+"""Asking the user for files and words."""
 
 import re
 from pathlib import Path
+from typing import TypeVar
 
-from PyQt6.QtWidgets import QFileDialog, QWidget
+from PyQt6.QtWidgets import QApplication, QFileDialog, QInputDialog, QProgressDialog, QWidget
+
+from lensfind_core.batches import Progress, Work, finish
+
+T = TypeVar("T")
 
 TABLES = "Tables (*.csv *.tsv *.txt *.dat *.cat *.ecsv *.fits *.fit *.vot *.xml *.parquet);;All files (*)"
-EXPORTS = "CSV (*.csv);;FITS (*.fits);;ECSV (*.ecsv);;VOTable (*.vot);;Parquet (*.parquet)"
+EXPORTS = (
+    "CSV (*.csv);;FITS (*.fits);;ECSV (*.ecsv);;VOTable (*.vot);;Parquet (*.parquet);;"
+    "AASTeX (*.tex);;DS9 regions (*.reg);;Challenge submission (*.sub)"
+)
+SHEETS = "PDF (*.pdf);;PNG (*.png)"
+PLOTS = f"{SHEETS};;SVG (*.svg)"
 MODELS = "Models (*.lfmodel);;All files (*)"
 DATA = "Stacks and reviews (*.npy *.npz *.h5 *.hdf5 *.fits *.lensfind);;All files (*)"
 
@@ -42,3 +52,38 @@ def ask_where(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path 
     chosen = dialog.selectedFiles() if dialog.exec() else []
     dialog.deleteLater()
     return Path(chosen[0]) if chosen else None
+
+
+def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str | None:
+    """Ask for a line of text; None if the user cancels."""
+    answer, given = QInputDialog.getText(parent, title, prompt, text=text)
+    return answer.strip() if given else None
+
+
+def ask_choice(
+    parent: QWidget, title: str, prompt: str, choices: list[str], *, editable: bool = False
+) -> str | None:
+    """Ask for one of some texts."""
+    answer, given = QInputDialog.getItem(parent, title, prompt, choices, editable=editable)
+    return answer.strip() if given else None
+
+
+def wait_for(parent: QWidget, work: Work[T]) -> T | None:
+    """Run work that ends by turning the page, so that no key may come between; None if cancelled."""
+    dialog = QProgressDialog(parent)
+    dialog.setModal(True)
+    dialog.setMinimumDuration(0)
+
+    def watch(progress: Progress) -> None:
+        dialog.setLabelText(progress.stage)
+        dialog.setMaximum(progress.total + 1)
+        dialog.setValue(progress.done)
+        QApplication.processEvents()
+        if dialog.wasCanceled():
+            work.close()
+
+    try:
+        return finish(work, watch)  # closed work gives None
+    finally:
+        dialog.close()
+        dialog.deleteLater()

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
 from lensfind_app import theme
 from lensfind_app.commands import COMMANDS
 
-COLUMNS = 3
+COLUMNS = 4
 
 
 class KeysDialog(QDialog):
@@ -33,5 +33,5 @@ class KeysDialog(QDialog):
                 )
                 layout.addWidget(theme.label(command.text), row, 2 * column + 1)
                 heights[column] = row + 1
-        hint = "Pointing at a cutout highlights it, and the wheel moves the burnout."
+        hint = "Pointing at a cutout highlights it, and the wheel moves the burnout. Hold a view's key to blink."
         layout.addWidget(theme.label(hint, colour=theme.QUIET), max(heights), 0, 1, 2 * COLUMNS)

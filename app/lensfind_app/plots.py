@@ -1,70 +1,121 @@
-"""A plot in the window's style."""
+"""A plot in the window's style, whose curves can be clicked."""
 
-from collections.abc import Sequence
 from html import escape
+from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QStackedWidget
 
-from lensfind_app import theme
+from lensfind_app import controls, dialogs, theme
 from lensfind_core.arrays import AnyArray
+from lensfind_core.evaluation.exhibits import Plot, Series
 
-MAX_POINTS = 4000
+CLICK_PIX = 14
+FEW_POINTS = 45  # up to here a click takes one point; beyond, a stretch of the curve
+STRETCH_PIX = 20
 
 
-class Plot(QStackedWidget):
-    """Curves or a histogram; or, while there is nothing to draw, the reason."""
+class PlotView(QStackedWidget):
+    """Draws a `Plot`; or, if that has no curves, its note."""
 
-    def __init__(self, title: str, x_label: str, y_label: str) -> None:
+    picked = pyqtSignal(str, object)  # a title, and the objects behind what was clicked
+
+    def __init__(self) -> None:
         super().__init__()
+        self.plot = Plot("", "", "")
         self.message = theme.label(colour=theme.QUIET, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        view = pg.PlotWidget(background=theme.BACKGROUND)
-        self.item = view.getPlotItem()
-        self.item.setTitle(title, color=theme.TEXT)
+        self.view = pg.PlotWidget(background=theme.BACKGROUND)
+        self.item = self.view.getPlotItem()
         self.item.setMenuEnabled(False)
         self.item.setContentsMargins(8, 8, 16, 8)
         self.item.showGrid(x=True, y=True, alpha=0.12)
-        self.item.addLegend(offset=(-20, -20), labelTextColor=theme.TEXT)
-        for side, text in (("bottom", x_label), ("left", y_label)):
-            axis = self.item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
-            axis.setTextPen(theme.QUIET)
-            axis.setLabel(text)
+        self._legend = self.item.addLegend(labelTextColor=theme.TEXT)
+        for side in ("bottom", "left"):
+            self.item.getAxis(side).enableAutoSIPrefix(False)
+            self.item.getAxis(side).setTextPen(theme.QUIET)
+        self.view.scene().sigMouseClicked.connect(self._clicked)
+        save = controls.button("Save…", self._save)
+        save.setParent(self.view)
+        save.setFlat(True)
         self.addWidget(self.message)
-        self.addWidget(view)
+        self.addWidget(self.view)
 
-    def show_message(self, text: str) -> None:
-        """Show why there is no plot."""
-        self.message.setText(text)
-        self.setCurrentIndex(0)
+    def show_plot(self, plot: Plot) -> None:
+        """Draw a plot."""
+        self.plot = plot
+        self.message.setText(plot.note)
+        self.setCurrentIndex(bool(plot.series))
+        self.item.clear()
+        self.item.setTitle(escape(plot.title), color=theme.TEXT)
+        self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
+        self.item.setLogMode(plot.log_x, plot.log_y)
+        if any(series.style == "steps" for series in plot.series):
+            self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
+        else:
+            self._legend.anchor(
+                (1, not plot.log_y), (1, not plot.log_y), (-20, 20 if plot.log_y else -20)
+            )
+        for series in plot.series:
+            self._draw(series)
 
-    def show_histogram(self, counts: AnyArray, edges: AnyArray) -> None:
-        """Show a histogram."""
-        self._clear()
-        bars = pg.BarGraphItem(
-            x0=edges[:-1], x1=edges[1:], height=counts, brush=theme.ACCENT, pen=theme.BACKGROUND
+    def screen_points(self, series: Series) -> AnyArray:
+        """Return where the points of a curve are in the scene, shape (point, 2)."""
+        x = (series.x[:-1] + series.x[1:]) / 2 if series.style == "steps" else series.x
+        with np.errstate(all="ignore"):
+            x, y = (
+                np.log10(a) if log else a
+                for a, log in ((x, self.plot.log_x), (series.y, self.plot.log_y))
+            )
+        corner, other = (self.item.vb.mapViewToScene(pg.Point(at, at)) for at in (0, 1))
+        return np.transpose(
+            [corner.x() + x * (other.x() - corner.x()), corner.y() + y * (other.y() - corner.y())]
         )
-        self.item.addItem(bars)
 
-    def show_curves(self, curves: Sequence[tuple[str, AnyArray, AnyArray]]) -> None:
-        """Show named curves; one with few points has them marked."""
-        self._clear()
-        for at, (name, x, y) in enumerate(curves):
-            colour = theme.CURVE_COLOURS[at % len(theme.CURVE_COLOURS)]
-            keep = [*range(0, len(x) - 1, 1 + len(x) // MAX_POINTS), len(x) - 1]
-            dots = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
-            pen = pg.mkPen(colour, width=2)
-            self.item.plot(
-                x[keep],
-                y[keep],
-                name=escape(name),
-                pen=pen,
-                antialias=True,
-                **(dots if len(x) < 25 else {}),
+    def _draw(self, series: Series) -> None:
+        colour = (
+            theme.QUIET
+            if series.colour < 0
+            else theme.CURVE_COLOURS[series.colour % len(theme.CURVE_COLOURS)]
+        )
+        line = Qt.PenStyle.DashLine if series.style == "dashed" else Qt.PenStyle.SolidLine
+        style: dict[str, Any] = {
+            "pen": None if series.style == "dots" else pg.mkPen(colour, width=2, style=line)
+        }
+        if series.style == "steps":
+            style |= {"stepMode": "center", "fillLevel": 0, "brush": pg.mkBrush(f"{colour}40")}
+        elif series.style == "dots" or (series.style == "line" and len(series.x) < 25):
+            style |= {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
+        name = escape(series.name) or None
+        self.item.plot(
+            1.0 * series.x, 1.0 * series.y, name=name, antialias=True, connect="finite", **style
+        )
+
+    def _clicked(self, click: Any) -> None:
+        where, best = np.array([click.scenePos().x(), click.scenePos().y()]), None
+        for series in (series for series in self.plot.series if series.objects):
+            points = self.screen_points(series)
+            gaps = np.nan_to_num(np.hypot(*(points - where).T), nan=np.inf)
+            if series.style == "steps":  # anywhere in a bar
+                gaps = np.where(
+                    points[:, 1] < where[1] + 4, np.abs(points[:, 0] - where[0]) / 4, gaps
+                )
+            if gaps.min() < (best[0] if best else CLICK_PIX):
+                near = (
+                    np.flatnonzero(gaps < STRETCH_PIX)
+                    if len(gaps) > FEW_POINTS
+                    else [gaps.argmin()]
+                )
+                best = gaps.min(), series, int(near[0]), int(near[-1])
+        if best and best[1].objects:
+            self.picked.emit(
+                f"{self.plot.title}, {best[1].name}", best[1].objects(best[2], best[3])
             )
 
-    def _clear(self) -> None:
-        self.item.clear()
-        self.setCurrentIndex(1)
+    def _save(self) -> None:
+        if out := dialogs.ask_where(self, "Save the plot", "plot", dialogs.PLOTS):
+            from lensfind_core.publish.drawing import save_plot
+
+            save_plot(self.plot, out)

@@ -1,25 +1,37 @@
 """One open review, as the widgets see it. They show its state and forward commands to it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+from PyQt6.QtGui import QImage
 
 from lensfind_app import tasks
 from lensfind_app.finder.ranker import Ranker
-from lensfind_app.grade.tiles import Tiles
+from lensfind_app.grade.tiles import Tiles, to_image
 from lensfind_app.jobs import Jobs
+from lensfind_core.arrays import Floats
 from lensfind_core.batches import in_child_process
 from lensfind_core.cutouts.collection import Sighting
-from lensfind_core.publish.catalogue import export
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.review.grading import Grading
+from lensfind_core.review.history import Value
+from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.marks import UNSEEN
+from lensfind_core.review.pages import split_entry
+from lensfind_core.review.passes import trial_percentiles
+from lensfind_core.review.positions import listed_positions
 from lensfind_core.review.review import Review
-from lensfind_core.review.settings import MAX_BURNOUT, Settings
+from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
+from lensfind_core.tables.matching import match_rows
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.sky import KnownLenses
 
 PREFETCH_DELAY_MS = 20  # so that the page is on the screen before the next one takes the CPU
 
@@ -37,7 +49,10 @@ class Session(QObject):
         self.review = review
         self.notes = review.source.notes(review.cutouts)
         self.jobs = Jobs()
-        self.tiles = Tiles(review.cutouts, review.settings.stretch)
+        self.tiles = Tiles(review.cutouts)
+        self.cleanup = ExitStack()
+        self.tiles.percentiles = trial_percentiles(review, review.settings.pass_name)
+        self._known_names: dict[Sighting, str] = {}
         self.ranker = Ranker(review, self.jobs)
         self.ranker.scored.connect(self.marks_changed)
         self.ranker.said.connect(self.said)
@@ -66,22 +81,105 @@ class Session(QObject):
         cutouts = (self.tiles[sighting.id].cutout for sighting in self.grading.page)
         return bool(next((cutout.white for cutout in cutouts if cutout), None))
 
+    @property
+    def anonymous(self) -> bool:
+        """Whether names and all that goes with them are hidden, so that no test stands out."""
+        return self.settings.mix_hidden or is_trial(self.settings.pass_name)
+
+    @cached_property
+    def truth(self) -> Truth | None:
+        """Which objects are lenses, if anything says."""
+        return truth_of(self.review)
+
+    def image(self, entry: str, view: str) -> QImage | None:
+        """Return an entry in a view, at the present burnout."""
+        picture = self.tiles.picture(entry, view, self.settings.stretch)
+        return to_image(picture.render(self.settings.burnout)) if picture else None
+
+    def position_of(self, sighting: Sighting) -> tuple[float, float] | None:
+        """Return an object's own position, or else that in the attached table."""
+        if sighting.ra_deg is not None and sighting.dec_deg is not None:
+            return sighting.ra_deg, sighting.dec_deg
+        place = self.review.cutouts.place(split_entry(sighting.id)[0])
+        ra, dec = (np.nan, np.nan) if place is None else self._listed_positions[place].tolist()
+        return (ra, dec) if np.isfinite(ra + dec) else None
+
+    def known_as(self, sighting: Sighting) -> str:
+        """Return the known lens at an object's position, if any."""
+        if (
+            sighting not in self._known_names
+            and self._known
+            and (position := self.position_of(sighting))
+        ):
+            (self._known_names[sighting],), _ = self._known.match(*np.array([position]).T)
+        return self._known_names.get(sighting, "")
+
+    def set_known(self, known: KnownLenses, path: Path) -> None:
+        """Mark the lenses of a catalogue."""
+        self._known, self._known_names = known, {}
+        self.configure(known=str(path))
+
+    def set_truth(self, path: Path) -> None:
+        """Take a table as the truth, if it is one."""
+        self.truth = Truth.of(read_table(path), self.review.cutouts.ids)
+        self.configure(truth=str(path))
+
+    def set_note(self, sighting: Sighting, field: str, value: Value) -> None:
+        """Record a tag, comment or measurement."""
+        self.review.set_note(sighting, field, value)
+        self.marks_changed.emit()
+
+    def show_view(self, view: str) -> None:
+        """Show the page in another view."""
+        self.configure(view=view)
+        self._prefetch.start()
+
+    def jump(self, object_id: str) -> None:
+        """Highlight an object, wherever it is."""
+        with self._turning():
+            self.grading.jump(object_id)
+
+    def pick(self, title: str, ids: list[str]) -> None:
+        """Show only some objects."""
+        with self._turning():
+            self.grading.pick(title, ids)
+        self.settings_changed.emit()
+
+    def pick_from(self, path: Path) -> None:
+        """Show only the objects of a table, in its order."""
+        ids = self.review.cutouts.ids
+        rows = match_rows(ids, read_table(path))
+        self.pick(path.name, [ids[at] for at in np.argsort(rows).tolist() if rows[at] >= 0])
+
+    @contextmanager
+    def changing_pass(self) -> Iterator[None]:
+        """Show the pass that the review is in afterwards."""
+        with self._turning():
+            yield
+            self.grading.resume()
+        self.settings_changed.emit()
+
     def close(self) -> None:
         """Stop all background work and release the review."""
         self._prefetch.stop()
         self.jobs.stop()
         self.tiles.close()
         self.review.close()
+        self.cleanup.close()
 
     def grade(self, grade: int) -> None:
         """Grade the highlighted cutout."""
         target = self.grading.highlighted
         self.grading.grade(grade)
         self.marks_changed.emit()
-        if target is None and self.grading.page:
+        if self.grading.revealed:
+            self.said.emit(
+                "The truth is showing, so this page takes no more grades. Space turns it."
+            )
+        elif target is None and self.grading.page:
             self.said.emit("That was the last of this page. Space turns it.")
         elif target and target.problem:
-            self.said.emit(f"{target.id} cannot be read, so it takes no grade.")
+            self.said.emit("That one cannot be read, so it takes no grade.")
 
     def point(self, index: int) -> None:
         """Put the highlight under the pointer."""
@@ -116,6 +214,7 @@ class Session(QObject):
         """Undo or redo a step."""
         with self._turning():
             count = self.grading.undo(redo=redo)
+        self.settings_changed.emit()  # it may have gone to another pass
         verb = "redo" if redo else "undo"
         objects = f"{count} objects" if count > 1 else "one object"
         self.said.emit(f"{verb.title()}: {objects}." if count else f"There is nothing to {verb}.")
@@ -129,11 +228,9 @@ class Session(QObject):
     def more_like_this(self) -> None:
         """Order the objects by their likeness to the highlighted one."""
         if target := self.grading.highlighted:
-            self.ranker.find_alike(target.id)
+            self.ranker.find_alike(name := split_entry(target.id)[0])
             self.start_over(by="likeness", column="")
-            self.said.emit(
-                f"Ordered by likeness to {target.id}. The side panel goes back to scores."
-            )
+            self.said.emit(f"Ordered by likeness to {name}. The side panel goes back to scores.")
 
     def resize(self, columns: int, rows: int) -> None:
         """Change the grid."""
@@ -144,7 +241,6 @@ class Session(QObject):
         """Change some fields of the `Stretch`."""
         with self._turning():
             self.configure(stretch=replace(self.settings.stretch, **changes))
-            self.tiles.restretch(self.settings.stretch)
 
     def burn(self, burnout: float) -> None:
         """Set the factor on the burnout level."""
@@ -155,22 +251,32 @@ class Session(QObject):
         self.review.configure(**changes)
         self.settings_changed.emit()
 
-    def export(self, out: Path) -> None:
-        """Write the catalogue in the background."""
-        work = in_child_process(partial(export, self.review.path, out))
-        self.jobs.start(work, lambda rows: self.said.emit(f"Exported {rows:,} objects to {out}."))
-
     @contextmanager
     def _turning(self) -> Iterator[None]:
         try:
             yield
         finally:
+            self.tiles.percentiles = trial_percentiles(self.review, self.settings.pass_name)
             self.grading.refresh()  # a failed write leaves the page where the file has it
             self.page_changed.emit()
             self._prefetch.start()
 
+    @cached_property
+    def _listed_positions(self) -> Floats:
+        with suppress(
+            LensfindError
+        ):  # a table whose positions make no sense still has its other columns
+            return listed_positions(self.review)
+        return np.full((len(self.review.cutouts), 2), np.nan)
+
+    @cached_property
+    def _known(self) -> KnownLenses | None:
+        with suppress(LensfindError):  # the export says so if it is gone
+            return KnownLenses(self.settings.known) if self.settings.known else None
+        return None
+
     def _prefetch_next(self) -> None:
-        self.tiles.prefetch(self.grading.upcoming())
+        self.tiles.prefetch(self.grading.upcoming(), self.settings.view, self.settings.stretch)
 
     def _files_checked(self, sightings: list[Sighting]) -> None:
         on_screen = {sighting.id for sighting in self.grading.page}

@@ -6,9 +6,10 @@ from PyQt6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QSizePolicy, QWid
 from lensfind_app import controls, theme
 from lensfind_app.jobs import Job
 from lensfind_app.session import Session
+from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review import marks
 
-KEYS = "0–4 grade    Space next page    [ ] burnout    Enter loupe    Ctrl+Z undo    ? all keys"
+KEYS = "0–4 grade    Space next page    S subtract the galaxy    Enter loupe    Ctrl+Z undo    ? all keys"
 MESSAGE_MS = 8000
 
 
@@ -50,19 +51,17 @@ class StatusLine(QWidget):
 
     def _show_counts(self) -> None:
         review, grading = self._session.review, self._session.grading
-        counts, order = marks.counts(review.marks), review.settings.order
-        shown = review.marks[grading.order] if order.top or order.where else review.marks
+        counts, name = marks.counts(review.marks), review.settings.pass_name
+        shown = review.marks[grading.order] if grading.selective else review.marks
         seen = int((shown >= marks.PASSED).sum())
         selection = (
             f" selected from {len(review.marks):,}" if len(shown) < len(review.marks) else ""
         )
         pace = f"   {grading.objects_an_hour:,.0f} an hour" if grading.objects_an_hour else ""
         self.progress.setText(
-            f"Page {review.pages.index + 1}   {seen:,} of {len(shown):,}{selection} seen{pace}"
+            f"{name}   Page {review.pages.index + 1}   {seen:,} of {len(shown):,}{selection} seen{pace}".lstrip()
         )
-        parts = [
-            (theme.GRADE_COLOURS[g], f"<b>{g}:</b> {counts[g]:,}") for g in reversed(marks.GRADES)
-        ]
+        parts = [(GRADE_COLOURS[g], f"<b>{g}:</b> {counts[g]:,}") for g in reversed(marks.GRADES)]
         parts.append((theme.QUIET, f"passed {counts[marks.PASSED]:,}"))
         if counts[marks.UNREADABLE]:
             parts.append((theme.ALARM, f"unreadable {counts[marks.UNREADABLE]:,}"))

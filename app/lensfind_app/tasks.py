@@ -1,16 +1,19 @@
 """The slow work that the window and the command line share. Each task can run in a child process."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
-from lensfind_core.review.inputs import table_or_review
-from lensfind_core.review.review import Review
+from lensfind_core.files import refuse_overwrite
+from lensfind_core.review.file import is_review
+from lensfind_core.review.inputs import grades_on
+from lensfind_core.review.opening import copy_review
 from lensfind_core.sources import Source
 from lensfind_core.tables.meanings import labels_for
+from lensfind_core.tables.reading import read_table
 
 if TYPE_CHECKING:
     from lensfind_core.finder.model import Finder
@@ -40,8 +43,9 @@ class ModelInUse(NamedTuple):
 
 def load_finder(model: Path | None, cutouts: Cutouts) -> "tuple[Finder, Path, str]":
     """Return the finder in a file, or else the shipped one that fits the data, with its file and summary."""
+    from lensfind_core.cutouts.families import family_of
     from lensfind_core.finder.model import Finder
-    from lensfind_core.finder.shipped import FAMILIES, family_of, shipped_path
+    from lensfind_core.finder.shipped import FAMILIES, shipped_path
 
     model = model or shipped_path(family_of(cutouts.example()))
     finder = Finder.load(model)
@@ -87,9 +91,39 @@ def learn_from_grades(
     return finder.training.grades - before.training.grades
 
 
+def sheet(
+    source: Source,
+    out: Path,
+    *,
+    where: str = "",
+    top: int | None = None,
+    ids: list[str] | None = None,
+    view: str | None = None,
+    columns: int = 5,
+) -> Work[int]:
+    """Draw a contact sheet of data or of a review; return how many objects it has."""
+    from lensfind_core.publish.sheets import write_sheet
+    from lensfind_core.publish.shortlist import shortlist
+
+    chosen = yield from shortlist(source, where=where, top=top, ids=ids)
+    refuse_overwrite(out, source.path, *chosen.source.files)
+    look = replace(chosen.look, view=view or chosen.look.view)
+    yield from write_sheet(chosen.cutouts, chosen.ids, out, look, chosen.captions, columns)
+    return len(chosen.ids)
+
+
+def deal_out(
+    source: Source, ids: list[str], graders: list[str], overlap: int, folder: Path
+) -> Work[dict[Path, int]]:
+    """Deal some objects to a team."""
+    from lensfind_core.teams.dealing import deal
+
+    return deal(source, source.open(), ids, graders, overlap, folder)
+
+
 def changes_on_disk(review: Path) -> Work[list[Sighting]]:
     """Return what has become of the files of an open review."""
-    with Review.copy(review) as copy:
+    with copy_review(review) as copy:
         return (yield from copy.changes_on_disk())
 
 
@@ -104,7 +138,10 @@ def _train(source: Source, cutouts: Cutouts, lesson: Lesson) -> "Work[Finder]":
             "Opening", batch="With no labels, it learns from arcs painted on your galaxies."
         )
         return (yield from training.train_on_painted(cutouts, method))
-    table = yield from table_or_review(lesson.labels, lesson.columns, source)
+    if is_review(lesson.labels):
+        table = yield from grades_on(lesson.labels, source)
+    else:
+        table = read_table(lesson.labels, lesson.columns)
     labels, note = labels_for(cutouts.ids, table)
     yield Progress("Measuring features", batch=note)
     return (yield from training.train(cutouts, labels, method, source=lesson.labels.name))

@@ -6,7 +6,6 @@ from PyQt6.QtWidgets import QApplication, QLabel
 
 BACKGROUND, PANEL, FIELD, LINE = "#0d0f13", "#16191f", "#22262e", "#323843"
 TEXT, QUIET, ACCENT, ALARM = "#dde2ea", "#8b94a3", "#5cb2ff", "#ff8a80"
-GRADE_COLOURS = ("#8b94a3", "#4aa3ff", "#35c98a", "#ffb02e", "#ff4d6d")
 CURVE_COLOURS = ("#ffb02e", "#5cb2ff", "#35c98a", "#ff6b8b", "#b794ff", "#d6de5a")
 
 

@@ -20,7 +20,8 @@ from lensfind_app.session import Session
 from lensfind_app.start import StartPage
 from lensfind_core.cutouts.regrouping import AmbiguousError
 from lensfind_core.errors import LensfindError
-from lensfind_core.review.file import is_review
+from lensfind_core.review.file import default_path, is_review
+from lensfind_core.review.opening import DataMovedError, open_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
 from lensfind_resources import path_of
@@ -69,10 +70,14 @@ class Window(QMainWindow):
         given: Source | None = source
         if is_review(Path(source.path)):
             given, review = None, Path(source.path)
-        if self.session and self.session.review.is_at(review or Review.usual_path(source, grader)):
+        if (
+            self.session
+            and self.session.review.path.resolve()
+            == (review or default_path(source, grader)).resolve()
+        ):
             return
         try:
-            opened = Review.open(given, review, grader=grader)
+            opened = open_review(given, review, grader=grader)
         except AmbiguousError as found:
 
             def choose(bands: list[str]) -> None:
@@ -81,6 +86,12 @@ class Window(QMainWindow):
 
             self._show_page(AssignBands(found, choose))
             return
+        except DataMovedError:  # as with a review that was dealt on another machine
+            if not self.isVisible() or not (
+                folder := dialogs.ask_folder(self, "Where is this review's data?")
+            ):
+                raise
+            opened = open_review(Source.of(folder), review, grader=grader)
         self._show_review(opened)
 
     def open_path(self, path: Path) -> None:
@@ -112,9 +123,9 @@ class Window(QMainWindow):
         path, data = self.session.review.path, self.session.review.source.path
         self.close_review()
         try:
-            self._show_review(Review.open(Source.of(data, table=table), path))
+            self._show_review(open_review(Source.of(data, table=table), path))
         except LensfindError:
-            self._show_review(Review.open(path=path))
+            self._show_review(open_review(path=path))
             raise
 
     def close_review(self) -> None:

@@ -69,6 +69,7 @@ class Assembler:
             ra_deg=ra_deg,
             dec_deg=dec_deg,
             pixel_scale_arcsec=reference.pixel_scale_arcsec or self.pixel_scale_arcsec,
+            wcs=reference.wcs,
             white=reference.white,
             originals=[plane.pixels for plane in planes],
         )

@@ -1,7 +1,7 @@
 """A cutout, and a lazy collection of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
+from lensfind_core.arrays import Indices, Pixels
 from lensfind_core.cutouts.fingerprints import fingerprint
+from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 
 
@@ -24,6 +25,7 @@ class Cutout:
     ra_deg: float | None = None
     dec_deg: float | None = None
     pixel_scale_arcsec: float | None = None
+    wcs: Wcs | None = field(default=None, repr=False)
     white: float | None = None  # for pictures, which are stretched already: the brightest value
     originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
 
@@ -85,6 +87,10 @@ class Cutouts(ABC):
     def place(self, object_id: str) -> int | None:
         """Return where an object stands in `ids`."""
         return self._places.get(object_id)
+
+    def places(self, ids: Iterable[str]) -> Indices:
+        """Return the places of those of ``ids`` that are in the collection."""
+        return np.array([at for at in map(self._places.get, ids) if at is not None], np.intp)
 
     def look(self, object_id: str) -> tuple[Sighting, Cutout | None]:
         """Read an object without ever raising: a bad one gives its problem and no cutout."""

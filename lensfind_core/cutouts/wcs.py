@@ -35,6 +35,15 @@ class Wcs(ABC):
     def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
         """Return x and y; they are NaN for the far side of the sky."""
 
+    def east_and_north(self, x: float, y: float) -> Floats:
+        """Return, as columns, the steps in x and y that go one arcsecond east and north of a pixel."""
+        ra, dec = self.to_sky(x, y)
+        ras, decs = (
+            ra + np.array([1, 0]) / 3600 / math.cos(math.radians(dec)),
+            dec + np.array([0, 1]) / 3600,
+        )
+        return np.asarray(np.subtract(self.to_pixel(ras, np.minimum(decs, 90)), [[x], [y]]))
+
     @property
     def pixel_scale_arcsec(self) -> float:
         """The side of a square with a pixel's area."""

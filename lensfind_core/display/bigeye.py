@@ -7,11 +7,12 @@ import numpy as np
 from lensfind_core.arrays import Bytes, Pixels
 from lensfind_core.cutouts.bands import band_index
 from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.cutouts.families import family_of
+from lensfind_core.imaging.pictures import unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink, smooth
 
 MAX_SIDE_PIX = 1024
-SPACE_PIXEL_ARCSEC = 0.12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,14 +78,28 @@ def bigeye(cutout: Cutout, stretch: Stretch) -> Picture:
     each band come from the authors' program. Gaps are filled from their surroundings. Pictures are
     shown as they are.
     """
-    pixels = shrink(_shown_planes(cutout, stretch), max_side_pix=MAX_SIDE_PIX)
     if cutout.white:
+        pixels = shrink(shown_planes(cutout, stretch), max_side_pix=MAX_SIDE_PIX)
         return as_picture(np.nan_to_num(pixels) * np.float32(255.5 / cutout.white))
-    signal, noise = above_sky(pixels)
+    signal, noise = smoothed_signal(shown_planes(cutout, stretch), cutout, stretch)
+    return square_root(signal, burnout_levels(signal, noise, stretch), stretch)
+
+
+def smoothed_signal(planes: Pixels, cutout: Cutout, stretch: Stretch) -> tuple[Pixels, Pixels]:
+    """Return some planes of ``cutout`` without sky or gaps and smoothed, and their noise before that."""
+    pixels = shrink(planes, max_side_pix=MAX_SIDE_PIX)
+    signal, noise = above_sky(unstretched(pixels, cutout.white) if cutout.white else pixels)
+    if cutout.white:
+        return signal, np.maximum(noise, 1)
     noise[~signal.any(axis=(1, 2))] = np.finfo(np.float32).tiny  # a missing band sets no level
-    signal = smooth(signal, smoothing_pix(cutout, stretch))
-    scaled = signal / burnout_levels(signal, noise, stretch)[:, None, None]
-    return as_picture(255 * np.sqrt(np.maximum(scaled, 0)), inverted=stretch.inverted)
+    return smooth(signal, smoothing_pix(cutout, stretch)), noise
+
+
+def square_root(signal: Pixels, levels: Pixels, stretch: Stretch) -> Picture:
+    """Return the picture of ``signal`` (band, y, x) that burns out at each band's level."""
+    return as_picture(
+        255 * np.sqrt(np.maximum(signal / levels[:, None, None], 0)), inverted=stretch.inverted
+    )
 
 
 def as_picture(levels: Pixels, *, inverted: bool = False) -> Picture:
@@ -97,10 +112,11 @@ def smoothing_pix(cutout: Cutout, stretch: Stretch) -> float:
     """Return the smoothing to use."""
     if stretch.smoothing_pix is not None:
         return stretch.smoothing_pix
-    return 0.7 if (cutout.pixel_scale_arcsec or 1) < SPACE_PIXEL_ARCSEC else 1.0
+    return 0.7 if family_of(cutout) == "space" else 1.0
 
 
-def _shown_planes(cutout: Cutout, stretch: Stretch) -> Pixels:
+def shown_planes(cutout: Cutout, stretch: Stretch) -> Pixels:
+    """Return the one band, or the blue, green and red ones, that a cutout is shown in."""
     places = [band_index(cutout.bands, band) for band in stretch.bands]
     if not places or None in places:
         missing = cutout.missing_bands

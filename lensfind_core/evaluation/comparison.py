@@ -1,63 +1,48 @@
 """Rankings side by side, on the objects that all of them cover."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from lensfind_core.arrays import Flags, Floats, Indices
+from lensfind_core.batches import Work
 from lensfind_core.errors import LensfindError
-from lensfind_core.evaluation.rankings import Ranking, Truth
+from lensfind_core.evaluation.bootstrap import FIGURES, Intervals, bootstrap
+from lensfind_core.evaluation.rankings import RADIUS, Ranking, Truth
 from lensfind_core.evaluation.roc import Roc
 
-RADIUS_STEPS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Verdict:
-    """How one ranking fared."""
-
-    name: str
-    roc: Roc
-    max_radii_arcsec: Floats
-    auc_by_radius: Floats
-
-    def record(self) -> dict[str, Any]:
-        """Return the figures as plain values."""
-        steps = zip(self.max_radii_arcsec.tolist(), self.auc_by_radius.tolist(), strict=True)
-        return {
-            "name": self.name,
-            "auc": self.roc.auc,
-            "tpr0": self.roc.completeness(0),
-            "tpr10": self.roc.completeness(9),
-            "lenses": self.roc.lenses,
-            "non_lenses": self.roc.non_lenses,
-            "by_radius": [{"max_arcsec": radius, "auc": auc} for radius, auc in steps],
-        }
+STEPS = 20
 
 
 class Comparison:
     """Judges rankings. An unseen object, or one that a model learnt from, is left out for all."""
 
     def __init__(self, truth: Truth, rankings: Sequence[Ranking]) -> None:
-        covered = ~np.isnan([truth.labels, *(ranking.values for ranking in rankings)]).any(axis=0)
-        learnt = covered & np.any([ranking.trained_on for ranking in rankings], axis=0)
+        covered, learnt = ~np.isnan(truth.labels), np.zeros(len(truth.labels), bool)
+        for ranking in rankings:
+            covered &= ~np.isnan(ranking.values)
+            learnt |= ranking.trained_on
         self.truth, self.rankings = truth, rankings
-        self.left_out = int(learnt.sum())
+        self.left_out = int((covered & learnt).sum())
         self.rows: Indices = np.flatnonzero(covered & ~learnt)
         self.is_lens: Flags = truth.labels[self.rows] == 1
         if self.is_lens.all() or not self.is_lens.any():
-            raise LensfindError(
-                f"{self.summary.removesuffix('.')}, and a comparison needs both kinds; "
-                + (
-                    "score objects that the model has not seen."
-                    if self.left_out
-                    else "grade or score more."
-                )
+            remedy = (
+                "score objects that the model has not seen"
+                if self.left_out
+                else "grade or score more"
             )
-        radii = truth.radii_arcsec[self.rows]
-        self.verdicts = [self._judge(ranking, radii) for ranking in rankings]
+            raise LensfindError(
+                f"{self.summary.removesuffix('.')}, and a comparison needs both kinds; {remedy}."
+            )
+        self.intervals: Intervals | None = None
+
+    @cached_property
+    def rocs(self) -> list[Roc]:
+        """The curve of each ranking."""
+        return [Roc.of(ranking.values[self.rows], self.is_lens) for ranking in self.rankings]
 
     @property
     def summary(self) -> str:
@@ -66,23 +51,59 @@ class Comparison:
         left_out = f", leaving out {self.left_out:,} that a model was trained on" * bool(
             self.left_out
         )
-        return f"Every ranking covers {lenses:,} lenses and {others:,} non-lenses{left_out}."
+        reference = f"No truth: the grades of {self.truth.stand_in} are the reference. " * bool(
+            self.truth.stand_in
+        )
+        return f"{reference}Every ranking covers {lenses:,} lenses and {others:,} non-lenses{left_out}."
 
-    def _judge(self, ranking: Ranking, radii_arcsec: Floats) -> Verdict:
-        roc = Roc.of(ranking.values[self.rows], self.is_lens)
-        return Verdict(ranking.name, roc, *auc_up_to(roc, self.is_lens, radii_arcsec))
+    def find_intervals(self) -> Work[None]:
+        """Work out `intervals`."""
+        self.intervals = yield from bootstrap(self.rocs, self.is_lens)
+
+    def lenses_by(self, quantity: str = RADIUS) -> tuple[Indices, Floats]:
+        """Return the lenses that have a quantity, as places in `rows`, in its order; and its values."""
+        values = self.truth.quantity(quantity)[self.rows]
+        known = np.flatnonzero(self.is_lens & np.isfinite(values))
+        known = known[np.argsort(values[known])]
+        return known, values[known]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return each ranking's figures as plain values. Differences are from the first ranking."""
+        lenses, radii = self.lenses_by()
+        ends = quantile_ends(radii, STEPS)
+        records = []
+        for at, (ranking, roc) in enumerate(zip(self.rankings, self.rocs, strict=True)):
+            steps = zip(
+                radii[ends - 1].tolist(), auc_up_to(roc, lenses, ends).tolist(), strict=True
+            )
+            record = {
+                "name": ranking.name,
+                **roc.figures(),
+                "lenses": roc.lenses,
+                "non_lenses": roc.non_lenses,
+            }
+            record["by_radius"] = [{"max_arcsec": radius, "auc": auc} for radius, auc in steps]
+            if self.intervals:
+                record |= {
+                    f"{figure}_interval": self.intervals.of(at, figure) for figure in FIGURES
+                }
+                record["auc_difference"] = roc.auc - self.rocs[0].auc
+                record["auc_difference_interval"] = self.intervals.of(at, less=0)
+            records.append(record)
+        return records
 
 
-def auc_up_to(roc: Roc, is_lens: Flags, values: Floats) -> tuple[Floats, Floats]:
-    """Return limits on ``values``, and the AUC of the lenses up to each against all non-lenses.
+def quantile_ends(ordered: Floats, count: int) -> Indices:
+    """Return where to cut sorted values into about ``count`` equal parts, never within a tie."""
+    if not len(ordered):
+        return np.empty(0, np.intp)
+    limits = ordered[-(-np.arange(1, count + 1) * len(ordered) // count) - 1]
+    return np.unique(ordered.searchsorted(limits, "right"))
 
-    With Einstein radii, this is figure 14 of Hartley et al. (2017). The limits are quantiles.
+
+def auc_up_to(roc: Roc, lenses: Indices, ends: Indices) -> Floats:
+    """Return the AUC of ``lenses[:end]`` against all the non-lenses, for each of ``ends``.
+
+    With lenses in order of Einstein radius, this is figure 14 of Hartley et al. (2017).
     """
-    known = np.flatnonzero(is_lens & np.isfinite(values))
-    if not known.size:
-        return np.empty(0), np.empty(0)
-    known = known[np.argsort(values[known])]
-    shares = np.arange(1, RADIUS_STEPS + 1) / RADIUS_STEPS
-    limits = np.unique(values[known][np.ceil(shares * len(known)).astype(int) - 1])
-    counts = values[known].searchsorted(limits, "right")
-    return limits, roc.beaten()[known].cumsum()[counts - 1] / counts
+    return np.asarray(roc.beaten(lenses).cumsum()[ends - 1] / ends)

@@ -1,51 +1,34 @@
-"""Rankings and the truth, from tables."""
+"""Rankings and the truth, each with a value for every one of the same objects."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats
+from lensfind_core.arrays import Flags, Floats, Indices
 from lensfind_core.errors import LensfindError
 from lensfind_core.tables import meanings
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.table import Table
 
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """Which objects are lenses."""
-
-    table: Table
-    labels: Floats  # 1, 0 or NaN
-
-    @classmethod
-    def of(cls, table: Table) -> Self:
-        """Return the truth in a table of labels."""
-        rows = match_rows(table.text(table.require("id")), table, using=[table.require("label")])
-        once = rows == np.arange(len(table))  # a repeated row counts once
-        return cls(table, np.where(once, meanings.labels(table), np.nan))
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """The objects."""
-        return self.table.text(self.table.require("id"))
-
-    @cached_property
-    def radii_arcsec(self) -> Floats:
-        """The Einstein radii, NaN where unknown."""
-        return meanings.einstein_radii_arcsec(self.table)
+RADIUS = "Einstein radius (arcsec)"
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """A value for each object of the truth; NaN where there is none."""
+    """A value for each object; NaN where there is none."""
 
     name: str
     values: Floats
     trained_on: Flags  # these objects cannot judge it
     is_grade: bool = False
+
+    @classmethod
+    def of_grades(cls, name: str, grades: Floats) -> Self:
+        """Return a grader's ranking."""
+        return cls(name, grades, np.zeros(len(grades), bool), is_grade=True)
 
     @property
     def count(self) -> int:
@@ -53,7 +36,69 @@ class Ranking:
         return int(np.count_nonzero(~np.isnan(self.values)))
 
 
-def rankings_in(table: Table, ids: list[str], name: str) -> list[Ranking]:
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Which objects are lenses, and what else is known of them."""
+
+    ids: Sequence[str]
+    labels: Floats  # 1, 0 or NaN
+    table: Table = field(default_factory=lambda: Table({}))
+    rows: Indices | None = None  # of the table, for each object
+    stand_in: str = ""  # whose grades serve as the reference, where nobody knows the truth
+
+    @classmethod
+    def of(cls, table: Table, ids: Sequence[str] | None = None) -> Self:
+        """Return the truth about ``ids``; by default, about the table's own objects."""
+        if ids is None:
+            ids = list(dict.fromkeys(filter(None, table.text(table.require("id")))))
+        if not table.find("label") and table.find("grade"):
+            return cls(
+                ids, meanings.labels_for(ids, table)[0], table, match_rows(ids, table), table.name
+            )
+        rows = match_rows(ids, table, using=[table.require("label")])
+        return cls(ids, meanings.at_rows(meanings.labels(table), rows), table, rows)
+
+    @classmethod
+    def from_grades(cls, ids: Sequence[str], grades: Ranking) -> Self:
+        """Return a grader's verdicts as the reference."""
+        return cls(ids, meanings.labels_from_grades(grades.values), stand_in=grades.name)
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        """The names that `quantity` takes."""
+        roles = {self.table.find(role) for role in ("id", "label", "radius", "ra", "dec")}
+        head = self.table.take(np.arange(min(len(self.table), 200)))
+        others = [
+            n
+            for n, c in head.columns.items()
+            if n not in roles and c.ndim == 1 and head.typed(n).dtype != object
+        ]
+        return [RADIUS] * bool(self.table.find("radius")) + others
+
+    def quantity(self, name: str = RADIUS) -> Floats:
+        """Return the Einstein radius or another column for each object, NaN where unknown."""
+        if self.rows is None:
+            return np.full(len(self.ids), np.nan)
+        if name not in self._read:
+            column = self.table.named(name)
+            if name != RADIUS and column is None:
+                raise LensfindError(
+                    f"{self.table.name} has no column {name}; choose from {', '.join(self.quantities)}."
+                )
+            values = (
+                self.table.numbers(column)
+                if column and name != RADIUS
+                else meanings.einstein_radii_arcsec(self.table)
+            )
+            self._read[name] = meanings.at_rows(values, self.rows)
+        return self._read[name]
+
+    @cached_property
+    def _read(self) -> dict[str, Floats]:
+        return {}
+
+
+def rankings_in(table: Table, ids: Sequence[str], name: str) -> list[Ranking]:
     """Return the rankings of ``ids`` in a table: its grades, its scores, or both."""
     columns = {role: column for role in ("grade", "score") if (column := table.find(role))}
     if table.chosen.keys() & columns.keys():
@@ -61,16 +106,17 @@ def rankings_in(table: Table, ids: list[str], name: str) -> list[Ranking]:
     if not columns:
         others = [column for column in table.columns if column != table.require("id")]
         columns = {"score": others[0] if len(others) == 1 else table.require("score")}
-    rows = match_rows(ids, table, using=list(columns.values()))
+    rows = match_rows(ids, table, using=list(columns.values())) if len(table) else None
     found = {
         role: meanings.at_rows(
             meanings.grades(table) if role == "grade" else table.numbers(column), rows
         )
         for role, column in columns.items()
+        if rows is not None
     }
     found = {role: values for role, values in found.items() if not np.isnan(values).all()}
-    if not found:
-        raise LensfindError(f"{table.name} has no grade or score yet for any object of the truth.")
+    if not found or rows is None:
+        raise LensfindError(f"{table.name} has no grade or score yet for any of the objects.")
     seen = table.find("trained_on")
     trained_on = (
         meanings.at_rows(table.numbers(seen), rows) == 1 if seen else np.zeros(len(ids), bool)
@@ -80,7 +126,18 @@ def rankings_in(table: Table, ids: list[str], name: str) -> list[Ranking]:
             name if len(found) == 1 else f"{name} ({role})",
             values,
             trained_on & (role == "score"),
-            is_grade=role == "grade",
+            role == "grade",
         )
         for role, values in found.items()
     ]
+
+
+def consensus(rankings: Sequence[Ranking]) -> Ranking | None:
+    """Return the mean grade of those who saw each object, if there are several graders."""
+    grades = np.array([ranking.values for ranking in rankings if ranking.is_grade])
+    if len(grades) < 2:
+        return None
+    graders = (~np.isnan(grades)).sum(axis=0)
+    return Ranking.of_grades(
+        "Consensus", np.nansum(grades, axis=0) / np.where(graders, graders, np.nan)
+    )

@@ -1,6 +1,7 @@
 """The ROC curve and its figures: Hartley et al. (2017), section 2.6."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -53,9 +54,45 @@ class Roc:
 
     def completeness(self, max_false_positives: int) -> float:
         """Return the best TPR of a threshold that admits at most so many non-lenses."""
-        return float(self.tpr[self.false_positives.searchsorted(max_false_positives, "right") - 1])
+        return (
+            int(
+                self.true_positives[
+                    self.false_positives.searchsorted(max_false_positives, "right") - 1
+                ]
+            )
+            / self.lenses
+        )
 
-    def beaten(self) -> Floats:
-        """Return the share of non-lenses below each object. Its mean over lenses is their AUC."""
-        fpr = self.fpr
-        return np.asarray(1 - (fpr[:-1] + fpr[1:])[self.levels] / 2)
+    def figures(self) -> dict[str, float]:
+        """Return the AUC, and the completeness at no and at fewer than ten false positives."""
+        return {"auc": self.auc, "tpr0": self.completeness(0), "tpr10": self.completeness(9)}
+
+    @property
+    def auc_error(self) -> float:
+        """The standard error of the AUC (DeLong et al. 1988)."""
+        variance = 0.0
+        for rate, counts in ((self.fpr, self.true_positives), (self.tpr, self.false_positives)):
+            variance += (
+                float(np.cov((rate[:-1] + rate[1:]) / 2, fweights=np.diff(counts))) / counts[-1]
+            )
+        return float(variance**0.5)
+
+    def beaten(self, objects: Indices) -> Floats:
+        """Return the share of non-lenses below some objects. Its mean over lenses is their AUC."""
+        return self._share_below(self.false_positives, objects)
+
+    def standing(self, objects: Indices) -> Floats:
+        """Return how high some objects rank, from 0 to 1, were half of all objects lenses."""
+        return (self.beaten(objects) + self._share_below(self.true_positives, objects)) / 2
+
+    def with_weights(self, levels: Sequence[Indices], weights: Sequence[Indices]) -> Self:
+        """Return the curve if the lenses and the non-lenses, at ``levels``, count so many times."""
+        lenses, others = (
+            np.bincount(at + 1, times, len(self.thresholds) + 1).cumsum()
+            for at, times in zip(levels, weights, strict=True)
+        )
+        return replace(self, true_positives=lenses, false_positives=others)
+
+    def _share_below(self, above: Indices, objects: Indices) -> Floats:
+        levels = self.levels[objects]
+        return np.asarray(1 - (above[levels] + above[levels + 1]) / (2 * above[-1]))

@@ -13,9 +13,10 @@ import numpy as np
 from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import UnreadableError
 from lensfind_core.finder.features import Features
-from lensfind_core.finder.shipped import FAMILIES, family_of
+from lensfind_core.finder.shipped import FAMILIES
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.compiled import compiled
 from lensfind_core.imaging.pictures import unstretched

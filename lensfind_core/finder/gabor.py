@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from lensfind_core.arrays import Pixels
@@ -43,15 +44,19 @@ class GaborFeatures(ChannelFeatures):
             [part.reshape(len(found), -1) for part in (responses, _ring_shapes(found))], axis=1
         )
 
+    def filtered(self, images: Pixels) -> NDArray[np.complex64]:
+        """Return responses at every second cell: (image, frequency, orientation, radius, angle)."""
+        spectra = fft.fft2(np.pad(images, ((0, 0), (PAD, PAD), (0, 0)), mode="edge"))
+        product = spectra[:, None, None] * log_gabor_bank(self.frequencies)
+        # Adding the spectrum's halves gives every second sample, in a quarter of the time.
+        rows, columns = product.shape[-2:]
+        product = product[..., : rows // 2, :] + product[..., rows // 2 :, :]
+        product = product[..., : columns // 2] + product[..., columns // 2 :]
+        return np.asarray(fft.ifft2(product)[..., PAD // 2 : -PAD // 2, :] / 4)
+
     def _responses(self, images: Pixels) -> Pixels:
         """Return statistics of shape (channel, frequency, statistic, zone)."""
-        spectra = fft.fft2(np.pad(images, ((0, 0), (PAD, PAD), (0, 0)), mode="edge"))
-        filtered = spectra[:, None, None] * log_gabor_bank(self.frequencies)
-        # Adding the spectrum's halves gives every second sample, in a quarter of the time.
-        rows, columns = filtered.shape[-2:]
-        filtered = filtered[..., : rows // 2, :] + filtered[..., rows // 2 :, :]
-        filtered = filtered[..., : columns // 2] + filtered[..., columns // 2 :]
-        response = fft.ifft2(filtered)[..., PAD // 2 : -PAD // 2, :] / 4
+        response = self.filtered(images)
         modulus, ridge = np.abs(response), response.real[:, :, :1]
         means, peaks = (np.log(_zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max))
         parts = []

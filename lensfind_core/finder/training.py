@@ -15,7 +15,7 @@ from lensfind_core.finder.fine_tuning import fine_tune
 from lensfind_core.finder.fitting import balanced_sample, fit_svm, make_folds
 from lensfind_core.finder.hybrid import HybridFeatures
 from lensfind_core.finder.model import Finder, Training
-from lensfind_core.finder.shipped import family_of, shipped_for
+from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.painting import Brush, PaintedCutouts
 from lensfind_core.mocks.survey import survey_like
@@ -127,11 +127,7 @@ def train_on_painted(cutouts: Cutouts, method: Method) -> Work[Finder]:
         ids = [sighting.id for sighting in sightings if not sighting.problem]
         calm = np.argsort(shipped.svm.decision(rows))[: len(ids) - int(SUSPECTS * len(ids))]
         ids = [ids[at] for at in np.sort(calm).tolist()]
-    looks = (cutouts.look(name)[1] for name in ids[:300])
-    alike = [c for c in looks if c and c.bands == example.bands and not c.missing_bands] or [
-        example
-    ]
-    brush = Brush.matching(alike, space=family_of(example) == "space")
+    brush = Brush.for_survey(cutouts, ids[:300])
     painted = PaintedCutouts(
         cutouts, ids, brush, int(np.clip(FEWEST_PAINTED // len(ids), 1, 10)), method.seed
     )

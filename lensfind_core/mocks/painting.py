@@ -10,6 +10,7 @@ from scipy import ndimage
 from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.families import family_of
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.pictures import restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
@@ -32,6 +33,13 @@ class Brush:
     pixel_scale_arcsec: float
     einstein_radius_arcsec: Percentiles
     arc_snr: Percentiles = (20, 60, 220)
+
+    @classmethod
+    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "Brush":
+        """Return the brush that suits some objects of a collection."""
+        example, looks = cutouts.example(), (cutouts.look(name)[1] for name in ids)
+        alike = [c for c in looks if c and c.bands == example.bands and not c.missing_bands]
+        return cls.matching(alike or [example], space=family_of(example) == "space")
 
     @classmethod
     def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "Brush":

@@ -1,80 +1,193 @@
 """The catalogue of a review."""
 
+import json
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import Work, gather
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_core import __version__
+from lensfind_core.arrays import AnyArray, Floats
+from lensfind_core.batches import Work
 from lensfind_core.files import refuse_overwrite
-from lensfind_core.review.columns import departed, mark_columns, review_table
-from lensfind_core.review.registry import Record
+from lensfind_core.publish.formats import check_format, write_catalogue
+from lensfind_core.review.columns import departed, mark_columns, note_columns, review_table
+from lensfind_core.review.opening import copy_review
+from lensfind_core.review.positions import Positions
 from lensfind_core.review.review import Review
-from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
+from lensfind_core.tables.cuts import passing
+from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_name
 from lensfind_core.tables.table import Table, blank_at, text_column
-from lensfind_core.tables.writing import table_format, write_table
+
+DESCRIPTIONS = {
+    "id": "The object's ID in the data",
+    "ra": "Right ascension (ICRS)",
+    "dec": "Declination (ICRS)",
+    "state": "unseen, unreadable, passed (shown, and given no key) or graded",
+    "grade": "0 (no lens) to 4 (certain lens); 0 if passed, blank if not seen",
+    "score": "The ranking's score; not a probability",
+    "rank": "1 for the highest score",
+    "trained_on": "1 if the model learnt from this object",
+    "probability": "The chance of being a lens, at the stated base rate",
+    "problem": "Why it cannot be read",
+    "grader": "Who graded it",
+    "name": "IAU-style name, from the truncated position",
+    "tags": "The grader's tags",
+    "comment": "The grader's comment",
+    "measured_radius_arcsec": "Einstein radius, from a circle fitted by eye",
+    "measured_radius_pix": "Einstein radius, from a circle fitted by eye",
+    "duplicate_of": "Another object with the same pixels, or within 1 arcsec",
+    "known_lens": "A known lens within 5 arcsec",
+    "known_lens_distance": "The distance to that lens",
+}
+UNITS = {
+    "ra": "deg",
+    "dec": "deg",
+    "measured_radius_arcsec": "arcsec",
+    "measured_radius_pix": "pix",
+    "known_lens_distance": "arcsec",
+}
 
 
-def catalogue(review: Review) -> Work[Table]:
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which rows to export, and what to match them with."""
+
+    where: str = ""  # a cut on the catalogue's columns
+    ids: frozenset[str] | None = None
+    top: int | None = None
+    known: str = ""  # by default, the review's own catalogue of known lenses
+
+
+def catalogue(review: Review, known: str = "") -> Work[Table]:
     """Return a row for each object, best score first, and one for each grade whose object is gone.
 
-    ``review`` is a checked `Review.copy`. Objects that it has never met are read for their
-    positions.
+    ``review`` is a checked copy. Objects that it has never met are read for their positions.
     """
-    cutouts = review.cutouts
-    known = {name: scored.sighting for name, scored in review.scored.items() if scored.score >= 0}
-    for name, key in review.registry.keys.items():
-        known[name] = Sighting(*review.registry.records[key][1:6])
-    unmet = [name for name in cutouts.ids if name not in known or name in review.registry.problems]
-    fresh = yield from gather("Reading positions", cutouts.sight, unmet)
-    review.meet([sighting for sighting in fresh if sighting.problem])
-    known.update((s.id, s) for s in fresh if not s.problem or s.id not in known)
-
-    gone = departed(review)
-    table = review_table(review)
-    order = np.argsort(-review.scores, kind="stable")
-    rows = np.append(order, np.full(len(gone), -1))
-    ids = [cutouts.ids[place] for place in order]
-    listed: list[Sighting | Record] = [*(known[name] for name in ids), *(r for _, r, _ in gone)]
-    places = np.array([(one.ra_deg, one.dec_deg) for one in listed], np.float64).reshape(-1, 2)
-    attached, attached_rows = review.source.catalogue, review.catalogue_rows
-    if attached and attached_rows is not None and has_positions(attached):
-        given = np.transpose(
-            [at_rows(axis, attached_rows[order]) for axis in positions_deg(attached)]
-        )
-        places[: len(ids)] = np.where(np.isnan(places[: len(ids)]), given, places[: len(ids)])
+    order, positions = np.argsort(-review.scores, kind="stable"), Positions(review)
+    places = yield from positions.find(order)
+    review.meet(
+        [
+            sighting
+            for sighting in positions.seen.values()
+            if sighting.problem and not sighting.fingerprint
+        ]
+    )
+    gone, table = departed(review), review_table(review)
+    records, rows = [record for _, record, _ in gone], np.append(order, np.full(len(gone), -1))
+    ids = table.columns["id"][order].tolist()
+    ra, dec = np.concatenate(
+        [places, np.array([r[4:6] for r in records], np.float64).reshape(-1, 2)]
+    ).T
     problems = [review.registry.problems.get(name, "") for name in ids]
     problems += [
-        "its ID now holds other pixels" if record.displaced else "is no longer in the data"
-        for _, record, _ in gone
+        "its ID now holds other pixels" if r.displaced else "is no longer in the data"
+        for r in records
     ]
+    prints = [*(positions.seen[name].fingerprint for name in ids), *(b"" for _ in gone)]
     own = {
         "id": text_column([*ids, *(name for name, _, _ in gone)]),
-        "ra": places[:, 0],
-        "dec": places[:, 1],
-        **mark_columns(np.append(review.marks[order], np.array([m for _, _, m in gone], np.int8))),
+        "ra": ra,
+        "dec": dec,
+        **mark_columns(
+            np.append(review.final_marks()[order], np.array([mark for *_, mark in gone], np.int8))
+        ),
         **{name: blank_at(table.columns[name], rows) for name in ("score", "rank", "trained_on")},
         "problem": text_column(problems),
         "grader": text_column([review.grader] * len(rows)),
+        "name": text_column(list(map(iau_name, ra.tolist(), dec.tolist()))),
+        **note_columns(
+            review,
+            [*(review.registry.keys.get(name, -1) for name in ids), *(r.key for r in records)],
+        ),
+    }
+    own["duplicate_of"] = _duplicates(own["id"], ra, dec, prints)
+    if known := known or review.settings.known:
+        names, distances = KnownLenses(known).match(ra, dec)
+        own |= {"known_lens": text_column(names), "known_lens_distance": distances.round(2)}
+    attached = {
+        name: f"table_{name}" if name.lower() in own else name for name in review.attached.columns
     }
     carried = {
-        name: blank_at(cells, rows) for name, cells in table.columns.items() if name not in own
+        attached.get(n, n): blank_at(c, rows)
+        for n, c in table.columns.items()
+        if n in attached or n not in own
     }
-    return Table(own | carried, table.name, {"ra": "deg", "dec": "deg", **table.units})
+    units = {
+        name: unit
+        for name, unit in (dict(table.units) | UNITS).items()
+        if name in own or name in carried
+    }
+    return Table(own | carried, table.name, units, DESCRIPTIONS, provenance(review))
 
 
-def catalogue_of(review_path: Path, out: Path | None = None) -> Work[tuple[Table, list[str]]]:
+def provenance(review: Review) -> dict[str, str]:
+    """Return what a reader needs to know of how the grades came about."""
+    settings = review.settings
+    display = asdict(settings.stretch) | {
+        "burnout": round(settings.burnout, 3),
+        "view": settings.view,
+    }
+    model = (
+        settings.models.get(settings.scores_key, "")
+        if settings.scores_key
+        else Path(review.source.table or "").name
+    )
+    about = {
+        "software": f"lensfind {__version__}",
+        "date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"),
+        "data": review.source.name,
+        "graders": review.grader,
+        "grades": ", ".join(f"{grade}: {name}" for grade, name in enumerate(settings.grade_names)),
+        "model": model if np.isfinite(review.scores).any() else "",
+        "baserate": str(settings.base_rate or ""),
+        "display": json.dumps(display),
+    }
+    return {key: value for key, value in about.items() if value}
+
+
+def catalogue_of(
+    review_path: Path, out: Path | None = None, selection: Selection | None = None
+) -> Work[tuple[Table, list[str]]]:
     """Return the catalogue of a review file, with notes. A bad ``out`` is refused first."""
-    with Review.copy(review_path) as review:
-        refuse_overwrite(out, review_path, review.settings.truth or None, *review.source.files)
+    selection = selection or Selection()
+    with copy_review(review_path) as review:
+        settings = review.settings
+        inputs = (settings.truth, settings.known, selection.known, *settings.rankings)
+        refuse_overwrite(out, review_path, *filter(None, inputs), *review.source.files)
         if out:
-            table_format(out)
+            check_format(out)
         yield from review.check()
-        return (yield from catalogue(review)), list(review.cutouts.notes)
+        notes = list(review.cutouts.notes)
+        if settings.known and not selection.known and not Path(settings.known).exists():
+            notes.append(f"{settings.known} is gone, so known lenses are not marked.")
+            review.configure(known="")
+        return select(
+            table=(yield from catalogue(review, selection.known)), selection=selection
+        ), notes
 
 
-def export(review_path: Path, out: Path) -> Work[int]:
+def select(table: Table, selection: Selection) -> Table:
+    """Return the rows of a selection."""
+    kept = passing(table, selection.where) if selection.where else np.ones(len(table), bool)
+    if selection.ids is not None:
+        kept = kept & np.array([name in selection.ids for name in table.columns["id"]], bool)
+    return table.take(np.flatnonzero(kept)[: selection.top])
+
+
+def export(review_path: Path, out: Path, selection: Selection | None = None) -> Work[int]:
     """Write the catalogue of a review atomically, and return its number of rows."""
-    table, _ = yield from catalogue_of(review_path, out)
-    write_table(table, out)
+    table, _ = yield from catalogue_of(review_path, out, selection)
+    write_catalogue(table, out)
     return len(table)
+
+
+def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, prints: list[bytes]) -> AnyArray:
+    """Return another ID of the same galaxy for each row, or nothing."""
+    twins = SkyIndex(ra, dec).twins(len(ids)) if np.isfinite(ra).any() else np.full(len(ids), -1)
+    first: dict[bytes, int] = {}
+    for row, fingerprint in enumerate(prints):
+        if fingerprint and (other := first.setdefault(fingerprint, row)) != row:
+            twins[row], twins[other] = other, row
+    return blank_at(ids, twins)

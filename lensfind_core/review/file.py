@@ -32,6 +32,7 @@ SCHEMA = Schema(
         step INTEGER NOT NULL, kind TEXT NOT NULL, time REAL NOT NULL, object INTEGER NOT NULL,
         pass TEXT NOT NULL, showing TEXT NOT NULL, field TEXT NOT NULL, value
     );
+    CREATE INDEX events_by_object ON events (object);
     CREATE TABLE pages (pass TEXT, number INTEGER, ids TEXT NOT NULL, PRIMARY KEY (pass, number));
     CREATE TABLE problems (id TEXT PRIMARY KEY, problem TEXT NOT NULL)
     """,
@@ -39,14 +40,14 @@ SCHEMA = Schema(
 
 
 class ReviewFile:
-    """A review on disk with one writer, or a copy of one in memory."""
+    """A review on disk with one writer, or in memory: a copy, or with no path a blank one."""
 
-    def __init__(self, path: Path, *, copy: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, *, copy: bool = False) -> None:
+        self.path = path or Path("unsaved")
         self._lock: sqlite3.Connection | None = None
-        self.db = SCHEMA.snapshot(path) if copy else SCHEMA.connect(path)
+        self.db = SCHEMA.snapshot(path) if copy and path else SCHEMA.connect(path)
         try:
-            self._lock = None if copy else _lock(path)
+            self._lock = _lock(path) if path and not copy else None
         except BaseException:
             self.db.close()
             raise
@@ -91,8 +92,9 @@ def default_grader() -> str:
         return "grader"
 
 
-def default_path(source: Source, grader: str) -> Path:
+def default_path(source: Source, grader: str | None = None) -> Path:
     """Return where a grader's review of some data is kept unless they say otherwise."""
+    grader = grader or default_grader()
     digest = hashlib.sha256(f"{Path(source.path).resolve()}\n{grader}".encode(errors="replace"))
     readable = re.sub(r"[^\w.+-]+", "_", f"{Path(source.path).resolve().stem[:60]}-{grader[:30]}")
     return data_folder() / "reviews" / f"{readable}-{digest.hexdigest()[:8]}{SUFFIX}"
@@ -100,7 +102,7 @@ def default_path(source: Source, grader: str) -> Path:
 
 def find_review(path: Path, grader: str | None = None) -> Path:
     """Return ``path``, or the grader's usual review if it is that of data."""
-    usual = default_path(Source.of(path), grader or default_grader())
+    usual = default_path(Source.of(path), grader)
     if not is_review(path) and usual.exists():
         return usual
     if path.is_dir():

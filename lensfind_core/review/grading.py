@@ -11,6 +11,7 @@ from lensfind_core.arrays import Indices
 from lensfind_core.cutouts.collection import Sighting
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.columns import review_table
+from lensfind_core.review.hidden import Showings, hidden_entries
 from lensfind_core.review.marks import GRADES, PASSED, UNSEEN
 from lensfind_core.review.ordering import arrange
 from lensfind_core.review.review import Review
@@ -28,23 +29,26 @@ class Grading:
 
     def __init__(self, review: Review, sight: Sight | None = None) -> None:
         self.review = review
-        self._sight = sight or (lambda ids: [review.cutouts.sight(name) for name in ids])
+        showings = Showings(review.cutouts)
+        self._sight = sight or (lambda entries: [showings.look(entry)[0] for entry in entries])
         self.page: list[Sighting] = []
         self.highlight = 0  # one past the last cutout when the page has been typed through
         self._pointed = False
         self._order: tuple[object, Indices] = (None, np.empty(0, np.intp))
         self._judged, self._working_s, self._last_key = 0, 0.0, time.monotonic()
+        self.revealed = (
+            False  # in practice: the truth is on the screen, so the page takes no more grades
+        )
         with review.writing():
-            if review.settings.order.by == "likeness":
-                review.configure(order=replace(review.settings.order, by="score"))
-            if review.settings.order.where:
-                try:
-                    self._arrange(review.settings.order)
-                except LensfindError:  # its table is no longer attached
-                    review.configure(order=replace(review.settings.order, where=""))
-            if not review.pages.lists and (first := self._best_unseen()):
-                review.pages.add(first)
-            self._show()
+            order = review.settings.order
+            if order.by == "likeness":
+                review.configure(order=(order := replace(order, by="score")))
+            try:
+                if order.where:
+                    self._arrange(order)
+            except LensfindError:  # its table is no longer attached
+                review.configure(order=replace(order, where=""))
+            self.resume()
 
     @property
     def highlighted(self) -> Sighting | None:
@@ -56,10 +60,18 @@ class Grading:
         """The places of the objects to be shown, best first."""
         review, order = self.review, self.review.settings.order
         scored = order.by in ("score", "column") or order.where
-        version = (order, review.scores_version if scored else 0)
+        version = (order, review.settings.pass_name, review.scores_version if scored else 0)
         if self._order[0] != version:
             self._order = (version, self._arrange(order))
         return self._order[1]
+
+    @property
+    def selective(self) -> bool:
+        """Whether the order leaves any object out. This is known without sorting anew."""
+        order = self.review.settings.order
+        return bool(order.top or order.where or order.picked) or len(self._order[1]) < len(
+            self.review.cutouts
+        )
 
     @property
     def objects_an_hour(self) -> float | None:
@@ -70,11 +82,18 @@ class Grading:
             else None
         )
 
+    def resume(self) -> None:
+        """Show the open page of the review's present pass."""
+        with self.review.writing():
+            if not self.review.pages.lists and (first := self._best_unseen()):
+                self.review.pages.add(first)
+            self._show()
+
     def grade(self, grade: int) -> None:
         """Grade the highlighted cutout and move on, unless the pointer placed the highlight."""
         if grade not in GRADES:
             raise ValueError(f"grade must be from 0 to 4, got {grade}")
-        if (sighting := self.highlighted) is None:
+        if (sighting := self.highlighted) is None or self.revealed:
             return
         if not sighting.problem:
             new = self.review.mark(sighting.id) == UNSEEN
@@ -96,13 +115,18 @@ class Grading:
         self._pointed = False
 
     def advance(self) -> bool:
-        """Pass the cutouts with no grade and turn the page. Return whether there was another."""
+        """Pass the cutouts with no grade and turn the page. Return whether there was another.
+
+        In practice, the first call passes them and reveals the truth, and the second turns.
+        """
         review = self.review
         unseen = [s for s in self.page if not s.problem and review.mark(s.id) == UNSEEN]
         with review.writing():
             review.set_marks(dict.fromkeys(unseen, PASSED))
             self._forget_untouched(after=review.pages.index)
-            turned = self._turn(self._best_unseen)
+            reveal = review.settings.practice and not self.revealed and bool(self.page)
+            turned = reveal or self._turn(self._deal)
+        self.revealed |= reveal
         self._count(len(unseen))
         return turned
 
@@ -111,7 +135,7 @@ class Grading:
         pages = self.review.pages
         with self.review.writing():
             if step > 0:
-                return self._turn(lambda: self._next(set(chain(*pages.lists[pages.start :]))))
+                return self._turn(self._further)
             if pages.index == 0:
                 return False
             pages.go(pages.index - 1)
@@ -133,6 +157,26 @@ class Grading:
             review.pages.start = len(review.pages.lists) - 1
             review.pages.go(review.pages.start)
             self._show()
+
+    def pick(self, title: str, ids: Sequence[str]) -> None:
+        """Show only some objects, in the order given."""
+        with self.review.writing():
+            self.review.set_listed("picked", list(dict.fromkeys(ids)))
+            self.start_over(Order(by="listed", picked=title))
+
+    def jump(self, object_id: str) -> None:
+        """Highlight an object: on its page, or at the head of a new one."""
+        pages = self.review.pages
+        with self.review.writing():
+            if (index := pages.holding(object_id)) is None:
+                pages.add(
+                    [object_id, *self._next([object_id], unseen=True)][
+                        : self.review.settings.page_size
+                    ]
+                )
+            else:
+                pages.go(index)
+            self._show(object_id)
 
     def resize(self, columns: int, rows: int) -> None:
         """Change the grid, keeping the highlighted cutout in view."""
@@ -158,11 +202,13 @@ class Grading:
                 if (index := review.pages.holding(first)) is not None:
                     review.pages.go(index)
                 self._show(first)
-                if redo and change.after == "passed":
-                    self._turn(self._best_unseen)
-                elif redo:
+                if redo and change.slot.field == "grade" and change.after == "passed":
+                    self._turn(self._deal)
+                elif redo and change.slot.field == "grade":
                     self.highlight += 1
-        self._judged += (1 if redo else -1) * sum(change.before is None for _, change in changes)
+        self._judged += (1 if redo else -1) * sum(
+            c.before is None and c.slot.field == "grade" for _, c in changes
+        )
         return len(changes)
 
     def refresh(self) -> None:
@@ -176,7 +222,7 @@ class Grading:
         """Return the page that Space would turn to."""
         pages = self.review.pages
         if pages.at_end:
-            return self._next(pages.current, unseen=True)
+            return self._deal()
         return pages.lists[pages.index + 1]
 
     def _turn(self, deal: Callable[[], list[str]]) -> bool:
@@ -201,6 +247,22 @@ class Grading:
         if count < len(pages.lists):
             pages.keep(count)
 
+    def _deal(self) -> list[str]:
+        """Return a new page for Space: the best of the unseen, with any hidden showings."""
+        order, entries = (
+            self.review.settings.order,
+            self._next(self.review.pages.current, unseen=True),
+        )
+        if not entries:  # whoever filters for graded objects wants to page through them
+            return self._further() if order.where or order.picked else []
+        for place, entry in hidden_entries(self.review).items():
+            entries.insert(min(place, len(entries)), entry)
+        return entries[: self.review.settings.page_size]
+
+    def _further(self) -> list[str]:
+        pages = self.review.pages
+        return self._next(set(chain(*pages.lists[pages.start :])))
+
     def _best_unseen(self) -> list[str]:
         return self._next((), unseen=True)
 
@@ -218,7 +280,9 @@ class Grading:
             if order.by == "likeness" and review.likeness is not None
             else review.scores
         )
-        return arrange(order, review.cutouts.ids, values, lambda: review_table(review))
+        listed = review.listed("picked" if order.picked else f"pass {review.settings.pass_name}")
+        places = None if listed is None else review.cutouts.places(listed)
+        return arrange(order, review.cutouts.ids, values, lambda: review_table(review), places)
 
     def _show(self, highlighted: str | None = None) -> None:
         pages = self.review.pages
@@ -227,7 +291,7 @@ class Grading:
         self.review.meet(sightings)
         self.page = sightings if ids == pages.current else self._sight(pages.current)
         self.highlight = pages.current.index(highlighted) if highlighted in pages.current else 0
-        self._pointed = False
+        self._pointed = self.revealed = False
 
     def _count(self, objects: int) -> None:
         now = time.monotonic()

@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+ORDINARY = "ordinary"  # the showing of an object as itself
 Value = int | float | str | None
 
 
@@ -15,7 +16,7 @@ class Slot(NamedTuple):
 
     object: int
     pass_name: str = ""
-    showing: str = "ordinary"
+    showing: str = ORDINARY
     field: str = "grade"
 
 
@@ -33,6 +34,7 @@ class History:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.values: dict[Slot, Value] = {}
+        self.notes: set[Slot] = set()  # the slots that are no grades
         self.done: list[list[Change]] = []
         self.undone: list[list[Change]] = []
         self._step = 0
@@ -60,6 +62,11 @@ class History:
         self._log("redo", {change.slot: change.after for change in step})
         return step
 
+    def events_of(self, key: int) -> list[tuple[float, str, str, Value]]:
+        """Return the time, kind, pass and value of each grade that an object was given."""
+        events = "SELECT time, kind, pass, value FROM events WHERE object = ? AND showing = ? AND field = 'grade'"
+        return self._db.execute(f"{events} ORDER BY rowid", (key, ORDINARY)).fetchall()
+
     def _log(self, kind: str, values: Mapping[Slot, Value]) -> None:
         if values:
             self._step += 1
@@ -77,3 +84,4 @@ class History:
             self.done.append([Change(s, self.values.get(s), new) for s, new in values.items()])
             self.undone.clear()
         self.values.update(values)
+        self.notes.update(slot for slot in values if slot.field != "grade")

@@ -12,9 +12,16 @@ from lensfind_core.tables.table import Table
 
 
 def arrange(
-    order: Order, ids: Sequence[str], scores: Floats, table: Callable[[], Table]
+    order: Order,
+    ids: Sequence[str],
+    scores: Floats,
+    table: Callable[[], Table],
+    listed: Indices | None = None,
 ) -> Indices:
-    """Return the places of the objects to show, best first. Those without a value come last."""
+    """Return the places of the objects to show, best first. Those without a value come last.
+
+    With ``listed``, only those objects are shown.
+    """
     if order.by in ("score", "likeness"):
         places = np.argsort(-scores, kind="stable")
     elif order.by == "shuffle":  # by a hash, so that adding a file moves no other object
@@ -28,7 +35,9 @@ def arrange(
         values = _sortable(table(), order.column)
         places = np.argsort(-values if order.descending else values, kind="stable")
     else:
-        places = np.arange(len(ids))
+        places = listed if order.by == "listed" and listed is not None else np.arange(len(ids))
+    if listed is not None:
+        places = places[np.isin(places, listed, kind="table")]
     if order.where:
         places = places[passing(table(), order.where)[places]]
     return places[: order.top]

@@ -5,10 +5,22 @@ from collections.abc import Mapping
 from itertools import chain
 
 from lensfind_core.review.file import ReviewFile
+from lensfind_core.review.history import ORDINARY
+
+
+def entry_of(object_id: str, showing: str) -> str:
+    """Return what stands on a page for a showing of an object: for an ordinary one, its ID."""
+    return object_id if showing == ORDINARY else f"{object_id}\0{showing}"
+
+
+def split_entry(entry: str) -> tuple[str, str]:
+    """Return the object and the showing."""
+    object_id, _, showing = entry.partition("\0")
+    return object_id, showing or ORDINARY
 
 
 class Pages:
-    """Lists of IDs, and which of them is open. Call its methods within `ReviewFile.writing`."""
+    """Lists of entries, and which of them is open. Call its methods within `ReviewFile.writing`."""
 
     def __init__(self, file: ReviewFile, pass_name: str = "") -> None:
         self._file, self._pass = file, pass_name

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,43 +10,33 @@ from typing import Any, Self
 import numpy as np
 
 from lensfind_core.arrays import Floats, Indices
-from lensfind_core.batches import Work, finish
-from lensfind_core.cutouts.collection import Cutouts, NoCutouts, Sighting
-from lensfind_core.errors import LensfindError
-from lensfind_core.review.file import ReviewFile, beside, default_grader, default_path
-from lensfind_core.review.history import Change, History, Slot, Value
-from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, mark_of
-from lensfind_core.review.pages import Pages
+from lensfind_core.batches import Work
+from lensfind_core.cutouts.collection import Cutouts, Sighting
+from lensfind_core.review.file import ReviewFile, beside
+from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
+from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
+from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
-from lensfind_core.review.settings import Settings
+from lensfind_core.review.settings import Settings, is_trial
 from lensfind_core.scores import Scored, ScoreFile
 from lensfind_core.sources import Source
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import Table, blank_at
 
-CHECK_AT_ONCE = 1000  # objects; a larger collection is checked in the background
-OWN_COLUMNS = (
-    "id",
-    "ra",
-    "dec",
-    "state",
-    "grade",
-    "score",
-    "rank",
-    "trainedon",
-    "problem",
-    "grader",
-)
+# An attached column of one of these names gains a prefix.
+OWN_COLUMNS = "id ra dec state grade score rank trainedon problem grader probability tags comment"
 
 
 class Review:
     """The marks, scores and settings of a collection; `marks` and `scores` follow its IDs.
 
     Every change is on the disk before its method returns. If the write fails, nothing changes.
+    Where a method takes an entry, that is an object's ID or one of its hidden showings.
     """
 
     settings: Settings
+    marks: Marks  # in the present pass
 
     def __init__(self, file: ReviewFile, source: Source, cutouts: Cutouts) -> None:
         self.file, self.source, self.cutouts = file, source, cutouts
@@ -58,74 +48,6 @@ class Review:
         self._writing = False
         self._load()
         self.load_scores()
-
-    @classmethod
-    def open(
-        cls, source: Source | None = None, path: Path | None = None, *, grader: str | None = None
-    ) -> Self:
-        """Open a review for writing, making it if it is new. Give the data, the file, or both."""
-        if path is None:
-            assert source is not None
-            path = cls.usual_path(source, grader)
-        if source is None and not path.exists():
-            raise LensfindError(f"There is no review at {path}; check the path.")
-        cutouts = source.open() if source and not path.exists() else None  # leave no empty review
-        file = ReviewFile(path)
-        try:
-            if grader and file.get("grader", grader) != grader:
-                raise LensfindError(
-                    f"{path} holds the grades of {file.get('grader')}; give {grader} another --review."
-                )
-            review = cls._of(file, source, cutouts)
-            review.grader = review.grader or grader or default_grader()
-            new_table = review.source.table != (file.get("source") or {}).get("table")
-            with review.writing():
-                file.set("source", {f.name: getattr(review.source, f.name) for f in fields(Source)})
-                file.set("grader", review.grader)
-            if new_table and review.source.catalogue and review.source.catalogue.find("score"):
-                review.configure(scores_key="")
-                review.load_scores()
-            if len(review.cutouts) <= CHECK_AT_ONCE or not review.registry.records:
-                finish(review.check())
-        except BaseException:
-            file.close()
-            raise
-        return review
-
-    @classmethod
-    def copy(cls, path: Path, source: Source | None = None) -> Self:
-        """Return a copy in memory of a review, which may be open elsewhere or have lost its data."""
-        file = ReviewFile(path, copy=True)
-        try:
-            stored = _stored_source(file)
-            if source is None and not Path(stored.path).exists():
-                return cls(file, replace(stored, table=None, size_pix=None), NoCutouts(stored.path))
-            return cls._of(file, source, None)
-        except BaseException:
-            file.close()
-            raise
-
-    @staticmethod
-    def usual_path(source: Source, grader: str | None = None) -> Path:
-        """Return where a review is kept unless the user says otherwise."""
-        return default_path(source, grader or default_grader())
-
-    @classmethod
-    def _of(cls, file: ReviewFile, given: Source | None, cutouts: Cutouts | None) -> Self:
-        stored = _stored_source(file) if given is None or file.get("source") else given
-        if given is None and not Path(stored.path).exists():
-            raise LensfindError(
-                f"The data of {file.path} is no longer at {stored.path}; "
-                "open it where it is now, with --review."
-            )
-        source = stored.updated_by(given)
-        review = cls(file, source, cutouts if cutouts is not None else source.open())
-        if source.path != stored.path and not review.registry.describes(review.cutouts):
-            raise LensfindError(
-                f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels; "
-                "give it a review of its own."
-            )
-        return review
 
     def __enter__(self) -> Self:
         return self
@@ -142,18 +64,19 @@ class Review:
         """The review file."""
         return self.file.path
 
-    def is_at(self, path: Path) -> bool:
-        """Tell whether this is the review in a file."""
-        return path.resolve() == self.path.resolve()
+    @property
+    def scores_path(self) -> Path:
+        """The file of scores. It is apart so that a grade never waits for its lock."""
+        return beside(self.path, ".scores")
 
     @cached_property
     def attached(self) -> Table:
-        """The attached table, a row for each object. A name that lensfind uses gains a prefix."""
+        """The attached table, a row for each object."""
         table, rows = self.source.catalogue, self.catalogue_rows
         if table is None or rows is None:
             return Table({})
         names = {
-            name: f"table_{name}" if plain(name) in OWN_COLUMNS else name
+            name: f"table_{name}" if plain(name) in OWN_COLUMNS.split() else name
             for name in table.columns
             if name != table.find("id")
         }
@@ -161,24 +84,6 @@ class Review:
         return Table(
             columns, table.name, {names[n]: u for n, u in table.units.items() if n in names}
         )
-
-    def attached_text(self, column: str, place: int) -> str:
-        """Return one cell of the attached table, short enough for a caption."""
-        if column not in self.attached.columns:
-            return ""
-        (cell,) = self.attached.columns[column][place : place + 1].tolist()
-        return (
-            ""
-            if cell is None or cell != cell
-            else f"{cell:.5g}"
-            if isinstance(cell, float)
-            else str(cell)
-        )
-
-    @property
-    def scores_path(self) -> Path:
-        """The file of scores. It is apart so that a grade never waits for its lock."""
-        return beside(self.path, ".scores")
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -196,34 +101,100 @@ class Review:
         finally:
             self._writing = False
 
-    def mark(self, object_id: str) -> int:
-        """Return an object's grade, or else `PASSED`, `UNREADABLE` or `UNSEEN`."""
-        key = self.registry.keys.get(object_id)
-        value = None if key is None else self.history.values.get(Slot(key))
-        return (
-            UNREADABLE if value is None and object_id in self.registry.problems else mark_of(value)
+    def configure(self, **changes: Any) -> None:
+        """Change some of the `Settings`."""
+        old, new = self.settings, replace(self.settings, **changes)
+        with self.writing():
+            self.file.set("settings", asdict(new))
+            self.settings = new
+            if new.pass_name != old.pass_name:
+                self._load_pass()
+
+    def mark(self, entry: str, pass_name: str | None = None) -> int:
+        """Return a grade, or else `PASSED`, `UNREADABLE` or `UNSEEN`; by default of this pass."""
+        name, showing = split_entry(entry)
+        key = self.registry.keys.get(name, -1)
+        value = self.history.values.get(
+            Slot(key, self.settings.pass_name if pass_name is None else pass_name, showing)
         )
+        return UNREADABLE if value is None and name in self.registry.problems else mark_of(value)
+
+    def marks_by_pass(self) -> dict[str, Marks]:
+        """Return every object's mark in each pass that counts, from the first."""
+        found = {name: self._unjudged() for name in self.settings.passes if not is_trial(name)}
+        if len(self.settings.passes) == 1:
+            return {"": self.marks.copy()}
+        for (key, name, showing, field), value in self.history.values.items():
+            record = self.registry.records[key]
+            place = None if record.displaced else self.cutouts.place(record.id)
+            if (
+                name in found
+                and (showing, field) == (ORDINARY, "grade")
+                and None not in (place, value)
+            ):
+                found[name][place] = mark_of(value)
+        return found
+
+    def final_marks(self) -> Marks:
+        """Return each object's mark from the last pass that has seen it."""
+        final, *later = self.marks_by_pass().values()
+        for marks in later:
+            final = np.where(marks >= PASSED, marks, final)
+        return final
 
     def set_marks(self, marks: Mapping[Sighting, int]) -> None:
-        """Record grades or passes, as one step, for objects that `meet` has seen."""
+        """Record grades or passes, as one step, for entries that `meet` has seen."""
         with self.writing():
-            values: dict[Slot, Value] = {
-                Slot(self.registry.enrol(sighting)): "passed" if mark == PASSED else mark
-                for sighting, mark in marks.items()
-            }
+            values: dict[Slot, Value] = {}
+            for sighting, mark in marks.items():
+                name, showing = split_entry(sighting.id)
+                slot = Slot(
+                    self.registry.enrol(sighting._replace(id=name)),
+                    self.settings.pass_name,
+                    showing,
+                )
+                values[slot] = "passed" if mark == PASSED else mark
             self.history.record(values)
             self._refresh(sighting.id for sighting in marks)
 
+    def note(self, entry: str, field: str) -> Value:
+        """Return an object's tags, comment or measurement. These hold in every pass."""
+        name, showing = split_entry(entry)
+        return self.history.values.get(Slot(self.registry.keys.get(name, -1), "", showing, field))
+
+    def set_note(self, sighting: Sighting, field: str, value: Value) -> None:
+        """Record a note, as a step that can be undone."""
+        name, showing = split_entry(sighting.id)
+        with self.writing():
+            key = self.registry.enrol(sighting._replace(id=name))
+            self.history.record({Slot(key, "", showing, field): value})
+
     def undo(self, *, redo: bool = False) -> list[tuple[str, Change]]:
-        """Take back the last step or make it again; return its changes, each with its object."""
+        """Take back the last step or make it again, in its own pass; return each change's entry."""
         with self.writing():
             changes = self.history.redo() if redo else self.history.undo()
-            named = [(self.registry.records[change.slot.object].id, change) for change in changes]
+            named = [
+                (entry_of(self.registry.records[c.slot.object].id, c.slot.showing), c)
+                for c in changes
+            ]
+            if changes and changes[0].slot.field == "grade":
+                self.configure(pass_name=changes[0].slot.pass_name)
             self._refresh(name for name, _ in named)
         return named
 
+    def listed(self, title: str) -> list[str] | None:
+        """Return the objects that `set_listed` has kept under a title."""
+        ids: list[str] | None = self.file.get(f"list {title}")
+        return ids
+
+    def set_listed(self, title: str, ids: Sequence[str]) -> None:
+        """Keep a list of objects: those of a pass, or those picked from a plot."""
+        with self.writing():
+            self.file.set(f"list {title}", list(ids))
+
     def meet(self, sightings: Sequence[Sighting]) -> None:
-        """Take note of what is under some IDs now, so that grades follow their own pixels."""
+        """Take note of what is under some entries now, so that grades follow their own pixels."""
+        sightings = [sighting._replace(id=split_entry(sighting.id)[0]) for sighting in sightings]
         with self.writing():
             moved = self.registry.reconcile(sightings, self.cutouts)
             self._refresh([*moved, *(sighting.id for sighting in sightings)])
@@ -231,12 +202,14 @@ class Review:
                 old: new for old, new in moved.items() if new and old not in self.cutouts
             }:
                 self.pages.rename(renamed)
-        stale = [
+                for title in (f"pass {name}" for name in self.settings.passes):
+                    if (ids := self.listed(title)) is not None:
+                        self.set_listed(title, [renamed.get(name, name) for name in ids])
+        self.add_scores([
             Scored(now)
             for now in sightings
             if (old := self.scored.get(now.id)) and old.sighting.fingerprint != now.fingerprint
-        ]
-        self.add_scores(stale)
+        ])  # fmt: skip
 
     def changes_on_disk(self) -> Work[list[Sighting]]:
         """Return what `meet` should hear of: graded or scored objects whose files have changed."""
@@ -248,13 +221,6 @@ class Review:
         self.meet((yield from self.changes_on_disk()))
         self.checked = True
 
-    def configure(self, **changes: Any) -> None:
-        """Change some of the `Settings`."""
-        new = replace(self.settings, **changes)
-        with self.writing():
-            self.file.set("settings", asdict(new))
-            self.settings = new
-
     def add_scores(self, batch: Iterable[Scored]) -> None:
         """Take in scores of the present model as they come."""
         for scored in batch:
@@ -263,15 +229,8 @@ class Review:
                 self.scores[place], self.trained_on[place] = scored.score, scored.trained_on
                 self.scores_version += 1
 
-    def _load(self) -> None:
-        self.settings = Settings.from_json(self.file.get("settings", {}))
-        self.history, self.registry = History(self.file.db), Registry(self.file.db)
-        self.pages = Pages(self.file)
-        self.marks = np.full(len(self.cutouts), UNSEEN, np.int8)
-        self._refresh([*self.registry.keys, *self.registry.problems])
-
     def load_scores(self) -> None:
-        """Read the scores again."""
+        """Read the scores that the settings name."""
         self.scored: dict[str, Scored] = {}
         self.scores: Floats = np.full(len(self.cutouts), np.nan)
         self.trained_on = np.zeros(len(self.cutouts), bool)
@@ -285,13 +244,22 @@ class Review:
             if seen := table.find("trained_on"):
                 self.trained_on = at_rows(table.numbers(seen), rows) == 1
 
-    def _refresh(self, ids: Iterable[str]) -> None:
-        for object_id in ids:
-            if (place := self.cutouts.place(object_id)) is not None:
-                self.marks[place] = self.mark(object_id)
+    def _load(self) -> None:
+        self.settings = Settings.from_json(self.file.get("settings", {}))
+        self.history, self.registry = History(self.file.db), Registry(self.file.db)
+        self._load_pass()
 
+    def _load_pass(self) -> None:
+        self.pages = Pages(self.file, self.settings.pass_name)
+        self.marks = self._unjudged()
+        self._refresh(self.registry.keys)
 
-def _stored_source(file: ReviewFile) -> Source:
-    if not (stored := file.get("source")):
-        raise LensfindError(f"{file.path} is an empty review; open the data with --review.")
-    return Source(**stored | {"bands": tuple(stored["bands"])})
+    def _unjudged(self) -> Marks:
+        marks = np.full(len(self.cutouts), UNSEEN, np.int8)
+        marks[self.cutouts.places(self.registry.problems)] = UNREADABLE
+        return marks
+
+    def _refresh(self, entries: Iterable[str]) -> None:
+        for entry in entries:
+            if (place := self.cutouts.place(entry)) is not None:
+                self.marks[place] = self.mark(entry)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from lensfind_core.display.bigeye import Stretch
+from lensfind_core.review.marks import GRADE_NAMES
 
-ORDERS = ("score", "name", "shuffle", "column", "likeness")
+ORDERS = ("score", "name", "shuffle", "column", "likeness", "listed")
+TRIAL = "burnout trial"
 MAX_GRID = 40
 MAX_BURNOUT = 32.0
 
@@ -20,6 +22,7 @@ class Order:
     seed: int = 0
     top: int | None = None
     where: str = ""  # a cut on the columns
+    picked: str = ""  # the title of the objects that were picked from a plot, if only they show
 
     def __post_init__(self) -> None:
         if self.by not in ORDERS:
@@ -40,8 +43,17 @@ class Settings:
     show_scores: bool = True
     shown_column: str = ""
     model: str = ""  # the path of the finder
-    model_summary: str = ""
     scores_key: str = ""  # whose scores rank the objects; empty for those of the attached table
+    models: dict[str, str] = field(default_factory=dict)  # the name of each key of scores so far
+    view: str = "bigeye"
+    passes: tuple[str, ...] = ("",)  # the first has no name
+    pass_name: str = ""
+    show_earlier: bool = True  # the grades of earlier passes
+    grade_names: tuple[str, ...] = GRADE_NAMES
+    practice: bool = False
+    mix_hidden: bool = False
+    rankings: tuple[str, ...] = ()  # the files that it is compared with
+    known: str = ""  # a catalogue of known lenses
     truth: str = ""
     base_rate: float | None = None  # the share of lenses, which turns scores into probabilities
 
@@ -60,8 +72,14 @@ class Settings:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Return the settings that `dataclasses.asdict` gave."""
         stretch = stored.get("stretch", {})
-        nested: dict[str, Any] = {
-            "stretch": Stretch(**stretch | {"bands": tuple(stretch.get("bands", ()))}),
-            "order": Order(**stored.get("order", {})),
+        fields: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()
         }
-        return cls(**stored | nested)
+        fields["stretch"] = Stretch(**stretch | {"bands": tuple(stretch.get("bands", ()))})
+        fields["order"] = Order(**stored.get("order", {}))
+        return cls(**fields)
+
+
+def is_trial(pass_name: str) -> bool:
+    """Tell whether a pass only measures the grader, so that its grades go nowhere else."""
+    return pass_name.startswith(TRIAL)

@@ -110,6 +110,19 @@ class _Evaluator:
             case ast.BoolOp(op, parts):
                 both = np.logical_and if isinstance(op, ast.And) else np.logical_or
                 return reduce(both, map(self.test, parts))
+            case ast.Compare(
+                ast.Name(word) | ast.Constant(str(word)),
+                [ast.In() | ast.NotIn() as op],
+                [ast.Name() as column],
+            ):
+                found = np.array(
+                    [
+                        word.casefold() in cell.casefold()
+                        for cell in self.table.text(self._column(column))
+                    ],
+                    bool,
+                )
+                return found == isinstance(op, ast.In)
             case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
                 steps = zip([left, *rights], ops, rights, strict=False)
                 return reduce(np.logical_and, (self._compare(*step) for step in steps))

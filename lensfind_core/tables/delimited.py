@@ -12,7 +12,7 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.tables.roles import KNOWN_NAMES, plain
 from lensfind_core.tables.table import Table, distinct, text_column
 
-DELIMITERS = (",", ";", "\t", "|", " ")
+DELIMITERS = (";", "\t", "|", ",", " ")  # in a tie, commas are more likely to be decimal
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # A spreadsheet would run these as formulas, or lensfind read them as comments. They are written
 # behind an apostrophe, which the reader takes off again.
@@ -57,7 +57,10 @@ def parse_delimited(text: str, name: str) -> Table:
 def write_delimited(table: Table, file: TextIO, delimiter: str = ",") -> None:
     """Write ``table`` with a header."""
     writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(_guard, table.columns))
+    first, *others = table.columns  # only a line's first cell can open a comment
+    writer.writerow(
+        [_guard(first), *(name if name.startswith("#") else _guard(name) for name in others)]
+    )
     columns = [
         map(_guard, cells) if cells.dtype == object else table.text(name)
         for name, cells in table.columns.items()
@@ -74,16 +77,15 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
         yield [cell.strip() for cell in row]
 
 
-def _regularity(lines: list[str], delimiter: str) -> tuple[bool, float]:
-    """Rate a delimiter: does it set a known heading apart, and do the rows agree in width?"""
+def _regularity(lines: list[str], delimiter: str) -> tuple[bool, bool, float]:
+    """Rate a delimiter: does it split every row alike, or most, and set a known heading apart?"""
     rows = list(_split(lines, delimiter))
-    if not rows:
-        return False, 0
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    headed = any(len(row) > 1 and _names_a_role(row) for row in rows)
+    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (1, 0)
     if width == 1:
-        return headed and len(rows) == 1, 0.5 if delimiter == "," else 0
-    return headed, count / len(rows) - (0.3 if delimiter == " " else 0)
+        return False, False, 0.5 if delimiter == "," else 0
+    headed = any(len(row) > 1 and _names_a_role(row) for row in rows)
+    spaces = delimiter == " "  # which also stand between words
+    return count == len(rows) and not spaces, headed, count / len(rows) - 0.3 * spaces
 
 
 def _header(rows: list[list[str]]) -> tuple[list[str], int]:

@@ -49,6 +49,8 @@ class Table:
     columns: Mapping[str, AnyArray]
     name: str = "the table"
     units: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    meta: Mapping[str, str] = field(default_factory=dict)  # where it came from
     chosen: Mapping[str, str] = field(default_factory=dict)  # role: the user's choice of column
 
     def __len__(self) -> int:
@@ -104,6 +106,13 @@ class Table:
         if self.columns[name].dtype == object:
             return list(map(str, cells))
         return ["" if cell is None or cell != cell else _spell(cell) for cell in cells]
+
+    def brief(self, name: str, row: int) -> str:
+        """Return one cell, short enough to be read at a glance; nothing if there is no such column."""
+        (cell,) = self.columns[name][row : row + 1].tolist() if name in self.columns else [None]
+        if cell is None or cell != cell:
+            return ""
+        return f"{cell:.6g}" if isinstance(cell, float) else str(cell)
 
     def numbers(self, name: str) -> Floats:
         """Return a column as numbers, NaN where blank. Yes and no are 1 and 0."""

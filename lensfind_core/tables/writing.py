@@ -42,7 +42,7 @@ def write_table(table: Table, path: Path) -> None:
                 write_delimited(table, file, "," if kind == "csv" else "\t")
         elif kind == "parquet":
             columns = {n: c if c.ndim == 1 else c.tolist() for n, c in table.columns.items()}
-            arrow = import_extra("pyarrow", path).table(columns)
+            arrow = import_extra("pyarrow", path).table(columns, metadata=_about(table))
             import_extra("pyarrow.parquet", path).write_table(arrow, scratch)
         else:
             _write_by_astropy(table, scratch, kind)
@@ -50,11 +50,41 @@ def write_table(table: Table, path: Path) -> None:
 
 def _write_by_astropy(table: Table, path: Path, kind: str) -> None:
     import astropy.table
+    from astropy.io import fits, votable
 
     columns = {name: _storable(cells, kind) for name, cells in table.columns.items()}
+    described = {name: text for name, text in table.descriptions.items() if name in columns}
     with warnings.catch_warnings(action="ignore"):  # of names and units from the user's own table
-        written = astropy.table.Table(columns, units=dict(table.units))
-        written.write(path, format=kind, overwrite=True)
+        written = astropy.table.Table(columns, units=dict(table.units), descriptions=described)
+        if kind == "fits":
+            hdu = fits.table_to_hdu(written)
+            cards = {
+                f"TCOMM{at}": described[name]
+                for at, name in enumerate(columns, 1)
+                if name in described
+            }
+            for key, text in (cards | dict(table.meta)).items():
+                hdu.header[key] = (
+                    " ".join(text.split()).encode("ascii", "backslashreplace").decode()
+                )
+            hdu.writeto(path, overwrite=True)
+        elif kind == "votable":
+            document = votable.from_table(written)
+            for key, text in table.meta.items():
+                document.get_first_table().infos.append(votable.tree.Info(name=key, value=text))
+            document.to_xml(str(path))
+        else:
+            written.meta.update(table.meta)
+            written.write(path, format=kind, overwrite=True)
+
+
+def _about(table: Table) -> dict[str, str]:
+    """Return the provenance, units and descriptions, for a format that has only a dictionary."""
+    about = {f"unit.{name}": unit for name, unit in table.units.items()}
+    about |= {
+        f"description.{n}": text for n, text in table.descriptions.items() if n in table.columns
+    }
+    return dict(table.meta) | about
 
 
 def _storable(cells: AnyArray, kind: str) -> AnyArray:

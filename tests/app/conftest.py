@@ -1,9 +1,9 @@
 import pytest
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QKeySequence
+from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtTest import QTest
 
-from lensfind_app import theme
+from lensfind_app import dialogs, theme
 from lensfind_app.finder.ranker import Ranker
 from lensfind_app.window import Window
 
@@ -39,3 +39,35 @@ def press(window, qapp):
 @pytest.fixture
 def ranking_unasked():
     """Let the window rank what it opens, as it does for users."""
+
+
+@pytest.fixture
+def desk(window, survey, qapp):
+    window.open_path(survey)
+    qapp.processEvents()
+    return window.desk
+
+
+@pytest.fixture
+def choose(window, qapp):
+    """Choose a command from the menus by the start of its text."""
+
+    def choose(text):
+        next(
+            action for action in window.findChildren(QAction) if action.text().startswith(text)
+        ).trigger()
+        qapp.processEvents()
+
+    return choose
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Give the answers to the next dialogs."""
+
+    def answer(*answers):
+        waiting = iter(answers)
+        for name in ("text", "choice", "file", "table", "where", "folder"):
+            monkeypatch.setattr(dialogs, f"ask_{name}", lambda *_, **__: next(waiting))
+
+    return answer

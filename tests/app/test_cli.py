@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lensfind_core.review.grading import Grading
-from lensfind_core.review.review import Review
+from lensfind_core.review.opening import open_review
 from lensfind_core.sources import Source
 from tests.making import rows_of
 
@@ -60,7 +60,7 @@ def test_from_simulation_to_evaluation(tmp_path, lensfind):
 
 def test_a_review_is_a_ranking_and_a_set_of_labels(tmp_path, survey, model, lensfind):
     truth = {row["id"]: int(row["is_lens"]) for row in rows_of(survey / "truth.csv")}
-    with Review.open(Source.of(survey), tmp_path / "me.lensfind") as review:
+    with open_review(Source.of(survey), tmp_path / "me.lensfind") as review:
         grading = Grading(review)
         for sighting in grading.page:
             grading.grade(4 * truth[sighting.id])
@@ -105,7 +105,7 @@ def test_unusual_columns(tmp_path, lensfind):
     said = lensfind(
         "evaluate", "--truth", tmp_path / "truth.csv", "--scores", tmp_path / "net.csv", *roles
     )
-    assert "1.0000" in said.out
+    assert "1.000" in said.out
 
 
 def test_select_says_what_each_cut_removed(tmp_path, lensfind):

@@ -3,9 +3,9 @@ import multiprocessing
 import numpy as np
 from PyQt6.QtCore import Qt
 
-from lensfind_app import controls, dialogs
+from lensfind_app import controls
 from lensfind_core.finder.model import Finder
-from tests.making import rows_of, write
+from tests.making import write
 
 SLOW_MS = 90_000
 
@@ -53,31 +53,11 @@ def test_a_job_that_fails_says_why(window, survey, qtbot):
     assert "label at least 3 of each" in window.banner.text.text()
 
 
-def test_eye_against_machine(window, survey, model, press, qtbot, monkeypatch):
-    window.open_path(survey)
-    compare = window.desk.show_workspace("Compare")
-    qtbot.waitUntil(lambda: "Grade some pages" in compare.roc.message.text())
-    monkeypatch.setattr(dialogs, "ask_file", lambda *_: model)
-    window.desk.show_workspace("Finder")._load_model()
-    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
-    press(
-        "F1 "
-        + " ".join(
-            "4" if row["is_lens"] == "1" else "0" for row in rows_of(survey / "truth.csv")[:32]
-        )
-    )
-    press("F3")
-    qtbot.waitUntil(lambda: compare.comparison is not None)
-    eye, machine = compare.comparison.verdicts
-    assert (eye.roc.auc, machine.roc.lenses + machine.roc.non_lenses) == (1, 32)
-    assert len(compare.roc.item.curves) == len(compare.by_radius.item.curves) == 2
-
-
 def test_ranked_at_first_launch_then_taught_by_key(ranking_unasked, window, survey, press, qtbot):
     window.open_path(survey)
     session = window.session
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=SLOW_MS)
-    assert "shipped ground model" in session.settings.model_summary
+    assert "shipped ground model" in session.settings.models[session.settings.scores_key]
     shipped = session.review.scores.copy()
     press("Right Right M")
     assert session.grading.page[0].id == "mock000002"

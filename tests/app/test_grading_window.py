@@ -4,26 +4,20 @@ from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PyQt6.QtGui import QColor, QDropEvent, QKeyEvent, QKeySequence, QWheelEvent
 from PyQt6.QtTest import QTest
 
-from lensfind_app import dialogs, theme
+from lensfind_app import dialogs
 from lensfind_app.commands import COMMANDS
 from lensfind_app.grade.stage import TOP_ROW
 from lensfind_app.keys import KeysDialog
+from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN
-from lensfind_core.review.review import Review
+from lensfind_core.review.opening import copy_review
 from tests.making import folder_of, galaxy, rows_of, write
 
 PLAIN = Qt.KeyboardModifier.NoModifier
 
 
-@pytest.fixture
-def desk(window, survey, qapp):
-    window.open_path(survey)
-    qapp.processEvents()
-    return window.desk
-
-
 def saved(window):
-    with Review.copy(window.session.review.path) as review:
+    with copy_review(window.session.review.path) as review:
         return {at: mark for at, mark in enumerate(review.marks.tolist()) if mark != UNSEEN}
 
 
@@ -81,7 +75,7 @@ def test_a_grade_frames_the_picture_and_hides_none_of_it(window, desk, press):
     press("4")
     cell = grid.grab(grid.cell_rect(0)).toImage()
     assert middle_of(grid, 0) == before
-    assert cell.pixelColor(6, cell.height() // 2) == QColor(theme.GRADE_COLOURS[4])
+    assert cell.pixelColor(6, cell.height() // 2) == QColor(GRADE_COLOURS[4])
 
 
 def test_burnout_by_key_wheel_and_slider(window, desk, press, qapp):
@@ -193,9 +187,9 @@ def test_an_attached_table_ranks_sorts_and_captions(window, desk, tmp_path, pres
     session, grid = window.session, window.desk.stage.grid
     assert [sighting.id for sighting in session.grading.page[:2]] == ["mock000050", "mock000060"]
     session.configure(shown_column="z")
-    assert grid._cells[0].detail == "1  0.900"
+    assert [text for text, _ in grid._cells[0].details] == ["0.900", "1"]
     press("H")
-    assert grid._cells[0].detail == "1"
+    assert [text for text, _ in grid._cells[0].details] == ["1"]
     session.start_over(by="column", column="z")
     assert session.grading.page[0].id == "mock000060"
 

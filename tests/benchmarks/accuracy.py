@@ -53,6 +53,8 @@ def judge(what, finder, cutouts, labels, note=""):
 
 
 def run(folder):
+    for kind in SETTINGS:
+        _other_survey(folder, kind)
     if samples := os.environ.get("LENSFIND_SAMPLES"):
         for data, truth in (
             ("spacewarps", "experts.csv"),
@@ -62,16 +64,14 @@ def run(folder):
             cutouts = open_cutouts(Path(samples, data))
             labels, _ = labels_for(cutouts.ids, read_table(Path(samples, data, truth)))
             judge(f"{data}, shipped", shipped_for(cutouts.example()), cutouts, labels)
-    for kind in SETTINGS:
-        test, (training, labels) = stored(folder, kind, TEST, 2), stored(folder, kind, TRAINING, 1)
-        judge(f"{kind}, shipped", shipped_for(training.example()), *test)
-        unlabelled, _ = stored(folder, kind, 4000, 3, 0.005)
-        judge(
-            f"{kind}, hybrid on painted arcs", finish(train_on_painted(unlabelled, Method())), *test
-        )
-        for name, method in METHODS.items():
-            start = time.perf_counter()
-            finder = finish(train(training, labels, method, source=kind))
-            judge(
-                f"{kind}, {name}", finder, *test, f"trained in {time.perf_counter() - start:.0f} s"
-            )
+
+
+def _other_survey(folder, kind):
+    test, (training, labels) = stored(folder, kind, TEST, 2), stored(folder, kind, TRAINING, 1)
+    judge(f"{kind}, shipped", shipped_for(training.example()), *test)
+    unlabelled, _ = stored(folder, kind, 4000, 3, 0.005)
+    judge(f"{kind}, hybrid on painted arcs", finish(train_on_painted(unlabelled, Method())), *test)
+    for name, method in METHODS.items():
+        start = time.perf_counter()
+        finder = finish(train(training, labels, method, source=kind))
+        judge(f"{kind}, {name}", finder, *test, f"trained in {time.perf_counter() - start:.0f} s")

@@ -84,6 +84,22 @@ def run(folder):
     timed("page turn, prefetched", [Qt.Key.Key_Space], turn, rest_ms=200)
     timed("page turn, cold", [Qt.Key.Key_Space], turn, before=window.session._prefetch.stop)
     timed("burnout change", [Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight], burn, rest_ms=20)
+    views = [Qt.Key.Key_S, Qt.Key.Key_C]
+
+    def fresh_page():
+        window.session.show_view("bigeye")
+        window.session.advance()
+        window.session._prefetch.stop()
+
+    for name, key in {
+        "asinh": "A",
+        "luminance": "U",
+        "blue minus red": "D",
+        "galaxy subtracted": "S",
+    }.items():
+        timed(f"prepare a page: {name}", [Qt.Key(ord(key))], None, 15, before=fresh_page)
+    timed("switch views, once prepared", views[::-1], None, rest_ms=20)
+    window.session.show_view("bigeye")
     timed("one grade", digits, grade, 200, 20, stay_on_the_page)
     window.session.ranker.score(folder / "model")
     while not window.session.review.scored:

@@ -4,11 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
-from lensfind_core.evaluation.comparison import Comparison, auc_up_to
-from lensfind_core.evaluation.rankings import Truth, rankings_in
+from lensfind_core.evaluation import figures
+from lensfind_core.evaluation.comparison import Comparison
+from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.evaluation.roc import Roc
 from lensfind_core.tables.delimited import parse_delimited
+from lensfind_core.tables.table import Table
 
 TRUTH = Truth.of(parse_delimited("id,is_lens\na,1\nb,1\nc,0\nd,0\ne,\n", "truth"))
 
@@ -37,7 +40,9 @@ def test_auc_and_auc_by_radius_are_scikit_learns(seed, levels):
     radii = rng.uniform(0.3, 3, 60).round(1)
     roc = Roc.of(values, is_lens)
     assert roc.auc == pytest.approx(roc_auc_score(is_lens, values))
-    for limit, auc in zip(*auc_up_to(roc, is_lens, radii), strict=True):
+    truth = Truth.of(Table({"id": np.arange(60), "is_lens": is_lens, "theta_e": radii}))
+    for step in Comparison(truth, [Ranking.of_grades("eye", values)]).records()[0]["by_radius"]:
+        limit, auc = step.values()
         kept = ~is_lens | (radii <= limit)
         assert auc == pytest.approx(roc_auc_score(is_lens[kept], values[kept]))
 
@@ -49,14 +54,78 @@ def test_tpr0_and_tpr10_never_split_a_tie():
 
 
 def test_unseen_is_not_grade_0():
-    (verdict,) = compare("id,state,grade\na,graded,3\nb,unseen,0\nc,passed,0\nd,unseen,\n").verdicts
-    assert (verdict.roc.lenses, verdict.roc.non_lenses, verdict.roc.auc) == (1, 1, 1)
+    (roc,) = compare("id,state,grade\na,graded,3\nb,unseen,0\nc,passed,0\nd,unseen,\n").rocs
+    assert (roc.lenses, roc.non_lenses, roc.auc) == (1, 1, 1)
 
 
 def test_training_objects_judge_nobody():
     comparison = compare(
         "id,score,trained_on\na,1,1\nb,.2,0\nc,.3,0\nd,0,1\n", "id,grade\na,4\nb,4\nc,0\nd,0"
     )
-    assert [(v.roc.lenses, v.roc.auc) for v in comparison.verdicts] == [(1, 0), (1, 1)]
+    assert [(v.lenses, v.auc) for v in comparison.rocs] == [(1, 0), (1, 1)]
     with pytest.raises(LensfindError, match="leaving out 2 that a model was trained on"):
         compare("id,score,trained_on\na,1,1\nc,0,1\n")
+
+
+@pytest.fixture(scope="module")
+def contest():
+    """An eye that misses small radii, and two machines that share most of their noise."""
+    rng = np.random.default_rng(0)
+    is_lens, radii, noise = (
+        np.arange(4000) < 2000,
+        rng.uniform(0.5, 2.5, 4000),
+        rng.normal(size=4000),
+    )
+    eye = np.clip(np.round(4 * (is_lens & (radii > 1.5)) + rng.normal(0, 0.5, 4000)), 0, 4)
+    machines = [
+        1 / (1 + np.exp(-shift * (shift * (is_lens - 0.5) + noise))) for shift in (1.5, 1.4)
+    ]
+    rankings = [
+        Ranking.of_grades("eye", eye),
+        *(Ranking("m", m, np.zeros(4000, bool)) for m in machines),
+    ]
+    truth = Truth.of(
+        Table({"id": np.arange(4000), "is_lens": is_lens, "theta_e": radii, "snr": radii**2})
+    )
+    return Comparison(truth, rankings)
+
+
+def test_intervals_agree_with_delong_and_pairing_sharpens_them(contest):
+    finish(contest.find_intervals())
+    for at, roc in enumerate(contest.rocs):
+        expected = roc.auc + 1.96 * roc.auc_error * np.array([-1, 1])
+        assert contest.intervals.of(at) == pytest.approx(expected, abs=0.002)
+    low, high = contest.intervals.of(1, less=2)
+    assert 0 < low < high < low + 0.005
+
+
+def test_auc_in_bins_of_any_column(contest):
+    assert contest.truth.quantities == ["Einstein radius (arcsec)", "snr"]
+    eye, machine, _ = figures.auc_plots(contest, "snr")[1].series
+    assert (eye.y[0], eye.y[-1]) == pytest.approx((0.5, 1), abs=0.03)
+    assert machine.y == pytest.approx(0.856, abs=0.04)  # the normal distribution at 1.5 / sqrt(2)
+    assert contest.truth.quantity("snr")[eye.objects(0, 0)].max() < eye.x[1]
+
+
+def test_calibration_purity_and_yield(contest):
+    calibrated = figures.calibration_plot(contest).series[0]
+    assert calibrated.y == pytest.approx(calibrated.x, abs=0.06)
+    assert figures.purity_plot(contest, 0.01).series[0].y[-1] == pytest.approx(0.01)
+    found = figures.yield_plot(contest).series[0]
+    assert (found.x[-1], found.y[-1]) == (4000, 2000)
+    assert set(contest.rankings[0].values[found.objects(1, 1)]) == {4}
+
+
+def test_table_3_and_the_galleries_know_their_objects(contest):
+    (tally,) = figures.grade_tallies(contest)
+    grades = contest.rankings[0].values
+    assert tally.rows[1][1] == f"{(grades[2000:] == 0).sum():,}"
+    assert tally.objects[0, 5].tolist() == np.flatnonzero(grades[:2000] == 4).tolist()
+    eye_only, machine_only, _, fooled_machine = (g.objects[:20] for g in figures.galleries(contest))
+    radii = contest.truth.quantity()
+    assert (
+        (eye_only < 2000).all()
+        and (radii[eye_only] > 1.5).all()
+        and (radii[machine_only] <= 1.5).all()
+    )
+    assert (fooled_machine >= 2000).all() and (grades[fooled_machine] == 0).all()

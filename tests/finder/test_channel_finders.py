@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import lensfind_core
 from lensfind_core.batches import finish
 from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder import fine_tuning
 from lensfind_core.finder.channels import CHANNELS, channels, slots_of
@@ -19,7 +20,7 @@ from lensfind_core.finder.gabor import log_gabor_bank
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.network import Network, unpack
 from lensfind_core.finder.scoring import score
-from lensfind_core.finder.shipped import FAMILIES, family_of, shipped_for, shipped_path
+from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
 from lensfind_core.finder.training import Method, train
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.mocks import defects

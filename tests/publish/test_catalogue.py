@@ -2,7 +2,7 @@ import pytest
 from astropy.table import Table
 
 from lensfind_core.review.grading import Grading
-from lensfind_core.review.review import Review
+from lensfind_core.review.opening import open_review
 from lensfind_core.sources import Source
 from tests.making import folder_of, rows_of
 
@@ -14,7 +14,7 @@ def review(tmp_path):
     (tmp_path / "cnn.csv").write_text(
         "name;P_lens;Grade;code\nobj001.fits;0,9;A;007\nobj000;0,2;B;010\nx;1;C;1\n"
     )
-    with Review.open(
+    with open_review(
         Source.of(data, table=tmp_path / "cnn.csv"), tmp_path / "r", grader="me"
     ) as opened:
         grading = Grading(opened)

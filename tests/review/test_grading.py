@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import PASSED, UNSEEN
-from lensfind_core.review.review import Review
+from lensfind_core.review.opening import copy_review, open_review
 from lensfind_core.review.settings import Order
 from lensfind_core.scores import Scored
 from lensfind_core.sources import Source
@@ -34,7 +34,7 @@ def give_scores(review, values):
 
 @pytest.fixture
 def grading(tmp_path):
-    with Review.open(stack(tmp_path, 20)) as review:
+    with open_review(stack(tmp_path, 20)) as review:
         grading = Grading(review)
         grading.resize(2, 2)
         grading.start_over()
@@ -103,7 +103,7 @@ def test_top_n_filter_and_shuffle(grading):
 
 @pytest.mark.parametrize("count", [0, 1, 32, 33])
 def test_any_number_of_objects(tmp_path, count):
-    with Review.open(stack(tmp_path, count)) as review:
+    with open_review(stack(tmp_path, count)) as review:
         grading = Grading(review)
         grading.move(down=1)
         grading.grade(0)
@@ -119,35 +119,35 @@ def test_a_grade_that_cannot_be_saved_is_not_shown(grading):
     assert (grading.review.marks[0], grading.highlight) == (UNSEEN, 0)
     grading.review.file.db.execute("PRAGMA query_only = OFF")
     grading.grade(3)
-    with Review.copy(grading.review.path) as saved:
+    with copy_review(grading.review.path) as saved:
         assert saved.marks[0] == 3
 
 
 def test_a_second_writer_is_told_why_it_cannot(grading):
     with pytest.raises(LensfindError, match="open in another window"):
-        Review.open(path=grading.review.path)
+        open_review(path=grading.review.path)
 
 
 def test_foreign_and_newer_files_are_left_alone(tmp_path):
     source = stack(tmp_path, 2)
     (tmp_path / "notes.txt").write_text("my notes, " * 50)
     with pytest.raises(LensfindError, match="is no lensfind review"):
-        Review.open(source, tmp_path / "notes.txt")
+        open_review(source, tmp_path / "notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "my notes, " * 50
-    Review.open(source, tmp_path / "r", grader="a").close()
+    open_review(source, tmp_path / "r", grader="a").close()
     with pytest.raises(LensfindError, match="holds the grades of a"):
-        Review.open(source, tmp_path / "r", grader="b")
+        open_review(source, tmp_path / "r", grader="b")
     with closing(sqlite3.connect(tmp_path / "r")) as db:
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(LensfindError, match="newer lensfind"):
-        Review.open(source, tmp_path / "r")
+        open_review(source, tmp_path / "r")
 
 
 class AgainstADictionary(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.grading = Grading(Review.open(stack(Path(self.folder.name), 14)))
+        self.grading = Grading(open_review(stack(Path(self.folder.name), 14)))
         self.grading.resize(2, 2)
         self.past, self.future = [{}], []
 
@@ -199,7 +199,7 @@ class AgainstADictionary(RuleBasedStateMachine):
     def reopen(self):
         before, review = page(self.grading), self.grading.review
         review.close()
-        self.grading = Grading(Review.open(path=review.path))
+        self.grading = Grading(open_review(path=review.path))
         assert page(self.grading) == before or not before
 
     @invariant()

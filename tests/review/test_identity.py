@@ -9,10 +9,10 @@ import pytest
 from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.catalogue import catalogue_of
-from lensfind_core.review import review as review_module
+from lensfind_core.review import opening
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import UNREADABLE, UNSEEN
-from lensfind_core.review.review import Review
+from lensfind_core.review.opening import open_review
 from lensfind_core.sources import Source
 from tests.making import folder_of, galaxy, write
 
@@ -21,8 +21,8 @@ from tests.making import folder_of, galaxy, write
 def graded(tmp_path, request, monkeypatch):
     """A folder whose first four objects have the grades 1 to 4."""
     if request.param == "checked on sight":
-        monkeypatch.setattr(review_module, "CHECK_AT_ONCE", 0)
-    with Review.open(Source.of(folder_of(tmp_path / "data", 5)), tmp_path / "r") as review:
+        monkeypatch.setattr(opening, "CHECK_AT_ONCE", 0)
+    with open_review(Source.of(folder_of(tmp_path / "data", 5)), tmp_path / "r") as review:
         grading = Grading(review)
         for grade in (1, 2, 3, 4):
             grading.grade(grade)
@@ -33,7 +33,7 @@ def grades(data):
     """Return the grades in the export, after checking that the window would show the same."""
     table, _ = finish(catalogue_of(data.parent / "r"))
     exported = {n: int(g) for n, g in zip(table.text("id"), table.text("grade"), strict=True) if g}
-    with Review.open(Source.of(data), data.parent / "r") as review:
+    with open_review(Source.of(data), data.parent / "r") as review:
         grading = Grading(review)
         grading.start_over()
         shown = {s.id: review.mark(s.id) for s in grading.page if review.mark(s.id) >= 0}
@@ -94,37 +94,38 @@ def test_other_data_with_the_same_ids_is_refused(graded, tmp_path):
     for at in range(5):
         write(tmp_path / f"space/obj{at:03}_VIS.fits", galaxy(500 + at))
     with pytest.raises(LensfindError, match="has other pixels"):
-        Review.open(Source.of(tmp_path / "space"), tmp_path / "r")
+        open_review(Source.of(tmp_path / "space"), tmp_path / "r")
     assert grades(graded) == ALL
 
 
 def test_a_stack_that_gains_a_row_keeps_its_grades(tmp_path):
     pixels = np.random.default_rng(0).normal(size=(6, 5, 5))
     np.save(tmp_path / "s.npy", pixels[1:])
-    with Review.open(Source.of(tmp_path / "s.npy")) as review:
+    with open_review(Source.of(tmp_path / "s.npy")) as review:
         Grading(review).grade(4)
     np.save(tmp_path / "s.npy", pixels)
-    with Review.open(Source.of(tmp_path / "s.npy")) as review:
+    with open_review(Source.of(tmp_path / "s.npy")) as review:
         assert review.marks[:3].tolist() == [UNSEEN, 4, UNSEEN]
 
 
 def test_a_mended_file_is_unseen_again(tmp_path):
     (folder_of(tmp_path, 2, "r") / "obj000_r.fits").write_bytes(b"")
-    with Review.open(Source.of(tmp_path)) as review:
+    with open_review(Source.of(tmp_path)) as review:
         grading = Grading(review)
         grading.grade(4)
         grading.grade(3)
         assert review.marks.tolist() == [UNREADABLE, 3]
-    with Review.open(Source.of(folder_of(tmp_path, 1, "r"))) as review:
+    with open_review(Source.of(folder_of(tmp_path, 1, "r"))) as review:
         assert review.marks.tolist() == [UNSEEN, 3]
 
 
 GRADER = """
 import sys
 from lensfind_core.review.grading import Grading
+from lensfind_core.review.opening import copy_review, open_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
-grading = Grading(Review.open(Source.of(sys.argv[1])))
+grading = Grading(open_review(Source.of(sys.argv[1])))
 while True:
     if (target := grading.highlighted) is None:
         grading.advance()
@@ -144,6 +145,6 @@ def test_no_acknowledged_grade_is_lost_to_a_kill(tmp_path):
             lines = [child.stdout.readline() for _ in range(rng.randint(1, 90))]
             child.kill()
             acknowledged |= {int(line) for line in [*lines, *child.stdout] if line.endswith(b"\n")}
-        with Review.open(Source.of(path)) as review:
+        with open_review(Source.of(path)) as review:
             assert all(review.marks[at] == at % 5 for at in acknowledged)
             assert abs(int(review.pages.current[0]) - max(acknowledged)) <= 32

@@ -34,6 +34,7 @@ def table(text):
         '# a "comment\n# ID score\n007 0.5\n# more\nb 1\n',
         "#id,score\n007,0.5\nb,1\n",
         "007,0.5\nb,1\n",
+        "007;0,5\nb;1,0\n",
         ",Object ID,Score\n0, 007 , 50%\n1,b,1\n",
         "id,score\n007,5e-1\nid,score\nb,1\n",
         "#VizieR\nid\tscore\n \tmag\n---\t---\n007\t0.5\nb\t1\n",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lensfind_app.cli import data, finder, results, window
+from lensfind_app.cli import data, finder, results, teams, window
 from lensfind_core.errors import LensfindError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback(invoke_without_command=True)(window.start)
-for module in (window, data, finder, results):
+for module in (window, data, finder, results, teams):
     app.add_typer(module.commands)
 
 

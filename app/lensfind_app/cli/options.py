@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 DataPath = Annotated[
     Path, Argument(metavar="PATH", help="A folder of cutouts, a stack, or tiles with --table.")
 ]
+DataOrReview = Annotated[
+    Path, Argument(metavar="PATH", help="Cutouts, or a review with its grades and scores.")
+]
+Top = Annotated[int | None, Option(metavar="N", min=1, help="Only the N best by score.")]
+Where = Annotated[str, Option(metavar="CUT", help='Only those that pass, as "grade >= 3".')]
 Bands = Annotated[
     str | None,
     Option(metavar="g,r,i", help="Names for unnamed bands, in the file's order; or those to use."),

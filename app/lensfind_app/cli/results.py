@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 from lensfind_app.cli import options as opt
-from lensfind_app.cli.terminal import deliver, note, run
+from lensfind_app.cli.terminal import deliver, note, run, tabulated
 from lensfind_core.errors import LensfindError
+from lensfind_core.files import refuse_overwrite
 
 commands = typer.Typer()
 
@@ -19,39 +20,94 @@ def export(
     review: Annotated[
         Path, Argument(metavar="REVIEW", help="A review, or the data that you graded.")
     ],
-    out: opt.OutTable = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="A table, or .tex, .reg or .sub. Default: CSV on stdout."),
+    ] = None,
+    where: opt.Where = "",
+    top: opt.Top = None,
+    known: Annotated[
+        Path | None, Option(metavar="TABLE", help="Known lenses to cross-match with.")
+    ] = None,
     grader: Annotated[str | None, Option(metavar="NAME", help="Whose review of the data.")] = None,
 ) -> None:
     """Write the catalogue of a review: a row for each object."""
-    from lensfind_core.publish.catalogue import catalogue_of
+    from lensfind_core.publish.catalogue import Selection, catalogue_of
+    from lensfind_core.publish.formats import write_catalogue
     from lensfind_core.review.file import find_review
 
-    table, notes = run(catalogue_of(find_review(review, grader), out))
+    selection = Selection(where=where, top=top, known=str(known or ""))
+    table, notes = run(catalogue_of(find_review(review, grader), out, selection))
     for text in notes:
         note(text)
-    deliver(table, out)
+    deliver(table, out, write_catalogue)
+
+
+@commands.command()
+def sheet(
+    path: opt.DataOrReview,
+    out: Annotated[Path, Option(metavar="PICTURE", help="A .png, or a .pdf of pages.")],
+    top: opt.Top = None,
+    where: opt.Where = "",
+    view: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="bigeye, asinh, luminance, difference, subtracted or 'band r'."
+        ),
+    ] = None,
+    columns: Annotated[int, Option(metavar="N", min=1, max=20, help="Cutouts in a row.")] = 5,
+    bands: opt.Bands = None,
+    pixel_scale: opt.PixelScale = None,
+    table: opt.Catalogue = None,
+    size: opt.Size = None,
+    column: opt.Columns = None,
+) -> None:
+    """Draw a contact sheet, with names, grades and scale bars."""
+    from lensfind_app import tasks
+
+    source = opt.source_of(path, bands, pixel_scale, table, size, column)
+    count = run(tasks.sheet(source, out, where=where, top=top, view=view, columns=columns))
+    note(f"Drew {count:,} objects in {out}.")
 
 
 @commands.command()
 def evaluate(
-    truth: Annotated[Path, Option(metavar="TABLE", help="id, is_lens and Einstein radius.")],
+    truth: Annotated[
+        Path,
+        Option(metavar="TABLE", help="id, is_lens and Einstein radius; or grades to stand in."),
+    ],
     scores: Annotated[
         list[Path], Option(metavar="TABLE...", help="id with score or grade, or a review.")
     ],
     more: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with AUC by radius.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write every plot into one file.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="The cutouts, for the report's galleries.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="COLUMN", help="For the report, in place of the radius.")
+    ] = None,
+    base_rate: Annotated[
+        float, Option(metavar="SHARE", min=1e-9, max=0.999, help="For the report.")
+    ] = 0.001,
+    with_consensus: Annotated[
+        bool, Option("--consensus", help="Also judge the graders' mean.")
+    ] = False,
     column: opt.Columns = None,
 ) -> None:
     """Judge rankings against the truth, on the objects that all of them cover."""
+    from lensfind_core.evaluation import figures
     from lensfind_core.evaluation.comparison import Comparison
-    from lensfind_core.evaluation.rankings import Truth, rankings_in
+    from lensfind_core.evaluation.rankings import RADIUS, Truth, consensus, rankings_in
     from lensfind_core.review.inputs import table_or_review
-    from lensfind_core.tables.reading import read_table
     from lensfind_core.tables.table import distinct
 
-    roles = opt.column_roles(column)
-    paths = [*scores, *(more or ())]
-    tables = [read_table(truth, roles), *(run(table_or_review(path, roles)) for path in paths)]
+    roles, paths = opt.column_roles(column), [*scores, *(more or ())]
+    refuse_overwrite(report, truth, data, *paths)
+    tables = [table_or_review(path, roles) for path in (truth, *paths)]
     if unknown := [name for name in roles.values() if not any(t.named(name) for t in tables)]:
         raise LensfindError(f"No table has a column {unknown[0]}; check --column.")
     known, *ranked = (table.with_choices_it_has() for table in tables)
@@ -61,18 +117,23 @@ def evaluate(
         for table, name in zip(ranked, distinct([path.stem for path in paths]), strict=True)
         for ranking in rankings_in(table, facts.ids, name)
     ]
+    rankings += [mean] if with_consensus and (mean := consensus(rankings)) else []
     for ranking in rankings:
         note(
             f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {truth}."
         )
     comparison = Comparison(facts, rankings)
     note(comparison.summary)
-    records = [verdict.record() for verdict in comparison.verdicts]
-    if as_json:
-        typer.echo(json.dumps(records, indent=2))
-        return
-    width = max(len("ranking"), *(len(record["name"]) for record in records))
-    typer.echo(f"{'ranking':{width}}     AUC    TPR0   TPR10    lenses  non-lenses")
-    for r in records:
-        figures = f"{r['auc']:8.4f}{r['tpr0']:8.4f}{r['tpr10']:8.4f}"
-        typer.echo(f"{r['name']:{width}}{figures}{r['lenses']:10}{r['non_lenses']:12}")
+    run(comparison.find_intervals())
+    typer.echo(
+        json.dumps(comparison.records(), indent=2)
+        if as_json
+        else tabulated(figures.figures_tally(comparison))
+    )
+    if report:
+        from lensfind_core.publish.report import write_report
+
+        sections = figures.sections(comparison, quantity=against or RADIUS, base_rate=base_rate)
+        cutouts = opt.source_of(data, None, None).open() if data else None
+        run(write_report(report, comparison.summary, sections, facts.ids, cutouts))
+        note(f"Wrote {report}.")

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,6 +12,7 @@ from lensfind_core.batches import Progress, Work, finish
 
 if TYPE_CHECKING:
     from lensfind_core.cutouts.collection import Cutouts
+    from lensfind_core.evaluation.exhibits import Tally
     from lensfind_core.sources import Source
     from lensfind_core.tables.table import Table
 
@@ -56,7 +58,17 @@ def check_out(out: Path | None, *inputs: str | Path | None) -> None:
         table_format(out)
 
 
-def deliver(table: "Table", out: Path | None) -> None:
+def tabulated(tally: "Tally") -> str:
+    """Return a table of text in columns."""
+    rows = [tally.headings, *tally.rows]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([f"{tally.title}:", *lines])
+
+
+def deliver(
+    table: "Table", out: Path | None, write: Callable[["Table", Path], None] | None = None
+) -> None:
     """Write a table to its file, or as CSV to standard output."""
     from lensfind_core.tables.delimited import write_delimited
     from lensfind_core.tables.writing import write_table
@@ -64,7 +76,7 @@ def deliver(table: "Table", out: Path | None) -> None:
     if out is None:
         write_delimited(table, sys.stdout)
     else:
-        write_table(table, out)
+        (write or write_table)(table, out)
         note(f"Wrote {len(table):,} rows to {out}.")
 
 

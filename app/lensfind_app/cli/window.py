@@ -51,6 +51,9 @@ def open_window(
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Score with it in the background.")
     ] = None,
+    only: Annotated[
+        Path | None, Option(metavar="TABLE", help="Show only its objects, in its order.")
+    ] = None,
     bands: opt.Bands = None,
     pixel_scale: opt.PixelScale = None,
     size: opt.Size = None,
@@ -63,6 +66,8 @@ def open_window(
         for text in session.notes:
             note(text)
         note(f"Grades are saved in {session.review.path}")
+        if only:
+            session.pick_from(only)
         if model:
             session.ranker.score(model.resolve())
     window.run()

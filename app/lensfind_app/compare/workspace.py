@@ -1,159 +1,261 @@
 """The Compare workspace."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import (
+    QFormLayout,
     QHBoxLayout,
-    QHeaderView,
-    QTableWidget,
-    QTableWidgetItem,
+    QListWidget,
+    QListWidgetItem,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
 
 from lensfind_app import controls, dialogs, theme
+from lensfind_app.compare.board import Board
 from lensfind_app.jobs import Job
-from lensfind_app.plots import Plot
 from lensfind_app.session import Session
+from lensfind_core.arrays import Indices
 from lensfind_core.batches import Progress, Work
-from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
-from lensfind_core.evaluation.rankings import Truth, rankings_in
-from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.review.columns import review_table
-from lensfind_core.tables.reading import read_table
-from lensfind_core.tables.table import Table
+from lensfind_core.evaluation.exhibits import Exhibit
+from lensfind_core.evaluation.rankings import RADIUS, Truth
+from lensfind_core.review.eyes import eye_exhibits
+from lensfind_core.teams.comparing import Contest, usable_together
 
-FIGURES = {
-    "name": "Ranking",
-    "auc": "AUC",
-    "tpr0": "TPR0",
-    "tpr10": "TPR10",
-    "lenses": "Lenses",
-    "non_lenses": "Non-lenses",
+TABS = ("Curves", "By radius", "Scores", "Search", "Grades", "Disagreements", "My eyes", "Team")
+EMPTY = {
+    "Grades": "Tick a grader to see their grades against the truth.",
+    "Disagreements": "Tick two rankings to see where they disagree.",
+    "Team": "Add your colleagues' reviews or tables of grades to see how you differ.",
 }
+NOTHING_YET = "Grade some pages, or score the objects in the Finder workspace."
 
 
 class CompareWorkspace(QWidget):
-    """ROC curves of eye and SVM, and their AUC against the Einstein radius."""
+    """Any number of rankings against the truth, or against the grades where there is none."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, show_objects: Callable[[str, list[str]], None]) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._show_objects = session, show_objects
         self._job: Job | None = None
+        self._contest: Contest | None = None
+        self._truth: Truth | None = None
+        self._problem = ""
+        self._unticked: set[str] = set()  # by the user
         self.comparison: Comparison | None = None
         self.summary = theme.label(wrap=True)
-        self.roc = Plot("ROC curve", "false-positive rate", "true-positive rate")
-        self.by_radius = Plot(
-            "AUC of the lenses up to each radius", "maximum Einstein radius (arcsec)", "AUC"
-        )
-        self._figures = QTableWidget(0, len(FIGURES))
-        self._figures.setHorizontalHeaderLabels(FIGURES.values())
-        self._figures.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self._figures.setFixedHeight(100)
-        top, side = self._figures.horizontalHeader(), self._figures.verticalHeader()
-        assert top is not None and side is not None
-        top.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        side.hide()
-        bar = QHBoxLayout()
-        bar.addWidget(self.summary, 1)
-        bar.addWidget(controls.button("Choose the truth…", self._choose_truth))
-        layout = QVBoxLayout(self)
-        layout.addLayout(bar)
-        layout.addLayout(controls.row(self.roc, self.by_radius), 1)
-        layout.addWidget(self._figures)
-        session.ranker.said.connect(self._refresh)
+        self.board = Board(session)
+        self.board.picked.connect(self._pick)
+        self.tabs = QTabBar()
+        self.tabs.setExpanding(False)
+        for name in TABS:
+            self.tabs.addTab(name)
+        self.tabs.currentChanged.connect(self._show)
+        main = QVBoxLayout()
+        for widget in (self.summary, self.tabs, self.board):
+            main.addWidget(widget, widget is self.board)
+        layout = QHBoxLayout(self)
+        layout.addWidget(self._side())
+        layout.addLayout(main, 1)
+        session.ranker.finished.connect(self._gather)
 
     def showEvent(self, event: QShowEvent | None) -> None:
-        self._refresh()
+        self._gather()
 
-    def _choose_truth(self) -> None:
-        if path := dialogs.ask_table(self, "The truth: id, is_lens and Einstein radius"):
-            self._session.configure(truth=str(path))
-            self._refresh()
+    def _side(self) -> QWidget:
+        self.rankings = QListWidget()
+        self.rankings.itemChanged.connect(self._tick)
+        self.rankings.setStyleSheet(f"::indicator:unchecked {{ border: 1px solid {theme.QUIET} }}")
+        self.log_x = controls.checkbox("Logarithmic false positives", self._show)
+        self.quantity = controls.choice([], self._show)
+        self.base_rate = controls.number(2, 1e7, self._show, step=100)
+        self.base_rate.setPrefix("1 in ")
+        controls.set_number(self.base_rate, 1 / (self._session.settings.base_rate or 0.001))
+        self._report = controls.button("Save a report…", self._save_report)
+        side = QWidget()
+        side.setFixedWidth(270)
+        form = QFormLayout(side)
+        form.setContentsMargins(0, 0, 8, 0)
+        form.addRow(theme.heading("Rankings"))
+        form.addRow(self.rankings)
+        form.addRow(
+            controls.row(
+                controls.button("Add a file…", self._add), controls.button("Drop files", self._drop)
+            )
+        )
+        form.addRow(controls.button("Choose the truth…", self._choose_truth))
+        form.addRow(theme.heading("Plots"))
+        form.addRow(self.log_x)
+        form.addRow("Against", self.quantity)
+        form.addRow("Base rate", self.base_rate)
+        form.addRow(self._report)
+        hint = "Click a curve, a table's cell or a gallery to see those objects in the grid."
+        form.addRow(theme.label(hint, colour=theme.QUIET, wrap=True))
+        return side
 
-    def _refresh(self) -> None:
-        if not self.isVisible():
-            return
+    def _start(
+        self,
+        work: Work[object],
+        done: Callable[..., object],
+        batch: Callable[..., object] = lambda _: None,
+    ) -> None:
         if self._job is not None:
             self._job.cancel()
-        review = self._session.review
-        attached = review.source.catalogue
-        truth = review.settings.truth or review.source.truth_path()
-        given = truth or (attached if attached and attached.find("label") else None)
-        self.summary.setText("Comparing…")
-        work = _compare(
-            review.cutouts, Path(given) if isinstance(given, str) else given, review_table(review)
+        self._job = self._session.jobs.start(
+            work, done, batch=batch, failed=self._explain, quiet=True
         )
-        self._job = self._session.jobs.start(work, self._show, failed=self._explain, quiet=True)
+
+    def _gather(self) -> None:
+        if not self.isVisible():
+            return
+        session, contest = self._session, Contest.of(self._session.review)
+        self.summary.setText("Comparing…")
+
+        def work() -> Work[object]:
+            yield Progress("Reading")
+            contest.read_others()
+            return contest.reference(session.truth)
+
+        self._start(work(), partial(self._list, contest))
+
+    def _list(self, contest: Contest, truth: Truth | None) -> None:
+        wanted = [ranking for ranking in contest.rankings if ranking.name not in self._unticked]
+        ticked = (usable_together(truth, wanted) if truth else []) or wanted
+        contest.notes += [
+            f"{ranking.name} is not ticked: with it, no lenses or no non-lenses would be left."
+            for ranking in wanted
+            if ranking not in ticked
+        ]
+        self._contest, self._truth = contest, truth
+        self.rankings.clear()
+        for ranking in contest.rankings:
+            item = QListWidgetItem(ranking.name)
+            item.setCheckState(
+                Qt.CheckState.Checked if ranking in ticked else Qt.CheckState.Unchecked
+            )
+            self.rankings.addItem(item)
+        chosen = self.quantity.currentData()
+        self.quantity.clear()
+        for name in (truth.quantities if truth else []) or [RADIUS]:
+            self.quantity.addItem(name, name)
+        controls.choose(self.quantity, chosen)
+        self._compare()
+
+    def _tick(self, item: QListWidgetItem) -> None:
+        self._unticked -= {item.text()}
+        self._unticked |= {item.text()} if item.checkState() == Qt.CheckState.Unchecked else set()
+        self._compare()
+
+    def _compare(self) -> None:
+        assert self._contest is not None
+        items, truth = map(self.rankings.item, range(self.rankings.count())), self._truth
+        ticks = [bool(item and item.checkState() == Qt.CheckState.Checked) for item in items]
+        rankings = [
+            ranking for ranking, tick in zip(self._contest.rankings, ticks, strict=True) if tick
+        ]
+
+        def work() -> Work[object]:
+            if not rankings or truth is None:
+                lacking = (
+                    "Grade some pages, or choose the truth, to judge the scores by."
+                    if rankings
+                    else NOTHING_YET
+                )
+                raise LensfindError("Tick a ranking." if ticks and not rankings else lacking)
+            comparison = Comparison(truth, rankings)
+            yield Progress(
+                "Comparing", total=len(comparison.rocs), batch=comparison
+            )  # sorted off the window's thread
+            yield from comparison.find_intervals()
+            return comparison
+
+        self._start(work(), self._take, self._take)
+
+    def _take(self, comparison: Comparison) -> None:
+        fresh, self.comparison = comparison is not self.comparison, comparison
+        if fresh or self.tabs.currentIndex() == 0:  # the intervals are on the first tab only
+            self._show()
 
     def _explain(self, error: Exception) -> None:
-        self.comparison = None
-        self.summary.clear()
-        self._figures.hide()
-        self.by_radius.hide()
-        self.roc.show_message(str(error))
+        self.comparison, self._problem = None, str(error)
+        self._show()
         if not isinstance(error, LensfindError):
             raise error
 
-    def _show(self, result: tuple[Comparison, str]) -> None:
-        self.comparison, aside = result
-        verdicts = self.comparison.verdicts
-        self.summary.setText(f"{self.comparison.summary} {aside}")
-        self.roc.show_curves(
-            [(f"{v.name}: AUC {v.roc.auc:.3f}", v.roc.fpr, v.roc.tpr) for v in verdicts]
-        )
-        if len(verdicts[0].max_radii_arcsec):
-            self.by_radius.show_curves(
-                [(v.name, v.max_radii_arcsec, v.auc_by_radius) for v in verdicts]
+    def _sections(self) -> dict[str, Callable[[], list[Exhibit]]]:
+        contest, sections = self._contest, {}
+        if self.comparison:
+            quantity, base_rate = self.quantity.currentData(), 1 / self.base_rate.value()
+            sections = figures.sections(
+                self.comparison,
+                log_x=self.log_x.isChecked(),
+                quantity=quantity,
+                base_rate=base_rate,
             )
-        else:
-            self.by_radius.show_message("The truth gives no Einstein radii.")
-        self._figures.setRowCount(len(verdicts))
-        for row, record in enumerate(verdict.record() for verdict in verdicts):
-            for column, value in enumerate(record[key] for key in FIGURES):
-                text = (
-                    value
-                    if isinstance(value, str)
-                    else f"{value:.3f}"
-                    if isinstance(value, float)
-                    else f"{value:,}"
-                )
-                self._figures.setItem(row, column, QTableWidgetItem(text))
-        self._figures.show()
-        self.by_radius.show()
+        elif contest:
+            unknown = np.full(len(contest.ids), np.nan)
+            sections["Scores"] = lambda: [
+                figures.score_plot(r, unknown) for r in contest.rankings if not r.is_grade
+            ]
+        truth = self._truth if self._truth and not self._truth.stand_in else None
+        eyes = eye_exhibits(self._session.review, truth)
+        sections["My eyes"] = lambda: eyes
+        if contest and (team := contest.team):
+            sections["Team"] = lambda: list(team.exhibits())
+        return sections
 
-
-def _compare(
-    cutouts: Cutouts, truth: Path | Table | None, review: Table
-) -> Work[tuple[Comparison, str]]:
-    yield Progress("Comparing")
-    if truth is None and isinstance(cutouts, MockCutouts):
-        truth = cutouts.truth()
-    if truth is None:
-        raise LensfindError(
-            "Choose a table that says which objects are lenses, to compare eye and machine."
+    def _show(self, *_: object) -> None:
+        name, notes = TABS[self.tabs.currentIndex()], self._contest.notes if self._contest else []
+        self.summary.setText(
+            " ".join([self.comparison.summary if self.comparison else "", *notes]).strip()
         )
-    if (
-        np.ma.getmaskarray(review.columns["grade"]).all()
-        and np.isnan(review.columns["score"]).all()
-    ):
-        raise LensfindError("Grade some pages, or score the objects in the Finder workspace.")
-    facts = Truth.of(read_table(truth) if isinstance(truth, Path) else truth)
-    found = rankings_in(review, facts.ids, "")
-    rankings = [replace(r, name="Eye" if r.is_grade else "Machine") for r in found]
-    try:
-        return Comparison(facts, rankings), ""
-    except LensfindError as error:  # such as a model that was trained on all that the eye has seen
-        for ranking in rankings if len(rankings) > 1 else ():
-            try:
-                return Comparison(
-                    facts, [ranking]
-                ), f"Eye and machine cannot be compared yet. {error}"
-            except LensfindError:
-                continue
-        raise
+        self._report.setEnabled(self.comparison is not None)
+        otherwise = EMPTY.get(name, "") if self.comparison or name == "Team" else self._problem
+        self.board.show_exhibits(self._sections().get(name, list)(), otherwise)
+
+    def _pick(self, title: str, places: Indices) -> None:
+        ids = self._session.review.cutouts.ids
+        if picked := [ids[place] for place in places.tolist() if place < len(ids)]:
+            self._show_objects(title, picked)
+
+    def _choose_truth(self) -> None:
+        if path := dialogs.ask_table(self, "The truth: id, is_lens and Einstein radius"):
+            self._session.set_truth(path)
+            self._gather()
+
+    def _add(self) -> None:
+        if path := dialogs.ask_file(
+            self, "A review, or a table of grades or scores", "All files (*)"
+        ):
+            self._session.configure(
+                rankings=tuple(dict.fromkeys([*self._session.settings.rankings, str(path)]))
+            )
+            self._gather()
+
+    def _drop(self) -> None:
+        self._session.configure(rankings=())
+        self._gather()
+
+    def _save_report(self) -> None:
+        from lensfind_core.publish.report import write_report
+
+        session, comparison = self._session, self.comparison
+        if comparison and (
+            out := dialogs.ask_where(self, "Save a report", "report", "HTML (*.html)")
+        ):
+            work = write_report(
+                out,
+                comparison.summary,
+                self._sections(),
+                comparison.truth.ids,
+                session.review.cutouts,
+            )
+            session.jobs.start(work, lambda _: session.said.emit(f"Wrote {out}."))

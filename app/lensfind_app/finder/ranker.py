@@ -22,6 +22,7 @@ class Ranker(QObject):
     """Runs one finder at a time, and hands its scores to the review as they come."""
 
     scored = pyqtSignal()
+    finished = pyqtSignal()
     said = pyqtSignal(str)
 
     def __init__(self, review: Review, jobs: Jobs) -> None:
@@ -71,16 +72,21 @@ class Ranker(QObject):
         if self.busy:
             raise LensfindError("The finder is still at work; wait for it, or press Cancel.")
         review, key = self._review, self._finder_key()
-        labels = labels_from_grades(marks.grades(review.marks))
+        labels = labels_from_grades(marks.grades(review.final_marks()))
         judged = {
             review.cutouts.ids[at]: labels[at] == 1
             for at in np.flatnonzero(~np.isnan(labels)).tolist()
         }
 
         def done(grades: int) -> None:
-            review.configure(scores_key=key + tasks.LEARNT)
+            names = review.settings.models
+            summary = f"{names.get(key, 'finder')}, corrected by your grades"
+            review.configure(
+                scores_key=key + tasks.LEARNT, models=names | {key + tasks.LEARNT: summary}
+            )
             review.load_scores()
             self.scored.emit()
+            self.finished.emit()
             self.said.emit(
                 f"Learnt from {grades:,} grades. The next page is the best of the unseen."
             )
@@ -131,7 +137,9 @@ class Ranker(QObject):
         if isinstance(batch, tasks.ModelInUse):
             changed = batch.scores_key != self._review.settings.scores_key
             self._review.configure(
-                model=batch.path, model_summary=batch.summary, scores_key=batch.scores_key
+                model=batch.path,
+                scores_key=batch.scores_key,
+                models=self._review.settings.models | {batch.scores_key: batch.summary},
             )
             if changed:
                 self._review.load_scores()
@@ -147,6 +155,7 @@ class Ranker(QObject):
             self._jobs.failed.emit(error)
 
     def _done(self, _: None) -> None:
+        self.finished.emit()
         count = int(np.isfinite(self._review.scores).sum())
         ranked = self._review.settings.order.by == "score"
         hint = "The next page is the best of the unseen; Home shows the top." if ranked else ""

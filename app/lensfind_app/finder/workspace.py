@@ -8,9 +8,12 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from lensfind_app import controls, dialogs, theme
-from lensfind_app.plots import Plot
+from lensfind_app.plots import PlotView
 from lensfind_app.session import Session
-from lensfind_app.tasks import LEARNT, Lesson
+from lensfind_app.tasks import Lesson
+from lensfind_core.evaluation.exhibits import Plot
+from lensfind_core.evaluation.figures import score_plot
+from lensfind_core.evaluation.rankings import Ranking
 from lensfind_core.files import replacing
 from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS
 
@@ -44,7 +47,7 @@ class FinderWorkspace(QWidget):
         self._save = controls.button("Save as…", self._save_model)
         self._top = controls.button("Show the top candidates", show_top)
         self._model, self._coverage = theme.label(wrap=True), theme.label(wrap=True)
-        self._histogram = Plot("Scores", "score", "objects")
+        self._histogram = PlotView()
 
         self._form = QFormLayout()
         self._form.addRow("Learn from", self.teacher)
@@ -84,8 +87,7 @@ class FinderWorkspace(QWidget):
             return
         review, busy = self._session.review, self._session.ranker.busy
         scores = review.scores[np.isfinite(review.scores)]
-        summary = review.settings.model_summary
-        summary += ", corrected by your grades" * review.settings.scores_key.endswith(LEARNT)
+        summary = review.settings.models.get(review.settings.scores_key, "")
         self._form.setRowVisible(self.count, self.teacher.currentData() == "mocks")
         self._model.setText(
             f"The {summary}." if summary else "None yet. Score uses the shipped one that fits."
@@ -104,11 +106,12 @@ class FinderWorkspace(QWidget):
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
         self._save.setEnabled(bool(summary))
         self._top.setEnabled(bool(len(scores)))
-        if len(scores):
-            span = (min(scores.min(), 0), max(scores.max(), 1))
-            self._histogram.show_histogram(*np.histogram(scores, 40, span))
-        else:
-            self._histogram.show_message("The scores appear here as they come.")
+        ranking, unknown = (
+            Ranking("all objects", review.scores, review.trained_on),
+            np.full(len(review.scores), np.nan),
+        )
+        empty = Plot("", "", "", note="The scores appear here as they come.")
+        self._histogram.show_plot(score_plot(ranking, unknown) if len(scores) else empty)
 
     def _train(self) -> None:
         teacher, finder = self.teacher.currentData(), self.finder.currentData()

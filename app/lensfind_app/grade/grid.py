@@ -16,8 +16,8 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QToolTip, QWidget
 
 from lensfind_app import theme
-from lensfind_app.grade.cells import Cell, describe, draw_cell
-from lensfind_app.grade.tiles import to_image
+from lensfind_app.grade.captions import Cell, describe
+from lensfind_app.grade.cells import draw_cell
 from lensfind_app.session import Session
 
 JITTER_PIX = 3  # a pointer that moves less, as when the desk is knocked, is at rest
@@ -31,7 +31,7 @@ class Grid(QWidget):
         self._session = session
         self._cells: list[Cell] = []
         self._images: list[QImage | None] = []
-        self._burnout = 0.0
+        self._look = (0.0, "")
         self._pointer = QPoint()
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -115,17 +115,17 @@ class Grid(QWidget):
                 self.update(self.cell_rect(index))
 
     def _show_settings(self) -> None:
-        if self._burnout != self._session.settings.burnout:
+        if self._look != (self._session.settings.burnout, self._session.settings.view):
             self._render()
             self.update()
-        else:
-            self._show_marks()
+        self._show_marks()
 
     def _describe(self) -> list[Cell]:
         return [describe(self._session, index) for index in range(len(self._session.grading.page))]
 
     def _render(self) -> None:
         session = self._session
-        self._burnout = session.settings.burnout
-        pictures = (session.tiles[sighting.id].picture for sighting in session.grading.page)
-        self._images = [to_image(p.render(self._burnout)) if p else None for p in pictures]
+        self._look = session.settings.burnout, session.settings.view
+        self._images = [
+            session.image(sighting.id, session.settings.view) for sighting in session.grading.page
+        ]

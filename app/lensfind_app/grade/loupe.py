@@ -1,18 +1,28 @@
-"""The loupe: the highlighted cutout, large, beside each of its bands."""
+"""The loupe: the highlighted cutout in every view and band, with all that is known of it."""
 
-import math
-from dataclasses import replace
+import time
 
-from PyQt6.QtCore import QRect
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent
-from PyQt6.QtWidgets import QWidget
+import numpy as np
+from PyQt6.QtCore import QPointF
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from lensfind_app import theme
-from lensfind_app.grade.cells import Cell, describe, draw_cell
+from lensfind_app.grade.captions import Cell, describe, sign_of
+from lensfind_app.grade.panes import Pane, Panes
 from lensfind_app.grade.tiles import to_image
 from lensfind_app.session import Session
-from lensfind_core.display.bigeye import bigeye
-from lensfind_core.review.marks import UNSEEN
+from lensfind_core.cutouts.collection import Cutout, Sighting
+from lensfind_core.display.bigeye import as_picture
+from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
+from lensfind_core.review.marks import mark_of
+from lensfind_core.review.pages import split_entry
+from lensfind_core.tables.sky import iau_name
+
+HINT = (
+    "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius."
+)
+MAX_FACTS = 40
 
 
 class Loupe(QWidget):
@@ -21,39 +31,129 @@ class Loupe(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._shown: Sighting | None = None
+        self._polar: list[Pane] = []
+        self.panes = Panes()
+        self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
+        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.facts.setFixedHeight(4 * self.facts.fontMetrics().lineSpacing())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 4)
+        for widget in (self.panes, self.readout, self.facts):
+            layout.addWidget(widget, widget is self.panes)
+            widget.setContentsMargins(10, 0, 10, 0)
+        self.panes.hovered.connect(self._read_out)
+        self.panes.measured.connect(self._keep_radius)
         for signal in (session.page_changed, session.marks_changed, session.settings_changed):
-            signal.connect(self.update)
+            signal.connect(self._refresh)
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        session, settings = self._session, self._session.settings
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
-            if not session.grading.page:
-                return
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            cell = describe(session, min(session.grading.highlight, len(session.grading.page) - 1))
-            _, cutout, picture, _ = session.tiles[cell.name]
-            bands = cutout.bands if cutout and len(cutout.bands) > 1 else ()
-            main = QRect(0, 0, self.width() * 3 // 5 if bands else self.width(), self.height())
-            if cutout and cutout.ra_deg is not None:
-                cell = cell._replace(
-                    detail=f"{cutout.ra_deg:.5f} {cutout.dec_deg:+.5f}   {cell.detail}"
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session, panes = self._session, self.panes
+        if not self.isVisible() or panes.dragging:
+            return
+        if not session.grading.page:
+            panes.panes = []
+            panes.update()
+            return
+        index = min(session.grading.highlight, len(session.grading.page) - 1)
+        sighting, cutout, _ = session.tiles[session.grading.page[index].id]
+        if moved := sighting != self._shown:
+            self._shown, self._polar = sighting, _polar_panes(cutout) if cutout else []
+            panes.cutout, panes.centre = cutout, QPointF()
+        views = []
+        if cutout:
+            colour = len(cutout.bands) > 1
+            views = [view for view in VIEWS if colour or view not in ("luminance", "difference")]
+            views += [BAND_VIEW + band for band in cutout.bands if colour]
+        others = [
+            Pane(Cell(view_title(v)), session.image(sighting.id, v))
+            for v in views
+            if v != session.settings.view
+        ]
+        panes.panes = [
+            Pane(describe(session, index), session.image(sighting.id, session.settings.view)),
+            *others,
+            *self._polar,
+        ]
+        field, unit = _radius_field(cutout)
+        panes.radius_pix = float(session.review.note(sighting.id, field) or 0) / unit
+        self.facts.setText("     ".join(self._facts(sighting)[:MAX_FACTS]))
+        if moved:  # now, so that no key can grade an object that was never on the screen
+            panes.repaint()
+        panes.update()
+
+    def _facts(self, sighting: Sighting) -> list[str]:
+        session, review = self._session, self._session.review
+        name, _ = split_entry(sighting.id)
+        field, _ = _radius_field(self.panes.cutout)
+        facts = [f"“{text}”"] if (text := review.note(sighting.id, "comment")) else []
+        if radius := review.note(sighting.id, field):
+            facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
+        if session.anonymous or (place := review.cutouts.place(name)) is None:
+            return facts
+        facts += [iau_name(*position)] if (position := session.position_of(sighting)) else []
+        facts += [f"known as {known}"] if (known := session.known_as(sighting)) else []
+        for when, kind, pass_name, value in review.history.events_of(
+            review.registry.keys.get(name, -1)
+        )[-6:]:
+            if pass_name == session.settings.pass_name or session.settings.show_earlier:
+                what = f"{'' if kind == 'set' else kind} {sign_of(session, mark_of(value)) or 'unseen'} {pass_name}"
+                facts.append(
+                    f"{time.strftime('%d %b %H:%M', time.localtime(when))}: {what.strip()}"
                 )
-            draw_cell(
-                painter, main, cell, to_image(picture.render(settings.burnout)) if picture else None
-            )
-            columns = math.ceil(math.sqrt(len(bands) * 0.7))
-            for at, band in enumerate(bands):
-                assert cutout is not None
-                width, height = (
-                    (self.width() - main.width()) // columns,
-                    self.height() // -(-len(bands) // columns),
-                )
-                room = QRect(
-                    main.width() + at % columns * width, at // columns * height, width, height
-                )
-                grey = bigeye(cutout, replace(settings.stretch, bands=(band,))).render(
-                    settings.burnout
-                )
-                warning = "missing" if band in cutout.missing_bands else ""
-                draw_cell(painter, room, Cell(band, UNSEEN, False, "", warning, ""), to_image(grey))
+        shown = (column for column in review.attached.columns if session.settings.show_scores)
+        return facts + [
+            f"{column} = {cell}"
+            for column in shown
+            if (cell := review.attached.brief(column, place))
+        ]
+
+    def _read_out(self, place: tuple[float, float] | None) -> None:
+        cutout = self.panes.cutout
+        if place is None or cutout is None:
+            self.readout.setText(HINT)
+            return
+        x, y = (
+            int(np.clip(round(at), 0, size - 1))
+            for at, size in zip(place, cutout.pixels.shape[:0:-1], strict=True)
+        )
+        parts = [
+            f"x {x}  y {y}",
+            *(
+                f"{band} {value:.4g}"
+                for band, value in zip(cutout.bands, cutout.pixels[:, y, x], strict=True)
+            ),
+        ]
+        parts += ["{:.6f} {:+.6f}".format(*cutout.wcs.to_sky(*place))] if cutout.wcs else []
+        field, unit = _radius_field(cutout)
+        parts += (
+            [f"radius {self.panes.radius_pix * unit:.2f} {field.rpartition('_')[2]}"]
+            if self.panes.radius_pix
+            else []
+        )
+        self.readout.setText("     ".join(parts))
+
+    def _keep_radius(self, radius_pix: float) -> None:
+        field, unit = _radius_field(self.panes.cutout)
+        if self._shown:
+            self._session.set_note(self._shown, field, round(radius_pix * unit, 2) or None)
+
+
+def _radius_field(cutout: Cutout | None) -> tuple[str, float]:
+    """Return the note that holds the radius, and a pixel in its unit."""
+    scale = cutout.pixel_scale_arcsec if cutout else None
+    return ("measured_radius_arcsec", scale) if scale else ("measured_radius_pix", 1)
+
+
+def _polar_panes(cutout: Cutout) -> list[Pane]:
+    from lensfind_core.finder.explaining import polar_views
+
+    images = {
+        name: to_image(as_picture(255 * values[None]).render())
+        for name, values in polar_views(cutout).items()
+    }
+    return [Pane(Cell(name), image, on_sky=False) for name, image in images.items()]

@@ -8,7 +8,8 @@ from PyQt6.QtWidgets import QAbstractSpinBox, QFormLayout, QLineEdit, QSlider, Q
 from lensfind_app import controls, theme
 from lensfind_app.session import Session
 from lensfind_core.display.bigeye import display_bands
-from lensfind_core.review.marks import GRADE_NAMES
+from lensfind_core.display.marks import GRADE_COLOURS
+from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
 
 SLIDER_STEPS = 16  # for each doubling of the burnout
@@ -25,8 +26,9 @@ class Panel(QWidget):
         self._add_display()
         self._add_order()
         self._form.addRow(theme.heading("Grades"))
-        for grade, name in reversed(list(enumerate(GRADE_NAMES))):
-            self._form.addRow(theme.label(f"{grade}   {name}", colour=theme.GRADE_COLOURS[grade]))
+        self._names = [theme.label(colour=colour) for colour in GRADE_COLOURS]
+        for label in reversed(self._names):
+            self._form.addRow(label)
         self._form.addRow(theme.label("✓  Passed: counts as 0", colour=theme.QUIET))
         for box in self.findChildren(QAbstractSpinBox):
             box.editingFinished.connect(stage.setFocus)
@@ -52,8 +54,11 @@ class Panel(QWidget):
         self.smoothing = controls.number(
             -0.1, 5, self._restretch, step=0.1, decimals=1, suffix=" px", lowest_means="auto"
         )
-        views = [("Colour", "")] * (len(bands) > 1) + [(f"{band} alone", band) for band in bands]
-        self.view = controls.choice(views, self._restretch)
+        views = [(title, view) for view, (title, _) in VIEWS.items()]
+        views += [
+            (view_title(BAND_VIEW + band), BAND_VIEW + band) for band in bands if len(bands) > 1
+        ]
+        self.view = controls.choice(views, lambda: session.show_view(self.view.currentData()))
         self.channels = [
             controls.choice(((b, b) for b in bands), self._restretch) for _ in range(3)
         ]
@@ -65,15 +70,14 @@ class Panel(QWidget):
         )
         self._channel_row = controls.row(*self.channels[::-1])
         form.addRow(theme.heading("Display"))
+        form.addRow("View", self.view)
         form.addRow("Burnout", controls.row(self.burnout, self._factor))
         form.addRow("Percentile", self.percentile)
         form.addRow("Noise floor", self.floor)
         form.addRow("Smoothing", self.smoothing)
-        form.addRow("Bands", self.view)
         form.addRow("R, G, B", self._channel_row)
         form.addRow("", self.true_colours)
         form.addRow("", self.inverted)
-        form.setRowVisible(self.view, len(bands) > 1)
         self.columns, self.rows = (controls.number(1, MAX_GRID, self._resize) for _ in range(2))
         form.addRow("Grid", controls.row(self.columns, self.rows))
 
@@ -86,6 +90,7 @@ class Panel(QWidget):
             ("Shuffled", "shuffle"),
             ("Grade", " grade"),
             ("Likeness (M)", "likeness"),
+            ("As listed", "listed"),
         ]
         self.order = controls.choice(
             [*orders, *((name, f" {name}") for name in names)], self._reorder
@@ -96,6 +101,7 @@ class Panel(QWidget):
         self.where = QLineEdit()
         self.where.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.where.setPlaceholderText("grade >= 3")
+        self.where.setToolTip('Such as: score > 0.9 and state == unseen, or "ring" in tags')
         self.where.editingFinished.connect(self._reorder)
         self.caption = controls.choice(
             [("none", ""), *((name, name) for name in names)],
@@ -105,6 +111,13 @@ class Panel(QWidget):
             "Hide scores", lambda on: session.configure(show_scores=not on)
         )
         form.addRow(theme.heading("Order"))
+        self._picked = theme.label(colour=theme.ACCENT, wrap=True)
+        self._everything = controls.button(
+            "Show all objects", lambda: session.start_over(picked="", by="score")
+        )
+        self._everything.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        form.addRow(self._picked)
+        form.addRow(self._everything)
         form.addRow("By", self.order)
         form.addRow("", self.descending)
         form.addRow("Seed", self.seed)
@@ -115,14 +128,13 @@ class Panel(QWidget):
         form.addRow("", self.blind)
 
     def _restretch(self) -> None:
-        single = self.view.currentData()
-        bands = (single,) if single else tuple(box.currentData() for box in self.channels)
+        bands = tuple(box.currentData() for box in self.channels)
         usual = display_bands(self._session.review.cutouts.bands)
         self._session.restretch(
             percentile=self.percentile.value(),
             floor_sigma=self.floor.value(),
             smoothing_pix=None if self.smoothing.value() < 0 else self.smoothing.value(),
-            bands=() if bands == usual or not usual else bands,
+            bands=() if bands == usual or len(usual) < 3 else bands,
         )
 
     def _resize(self) -> None:
@@ -137,6 +149,7 @@ class Panel(QWidget):
             "seed": int(self.seed.value()),
             "top": int(self.top.value()) or None,
             "where": self.where.text().strip(),
+            "picked": self._session.settings.order.picked,
         }
         if order != vars(self._session.settings.order):
             self._session.start_over(**order)
@@ -158,7 +171,10 @@ class Panel(QWidget):
         ):
             if box.value() != max(value, box.minimum()):
                 controls.set_number(box, value)
-        controls.choose(self.view, bands[0] if len(bands) == 1 else "")
+        controls.choose(self.view, settings.view)
+        for grade, (label, name) in enumerate(zip(self._names, settings.grade_names, strict=True)):
+            label.setText(f"{grade}   {name}")
+        self._picked.setText(f"Only: {order.picked}")
         colours = bands if len(bands) == 3 else display_bands(self._session.review.cutouts.bands)
         for channel, band in zip(self.channels, colours, strict=False):
             controls.choose(channel, band)
@@ -178,7 +194,9 @@ class Panel(QWidget):
             (self.floor, linear),
             (self.smoothing, linear),
             (self.true_colours, linear and len(bands) > 1),
-            (self.inverted, linear and len(bands) == 1),
+            (self.inverted, linear and (len(bands) == 1 or settings.view not in VIEWS)),
+            (self._picked, bool(order.picked)),
+            (self._everything, bool(order.picked)),
             (self.descending, order.by == "column"),
             (self.seed, order.by == "shuffle"),
         ):

@@ -1,15 +1,18 @@
 """The part of the window that has the keyboard while grading: the grid or the loupe."""
 
 import sys
+import time
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QEvent, Qt
 from PyQt6.QtGui import QKeyEvent, QWheelEvent
 from PyQt6.QtWidgets import QStackedWidget
 
 from lensfind_app.grade.grid import Grid
 from lensfind_app.grade.loupe import Loupe
 from lensfind_app.session import Session
+from lensfind_core.display.views import BAND_VIEW
 
+HOLD_S = 0.35  # a view's key that is down for longer only blinks
 BURNOUT_STEP = 2**0.25
 # The keys of 0 to 4 in the top row, by position, whatever the layout prints on them.
 TOP_ROW = {"darwin": (29, 18, 19, 20, 21), "win32": (11, 2, 3, 4, 5)}.get(
@@ -30,6 +33,7 @@ class Stage(QStackedWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._before_blink: tuple[str, float] | None = None  # the view, and since when it is gone
         self.grid, self.loupe = Grid(session), Loupe(session)
         self.addWidget(self.grid)
         self.addWidget(self.loupe)
@@ -57,6 +61,37 @@ class Stage(QStackedWidget):
     def step_burnout(self, steps: float) -> None:
         """Raise or lower the burnout."""
         self._session.burn(self._session.settings.burnout * BURNOUT_STEP**steps)
+
+    def show_view(self, view: str) -> None:
+        """Switch to a view; if its key turns out to be held, `keyReleaseEvent` goes back."""
+        session, before = self._session, self._session.settings.view
+        session.show_view(view)
+        self.repaint()
+        self._before_blink = before, time.monotonic()  # from now: preparing a view may take a while
+
+    def next_band(self) -> None:
+        """Show the next single band."""
+        views = [BAND_VIEW + band for band in self._session.review.cutouts.bands]
+        now = self._session.settings.view
+        self.show_view(
+            views[(views.index(now) + 1) % len(views) if now in views else 0] if views else now
+        )
+
+    def event(self, event: QEvent | None) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and not event.isAutoRepeat()
+        ):
+            self._before_blink = None  # a new key: the last view came from the menu, or is to stay
+        return super().event(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
+        assert event is not None
+        if self._before_blink and not event.isAutoRepeat() and event.text().isalpha():
+            (view, since), self._before_blink = self._before_blink, None
+            if time.monotonic() > since + HOLD_S:
+                self._session.show_view(view)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None

@@ -1,78 +1,89 @@
 """The pictures of the open page, and of the next one before it is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 from PyQt6.QtGui import QImage
 
 from lensfind_core.arrays import Bytes
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
-from lensfind_core.display.bigeye import Picture, Stretch, bigeye
+from lensfind_core.display.bigeye import Picture, Stretch
+from lensfind_core.display.views import picture_of
+from lensfind_core.review.hidden import Showings
 
 KEPT_PAGES = 3
 
 
 class Tile(NamedTuple):
-    """An object as read once. It has no cutout and no picture if it is unreadable."""
+    """An entry as read once, with the pictures made of it. An unreadable one has no cutout."""
 
     sighting: Sighting
-    cutout: Cutout | None = None
-    picture: Picture | None = None
-    stretch: Stretch | None = None
+    cutout: Cutout | None
+    pictures: dict[str, tuple[Stretch, Picture]]
 
 
 class Tiles:
-    """Reads objects and makes their pictures, keeping a few pages' worth."""
+    """Reads entries and makes their pictures, keeping a few pages' worth."""
 
-    def __init__(self, cutouts: Cutouts, stretch: Stretch) -> None:
-        self._cutouts, self._stretch = cutouts, stretch
-        self._ready: dict[str, Tile] = {}  # the least recently used first
+    def __init__(self, cutouts: Cutouts) -> None:
+        self.showings = Showings(cutouts)
+        self.percentiles: Mapping[str, float] = {}  # of single objects, in a burnout trial
+        self._ready: dict[str, Tile] = {}  # the least recently shown first
         self._coming: dict[str, Future[Tile]] = {}
         self._reader = ThreadPoolExecutor(1, "prefetch")
 
-    def __getitem__(self, object_id: str) -> Tile:
-        tile = self._ready.pop(object_id, None)
-        if tile is None:
-            coming = self._coming.pop(object_id, None)
-            tile = self._read(object_id) if coming is None or coming.cancel() else coming.result()
-        self._ready[object_id] = tile = self._stretched(tile)
-        return tile
+    def __getitem__(self, entry: str) -> Tile:
+        if entry not in self._ready:
+            coming = self._coming.pop(entry, None)
+            self._ready[entry] = (
+                self._read(entry) if coming is None or coming.cancel() else coming.result()
+            )
+        return self._ready[entry]
 
-    def sight(self, ids: Sequence[str]) -> list[Sighting]:
-        """Make a page ready, and return what it shows."""
-        for name in ids:  # what could not be read last time is tried again
-            if name in self._ready and self._ready[name].cutout is None:
-                del self._ready[name]
-        sightings = [self[name].sighting for name in ids]
-        for name in list(self._ready)[: -max(KEPT_PAGES * len(ids), 1)]:
-            del self._ready[name]
+    def picture(self, entry: str, view: str, stretch: Stretch) -> Picture | None:
+        """Return an entry in a view."""
+        return self._picture(self[entry], view, stretch)
+
+    def sight(self, entries: Sequence[str]) -> list[Sighting]:
+        """Read a page, and return what it shows. What could not be read last time is tried again."""
+        for entry in entries:
+            if (tile := self._ready.pop(entry, None)) and tile.cutout:
+                self._ready[entry] = tile
+        sightings = [self[entry].sighting for entry in entries]
+        for entry in list(self._ready)[: -max(KEPT_PAGES * len(entries), 1)]:
+            del self._ready[entry]
         return sightings
 
-    def prefetch(self, ids: Sequence[str]) -> None:
+    def prefetch(self, entries: Sequence[str], view: str, stretch: Stretch) -> None:
         """Start on the next page."""
-        for name in self._coming.keys() - set(ids):
-            self._coming.pop(name).cancel()
-        for name in ids:
-            if name not in self._ready and name not in self._coming:
-                self._coming[name] = self._reader.submit(self._read, name)
 
-    def restretch(self, stretch: Stretch) -> None:
-        """Make pictures in another way from now on, from the pixels already read."""
-        self._stretch = stretch
+        def prepare(entry: str) -> Tile:
+            self._picture(tile := self._read(entry), view, stretch)
+            return tile
+
+        for entry in self._coming.keys() - set(entries):
+            self._coming.pop(entry).cancel()
+        for entry in entries:
+            if entry not in self._ready and entry not in self._coming:
+                self._coming[entry] = self._reader.submit(prepare, entry)
 
     def close(self) -> None:
         """Stop reading."""
         self._reader.shutdown(cancel_futures=True)
 
-    def _read(self, object_id: str) -> Tile:
-        return self._stretched(Tile(*self._cutouts.look(object_id)))
+    def _read(self, entry: str) -> Tile:
+        return Tile(*self.showings.look(entry), {})
 
-    def _stretched(self, tile: Tile) -> Tile:
-        stretch = self._stretch
-        if tile.cutout is None or tile.stretch is stretch:
-            return tile
-        return tile._replace(picture=bigeye(tile.cutout, stretch), stretch=stretch)
+    def _picture(self, tile: Tile, view: str, stretch: Stretch) -> Picture | None:
+        if tile.cutout is None:
+            return None
+        if percentile := self.percentiles.get(tile.sighting.id):
+            stretch = replace(stretch, percentile=percentile)
+        if view not in tile.pictures or tile.pictures[view][0] != stretch:
+            tile.pictures[view] = stretch, picture_of(tile.cutout, view, stretch)
+        return tile.pictures[view][1]
 
 
 def to_image(values: Bytes) -> QImage:

@@ -1,0 +1,114 @@
+"""The commands for grading as a team."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from lensfind_app.cli import options as opt
+from lensfind_app.cli.terminal import check_out, deliver, note, run, tabulated
+from lensfind_core.errors import LensfindError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def deal(
+    path: opt.DataOrReview,
+    graders: Annotated[str, Option(metavar="ada,bo,cy", help="Who grades.")],
+    out: opt.OutFolder,
+    overlap: Annotated[
+        int | None, Option(metavar="N", help="How many see each object. Default: up to 6.")
+    ] = None,
+    top: opt.Top = None,
+    where: opt.Where = "",
+    seed: opt.Seed = 0,
+    bands: opt.Bands = None,
+    pixel_scale: opt.PixelScale = None,
+    table: opt.Catalogue = None,
+    size: opt.Size = None,
+    column: opt.Columns = None,
+) -> None:
+    """Deal objects to graders, as small reviews that open on any copy of the data."""
+    from lensfind_core.publish.shortlist import shortlist
+    from lensfind_core.teams import dealing
+
+    names = [name.strip() for name in graders.split(",") if name.strip()]
+    chosen = run(
+        shortlist(
+            opt.source_of(path, bands, pixel_scale, table, size, column), where=where, top=top
+        )
+    )
+    overlap = min(len(names), 6) if overlap is None else overlap
+    for file, count in run(
+        dealing.deal(chosen.source, chosen.cutouts, chosen.ids, names, overlap, out, seed)
+    ).items():
+        note(f"{file}: {count:,} objects")
+    note("Each grader runs: lensfind open THEIR_COPY_OF_THE_DATA --review THEIR_FILE")
+
+
+@commands.command()
+def merge(
+    inputs: Annotated[
+        list[Path],
+        Argument(
+            metavar="REVIEW_OR_TABLE...",
+            help="Also bigeye, Qt-stamp-visualizer and Zooniverse files.",
+        ),
+    ],
+    out: opt.OutTable = None,
+    disputed: Annotated[
+        Path | None, Option(metavar="TABLE", help="Also write the disputed objects, worst first.")
+    ] = None,
+    answer: Annotated[
+        list[str] | None, Option(metavar="TEXT=GRADE", help="The grade of an answer in words.")
+    ] = None,
+    column: opt.Columns = None,
+) -> None:
+    """Merge several people's grades into a mean for each object."""
+    from lensfind_core.teams.merging import Team
+    from lensfind_core.teams.votes import read_team
+
+    check_out(out, *inputs)
+    check_out(disputed, *inputs)
+    answers = {}
+    for text, _, grade in (pair.rpartition("=") for pair in answer or ()):
+        if not text or grade not in list("01234"):
+            raise LensfindError(
+                "An --answer gives a grade from 0 to 4; write it like --answer 'Maybe=2'."
+            )
+        answers[text] = float(grade)
+    votes, notes = read_team(inputs, answers, opt.column_roles(column))
+    team = Team(votes)
+    offsets, agreement, queue = team.exhibits()
+    note("\n\n".join([*notes, *(tabulated(tally) for tally in (offsets, agreement) if tally.rows)]))
+    note(f"\n{len(queue.objects):,} of {len(team.ids):,} objects are disputed.")
+    deliver(merged := team.table(), out)
+    if disputed:
+        deliver(merged.take(queue.objects), disputed)
+
+
+@commands.command()
+def subjects(
+    path: opt.DataOrReview,
+    out: opt.OutFolder,
+    top: opt.Top = None,
+    where: opt.Where = "",
+    bands: opt.Bands = None,
+    pixel_scale: opt.PixelScale = None,
+    table: opt.Catalogue = None,
+    size: opt.Size = None,
+    column: opt.Columns = None,
+) -> None:
+    """Write a Zooniverse subject set: pictures and manifest.csv."""
+    from lensfind_core.publish.sheets import write_subjects
+    from lensfind_core.publish.shortlist import shortlist
+
+    chosen = run(
+        shortlist(
+            opt.source_of(path, bands, pixel_scale, table, size, column), where=where, top=top
+        )
+    )
+    count = run(write_subjects(chosen.cutouts, chosen.ids, out, chosen.look))
+    note(f"Wrote {count:,} of {len(chosen.ids):,} subjects and manifest.csv to {out}.")

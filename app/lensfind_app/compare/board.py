@@ -1,0 +1,139 @@
+"""A page of exhibits. Clicking any of them picks its objects."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PyQt6.QtCore import QRect, Qt, pyqtSignal
+from PyQt6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
+from PyQt6.QtWidgets import (
+    QGridLayout,
+    QHeaderView,
+    QScrollArea,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from lensfind_app import theme
+from lensfind_app.grade.captions import Cell
+from lensfind_app.grade.cells import draw_cell
+from lensfind_app.grade.tiles import to_image
+from lensfind_app.plots import PlotView
+from lensfind_app.session import Session
+from lensfind_core.display.views import picture_of
+from lensfind_core.evaluation.exhibits import Exhibit, Gallery, Plot, Tally
+
+SHOWN = 8  # of a gallery
+MAX_ROWS = 12  # of a table, before it scrolls
+
+
+class Board(QScrollArea):
+    """Plots stand two abreast; tables and galleries take the whole width."""
+
+    picked = pyqtSignal(str, object)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.views: list[QWidget] = []
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+
+    def show_exhibits(self, exhibits: Sequence[Exhibit], otherwise: str) -> None:
+        """Replace what is shown."""
+        page = QWidget()
+        grid = QGridLayout(page)
+        exhibits = exhibits or [Plot("", "", "", note=otherwise)]
+        plots = sum(isinstance(exhibit, Plot) for exhibit in exhibits)
+        self.views = [
+            self._view(exhibit)
+            for exhibit in sorted(exhibits, key=lambda e: not isinstance(e, Plot))
+        ]
+        for at, view in enumerate(self.views):
+            if at < plots:
+                grid.addWidget(view, at // 2, at % 2, 1, 1 if plots > 1 else 2)
+                grid.setRowStretch(at // 2, 1)
+                grid.setColumnStretch(at % 2, 1)
+            else:
+                grid.addWidget(view, at, 0, 1, 2)
+        grid.setRowStretch(len(exhibits), not plots)
+        if old := self.takeWidget():
+            old.deleteLater()
+        self.setWidget(page)
+
+    def _view(self, exhibit: Exhibit) -> QWidget:
+        if isinstance(exhibit, Plot):
+            plot = PlotView()
+            plot.setMinimumHeight(260)
+            plot.show_plot(exhibit)
+            plot.picked.connect(self.picked)
+            return plot
+        box = QWidget()
+        layout = QVBoxLayout(box)
+        layout.setContentsMargins(0, 4, 0, 0)
+        count = f" ({len(exhibit.objects):,})" if isinstance(exhibit, Gallery) else ""
+        layout.addWidget(theme.label(exhibit.title + count, bold=True))
+        if isinstance(exhibit, Tally):
+            layout.addWidget(self._table(exhibit))
+        elif len(exhibit.objects):
+            strip = Strip(self._session, exhibit)
+            strip.clicked.connect(partial(self.picked.emit, exhibit.title, exhibit.objects))
+            layout.addWidget(strip)
+        return box
+
+    def _table(self, tally: Tally) -> QTableWidget:
+        table = QTableWidget(len(tally.rows), len(tally.headings))
+        table.setHorizontalHeaderLabels(tally.headings)
+        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        top, side = table.horizontalHeader(), table.verticalHeader()
+        assert top is not None and side is not None
+        top.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        side.hide()
+        for row, cells in enumerate(tally.rows):
+            for column, text in enumerate(cells):
+                table.setItem(row, column, QTableWidgetItem(text))
+        table.setFixedHeight(
+            top.sizeHint().height() + side.defaultSectionSize() * min(len(tally.rows), MAX_ROWS) + 4
+        )
+
+        def pick(row: int, column: int) -> None:
+            if (row, column) in tally.objects:
+                title = f"{tally.title}: {tally.rows[row][0]}, {tally.headings[column]}"
+                self.picked.emit(title, tally.objects[row, column])
+
+        table.cellClicked.connect(pick)
+        return table
+
+
+class Strip(QWidget):
+    """The first objects of a gallery."""
+
+    clicked = pyqtSignal()
+
+    def __init__(self, session: Session, gallery: Gallery) -> None:
+        super().__init__()
+        cutouts, settings = session.review.cutouts, session.settings
+        self._tiles: list[tuple[Cell, QImage | None]] = []
+        for place in gallery.objects[gallery.objects < len(cutouts)][:SHOWN].tolist():
+            sighting, cutout = cutouts.look(cutouts.ids[place])
+            image = (
+                to_image(
+                    picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
+                )
+                if cutout
+                else None
+            )
+            self._tiles.append((Cell(sighting.id, problem=sighting.problem), image))
+        self.setFixedHeight(170)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        step = min(self.width() // SHOWN, self.height() - 16)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            for at, (cell, image) in enumerate(self._tiles):
+                draw_cell(painter, QRect(at * step, 0, step, self.height()), cell, image)
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        self.clicked.emit()

@@ -1,0 +1,1 @@
+"""Commands that ask the user something, then act on the open review."""

@@ -1,0 +1,98 @@
+"""Commands on how grading goes: passes, grade names, and the ways to know one's own eyes."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lensfind_app import dialogs
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.rankings import Truth
+from lensfind_core.review import passes
+from lensfind_core.review.marks import GRADES
+from lensfind_core.review.settings import Order, is_trial
+
+if TYPE_CHECKING:
+    from lensfind_app.desk import Desk
+
+FIRST = "first"
+
+
+def new_pass(desk: "Desk") -> None:
+    """Start a pass over the objects that the filter leaves."""
+    session = desk.session
+    ids = [session.review.cutouts.ids[place] for place in session.grading.order.tolist()]
+    prompt = (
+        f"Grade these {len(ids):,} objects afresh. Earlier grades are kept.\nA name for the pass:"
+    )
+    if name := dialogs.ask_text(
+        desk, "New pass", prompt, f"pass {len(session.settings.passes) + 1}"
+    ):
+        if name == FIRST or is_trial(name):
+            raise LensfindError(f"lensfind uses the name {name!r} itself; choose another.")
+        with session.changing_pass():
+            passes.start_pass(session.review, name, ids)
+
+
+def switch_pass(desk: "Desk") -> None:
+    """Go to another pass."""
+    session = desk.session
+    names = {name or FIRST: name for name in session.settings.passes}
+    if chosen := dialogs.ask_choice(desk, "Passes", "Go to the pass:", list(names)):
+        order = (
+            Order(by="listed") if is_trial(chosen) else replace(session.settings.order, picked="")
+        )
+        leaving_trial = is_trial(session.settings.pass_name) and not is_trial(chosen)
+        with session.changing_pass():
+            session.review.configure(
+                pass_name=names[chosen], order=Order() if leaving_trial else order
+            )
+
+
+def name_grades(desk: "Desk") -> None:
+    """Ask what the grades are called."""
+    prompt = "The names of 0, 1, 2, 3 and 4, between commas, such as X, ?, C, B, A:"
+    if text := dialogs.ask_text(
+        desk, "Grade names", prompt, ", ".join(desk.session.settings.grade_names)
+    ):
+        names = tuple(name.strip() for name in text.split(","))
+        if len(names) != len(GRADES) or not all(names):
+            raise LensfindError(f"There are {len(GRADES)} grades; give a name for each, from 0 up.")
+        desk.session.configure(grade_names=names)
+
+
+def toggle_practice(desk: "Desk") -> None:
+    """Show the truth after each page, or stop."""
+    if on := not desk.session.settings.practice:
+        _truth(desk)
+        desk.session.said.emit("Practice: Space shows the truth, and Space again turns the page.")
+    desk.session.configure(practice=on)
+
+
+def toggle_hidden(desk: "Desk") -> None:
+    """Mix painted lenses and repeats into the pages, or stop."""
+    session = desk.session
+    if on := not session.settings.mix_hidden:
+        session.tiles.showings.brush()
+        session.said.emit(
+            "One cutout in 16 will be a test, so captions are hidden. Compare has your results."
+        )
+    session.configure(mix_hidden=on)
+
+
+def burnout_trial(desk: "Desk") -> None:
+    """Start a burnout trial."""
+    session = desk.session
+    with session.changing_pass():
+        passes.start_trial(session.review, _truth(desk), np.random.default_rng())
+    session.said.emit(
+        "Each page has its own percentile. Compare has your AUC; Go > Another pass ends the trial."
+    )
+
+
+def _truth(desk: "Desk") -> Truth:
+    if (truth := desk.session.truth) is None:
+        raise LensfindError(
+            "That needs labelled objects; choose the truth in the Compare workspace, or try the demo."
+        )
+    return truth

@@ -1,0 +1,182 @@
+"""The loupe's pictures: every view and band of one cutout, with one zoom and one pan."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
+from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PyQt6.QtWidgets import QWidget
+
+from lensfind_app import theme
+from lensfind_app.grade.captions import Cell
+from lensfind_app.grade.cells import draw_cell
+from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.display.marks import scale_bar
+
+MAX_ZOOM = 16
+GRAB_PIX = 7  # on the screen, from the circle
+OVERLAY = "#7fe0a8"
+
+
+@dataclass(frozen=True)
+class Pane:
+    """One picture. Polar ones do not follow the zoom."""
+
+    cell: Cell
+    image: QImage | None
+    on_sky: bool = True
+
+
+class Panes(QWidget):
+    """The first pane is large. Places are in the cutout's pixels, from its centre, with y upwards."""
+
+    hovered = pyqtSignal(object)  # x and y from the corner pixel, or None
+    measured = pyqtSignal(float)  # the circle's radius in pixels; 0 takes it away
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panes: list[Pane] = []
+        self.cutout: Cutout | None = None
+        self.radius_pix = 0.0
+        self.zoom, self.centre = 1.0, QPointF()
+        self.rects: list[QRect] = []
+        self._held: QPointF | None = None  # the place that is being dragged
+        self._measuring = False
+        self.setMouseTracking(True)
+
+    def place_at(self, point: QPointF) -> QPointF | None:
+        """Return the place under a point of the widget."""
+        rect = next((r for r in self.rects if r.contains(point.toPoint())), None)
+        if rect is None:
+            return None
+        offset = (point - QRectF(rect).center()) / self._scale(rect)
+        return self.centre + QPointF(offset.x(), -offset.y())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
+            painter.setRenderHints(
+                QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
+            )
+            self.rects = []
+            for pane, room in zip(self.panes, self._rooms(), strict=False):
+                linked = pane.on_sky and pane.image is not None
+                rect = draw_cell(
+                    painter,
+                    room,
+                    pane.cell,
+                    pane.image,
+                    self._part(pane.image) if linked and pane.image else None,
+                )
+                if linked:
+                    self.rects.append(rect)
+                    self._draw_circle(painter, rect)
+            if self.rects:
+                self._draw_scale_and_north(painter, self.rects[0])
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        assert event is not None
+        fixed = self.place_at(event.position()) or self.centre
+        before, self.zoom = (
+            self.zoom,
+            min(max(self.zoom * 1.25 ** (event.angleDelta().y() / 120), 1), MAX_ZOOM),
+        )
+        self._pan_to(fixed + (self.centre - fixed) * (before / self.zoom))
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event is not None
+        if (place := self.place_at(event.position())) is not None:
+            on_circle = (
+                abs(math.hypot(place.x(), place.y()) - self.radius_pix) * self._scale(self.rects[0])
+                < GRAB_PIX
+            )
+            self._measuring = event.button() == Qt.MouseButton.RightButton or (
+                on_circle and self.radius_pix > 0
+            )
+            self._held = place
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event is not None
+        place = self.place_at(event.position())
+        if place is None or self.cutout is None:
+            self.hovered.emit(None)
+            return
+        if self._held is not None and self._measuring:
+            self.radius_pix = math.hypot(place.x(), place.y())
+            self.update()
+        elif self._held is not None:
+            self._pan_to(self.centre + self._held - place)
+        _, height, width = self.cutout.pixels.shape
+        self.hovered.emit((place.x() + (width - 1) / 2, place.y() + (height - 1) / 2))
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        held, self._held = self._held, None
+        if held is not None and self._measuring:
+            self.measured.emit(self.radius_pix if self.radius_pix > 1 else 0)
+
+    @property
+    def dragging(self) -> bool:
+        """Whether a button is down."""
+        return self._held is not None
+
+    def _rooms(self) -> list[QRect]:
+        count = len(self.panes) - 1
+        side = min(self.height(), self.width() // 2) if count > 0 else self.width()
+        width = self.width() - side
+        columns = max(
+            range(1, count + 2),
+            key=lambda n: min(width / n, self.height() / max(-(-count // n), 1) - 20),
+        )
+        step_x, step_y = width // columns, self.height() // max(-(-count // columns), 1)
+        small = (
+            QRect(side + at % columns * step_x, at // columns * step_y, step_x, step_y)
+            for at in range(count)
+        )
+        return [QRect(0, 0, side, self.height()), *small]
+
+    def _scale(self, rect: QRect) -> float:
+        """Return the screen pixels in one of the cutout's."""
+        return self.zoom * rect.width() / (self.cutout.pixels.shape[2] if self.cutout else 1)
+
+    def _part(self, image: QImage) -> QRectF:
+        binning = image.width() / (self.cutout.pixels.shape[2] if self.cutout else 1)
+        part = QRectF(0, 0, image.width() / self.zoom, image.height() / self.zoom)
+        part.moveCenter(
+            QRectF(image.rect()).center() + QPointF(self.centre.x(), -self.centre.y()) * binning
+        )
+        return part
+
+    def _pan_to(self, centre: QPointF) -> None:
+        _, height, width = self.cutout.pixels.shape if self.cutout else (0, 0, 0)
+        x, y = (size * (1 - 1 / self.zoom) / 2 for size in (width, height))
+        self.centre = QPointF(min(max(centre.x(), -x), x), min(max(centre.y(), -y), y))
+        self.update()
+
+    def _draw_circle(self, painter: QPainter, rect: QRect) -> None:
+        if self.radius_pix:
+            scale = self._scale(rect)
+            painter.save()
+            painter.setClipRect(rect)
+            painter.setPen(QPen(QColor(OVERLAY), 1, Qt.PenStyle.DashLine))
+            middle = QRectF(rect).center() - QPointF(self.centre.x(), -self.centre.y()) * scale
+            painter.drawEllipse(middle, self.radius_pix * scale, self.radius_pix * scale)
+            painter.restore()
+
+    def _draw_scale_and_north(self, painter: QPainter, rect: QRect) -> None:
+        assert self.cutout is not None
+        _, height, width = self.cutout.pixels.shape
+        length, label = scale_bar(width / self.zoom, self.cutout.pixel_scale_arcsec)
+        start = QPointF(rect.left() + 16, rect.bottom() - 16)
+        painter.setPen(QPen(QColor(OVERLAY), 2))
+        painter.drawLine(start, start + QPointF(length * self._scale(rect), 0))
+        painter.drawText(start + QPointF(0, -7), label)
+        if self.cutout.wcs:
+            origin, steps = (
+                QPointF(rect.right() - 52, rect.bottom() - 52),
+                self.cutout.wcs.east_and_north(width / 2, height / 2),
+            )
+            for letter, (x, y) in zip("EN", (steps / np.hypot(*steps)).T.tolist(), strict=True):
+                painter.drawLine(origin, origin + QPointF(x, -y) * 28)
+                painter.drawText(origin + QPointF(x, -y) * 40 + QPointF(-4, 5), letter)

@@ -1,0 +1,21 @@
+"""What a finder sees of an object: figure 4 of Hartley et al. (2017), with our filters."""
+
+import numpy as np
+
+from lensfind_core.arrays import Pixels
+from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.finder.channels import CHANNELS, channels, colours_in
+from lensfind_core.finder.gabor import GaborFeatures
+
+
+def polar_views(cutout: Cutout) -> dict[str, Pixels]:
+    """Return images of shape (radius, angle), each scaled from 0 to 1; none for a tiny cutout."""
+    features = GaborFeatures.suiting(cutout)
+    if features.misfit(cutout):
+        return {}
+    found = dict(zip(CHANNELS, channels(features.prepare(cutout)[None])[0], strict=True))
+    slot = "blue" if colours_in(cutout) > 1 else "middle"
+    modulus = np.abs(features.filtered(found[f"{slot} less the galaxy"][None]))[0, 1]
+    modulus /= max(modulus.max(), 0.3)
+    polar = found[slot].clip(0) / max(found[slot].max(), 1)
+    return {"polar": polar, "tangential filter": modulus[0], "radial filter": modulus[2]}

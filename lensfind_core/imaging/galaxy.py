@@ -1,0 +1,104 @@
+"""A smooth model of the central galaxy that arcs and neighbours do not pull."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from lensfind_core.arrays import Indices, Pixels
+from lensfind_core.imaging.centre import find_centre
+from lensfind_core.imaging.sampling import sample
+
+SIGMAS_PIX = 1.35 * 1.72 ** np.arange(7)
+ROUNDS = 3
+MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
+OUTLIER_SIGMA = 2.0
+FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
+
+
+def galaxy_model(signal: Pixels, noise: Pixels) -> Pixels:
+    """Return the central galaxy of ``signal`` (band, y, x), which has no sky and no NaN.
+
+    ``signal`` should be smoothed by about a pixel, and ``noise`` is what that leaves in each band.
+    Each band's model is a sum of concentric elliptical Gaussians with positive weights. So it is
+    symmetric and falls outwards, and has no room for an arc or a ring. It is fitted first to the
+    lower of each pixel and its opposite, and then again and again with less weight on pixels that
+    stand above it.
+    """
+    snr = signal / noise[:, None, None]
+    _, height, width = signal.shape
+    reddest = np.ascontiguousarray(snr[len(snr) // 2 :].sum(axis=0))  # where arcs are weakest
+    centre_y, centre_x = find_centre(reddest, 0.9, 5.0)
+    y = (np.arange(height) - centre_y).astype(np.float32)[:, None]
+    x = (np.arange(width) - centre_x).astype(np.float32)
+    rows, columns, share = _pixels_to_fit(y, x)
+    ys, xs, values = y[rows, 0], x[columns], snr[:, rows, columns]
+    lower = np.minimum(values, _opposite(snr, centre_y - ys, centre_x - xs))
+    forms = _forms(ys, xs, lower.sum(axis=0) * share)
+    basis = _gaussians(forms, ys, xs)
+    models = []
+    for band_values, band_lower in zip(values, lower, strict=True):
+        weights, sky = _fit(basis, band_values, band_lower, share)
+        models.append(
+            np.tensordot(weights[weights > 0], _gaussians(forms[weights > 0], y, x), 1) + sky
+        )
+    return np.asarray(np.array(models) * noise[:, None, None], np.float32)
+
+
+def _pixels_to_fit(y: Pixels, x: Pixels) -> tuple[Indices, Indices, Pixels]:
+    """Return rows and columns on a lattice that thins outwards, and how many pixels each stands for."""
+    radius = np.maximum(np.abs(y), np.abs(x))
+    step = 1 + (radius > FULL_RADIUS_PIX) + 2 * (radius > 2 * FULL_RADIUS_PIX)
+    chosen = (
+        (np.round(y).astype(int) % step == 0)
+        & (np.round(x).astype(int) % step == 0)
+        & (radius < 56)
+    )
+    rows, columns = np.nonzero(chosen)
+    return rows, columns, step[rows, columns].astype(np.float32)
+
+
+def _opposite(images: Pixels, ys: Pixels, xs: Pixels) -> Pixels:
+    _, height, width = images.shape
+    return sample(
+        images, np.clip([ys], 0, height - 1, dtype=float), np.clip([xs], 0, width - 1, dtype=float)
+    )[:, 0]
+
+
+def _forms(ys: Pixels, xs: Pixels, light: Pixels) -> Pixels:
+    """Return each Gaussian's exponent as the factors of x^2, xy and y^2, shape (Gaussian, 3).
+
+    The shape at each size is measured under a window of that size. Beside it stand a rounder and a
+    flatter Gaussian, between which the fit can choose.
+    """
+    place = xs + 1j * ys
+    windows = np.exp(
+        -np.minimum(np.abs(place) ** 2 / (2 * (1.5 * np.minimum(SIGMAS_PIX, 7)[:, None]) ** 2), 30)
+    )
+    moments = (windows * light.clip(0)) @ np.transpose([place**2, np.abs(place) ** 2])
+    stretch = moments[:, 0] / (moments[:, 1].real + 1e-9)
+    stretch = np.outer(stretch, (0.0, 1.2, 2.6)).ravel()
+    stretch *= np.minimum(1, 0.9 / (np.abs(stretch) + 1e-9))
+    scale = 1 / (2 * np.repeat(SIGMAS_PIX, 3) ** 2 * np.sqrt(1 - np.abs(stretch) ** 2))
+    return np.asarray(scale * [1 - stretch.real, -2 * stretch.imag, 1 + stretch.real], np.float32).T
+
+
+def _gaussians(forms: Pixels, y: Pixels, x: Pixels) -> Pixels:
+    exponent = np.tensordot(forms, np.broadcast_arrays(x * x, x * y, y * y), 1)
+    return np.asarray(np.exp(-np.minimum(exponent, 30)))
+
+
+def _fit(basis: Pixels, values: Pixels, lower: Pixels, share: Pixels) -> tuple[Pixels, float]:
+    """Return the Gaussians' weights, and a constant of either sign for the error of the sky."""
+    target, model, trust = lower, np.maximum(lower, 0), np.ones_like(values)
+    design = np.concatenate([basis, [trust, -trust]])
+    for _ in range(ROUNDS + 1):
+        error = np.sqrt(1 + (MODEL_ERROR * model) ** 2)
+        weighted = design * (share * trust / error**2)
+        gram = (weighted @ design.T).astype(np.float64)
+        root = np.linalg.cholesky(gram + np.diag(1e-5 * gram.diagonal() + 1e-9))
+        found = nnls(root.T, np.linalg.solve(root, weighted @ target), maxiter=2000)[0].astype(
+            np.float32
+        )
+        model, target = found @ design, values
+        above = (values - model) / (OUTLIER_SIGMA * error)
+        trust = np.where(above > 0, 1 / (1 + above**2) ** 2, 1 / np.sqrt(1 + above**2 / 4))
+    return found[:-2], float(found[-2] - found[-1])

@@ -1,0 +1,64 @@
+"""Choosing objects from data or from a review, for a sheet, a subject set or a team."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.batches import Work
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.errors import LensfindError
+from lensfind_core.publish.sheets import Look
+from lensfind_core.review.columns import review_table
+from lensfind_core.review.file import ReviewFile, is_review
+from lensfind_core.review.opening import copy_review
+from lensfind_core.review.review import Review
+from lensfind_core.sources import Source
+from lensfind_core.tables.cuts import passing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortlist:
+    """Some objects, the best first, with how they were last shown and a caption for each."""
+
+    source: Source
+    cutouts: Cutouts
+    ids: list[str]
+    look: Look = field(default_factory=Look)
+    captions: dict[str, str] = field(default_factory=dict)
+
+
+def shortlist(
+    source: Source, *, where: str = "", top: int | None = None, ids: list[str] | None = None
+) -> Work[Shortlist]:
+    """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
+    path = Path(source.path)
+    with (
+        copy_review(path)
+        if is_review(path)
+        else Review(ReviewFile(None), source, source.open()) as review
+    ):
+        yield from review.check()
+        if not len(review.cutouts):
+            raise LensfindError(
+                f"There are no objects at {review.source.path}; open the data with --review."
+            )
+        table, settings = review_table(review), review.settings
+        grades = table.numbers("grade")
+        places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))
+        places = places if ids is None else review.cutouts.places(ids)
+        places = (places[passing(table, where)[places]] if where else places)[:top].tolist()
+    captions = {}
+    for at in places:
+        grade = "" if np.isnan(grades[at]) else f"grade {grades[at]:.0f}"
+        captions[review.cutouts.ids[at]] = f"{grade}  {review.scores[at]:.2f}".removesuffix(
+            "nan"
+        ).strip()
+    look = Look(view=settings.view, stretch=settings.stretch, burnout=settings.burnout)
+    return Shortlist(
+        source=review.source,
+        cutouts=review.cutouts,
+        ids=list(captions),
+        look=look,
+        captions=captions,
+    )

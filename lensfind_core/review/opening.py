@@ -1,0 +1,99 @@
+"""Opening a review with its data, for writing or as a copy."""
+
+import uuid
+from dataclasses import fields, replace
+from pathlib import Path
+
+from lensfind_core.batches import finish
+from lensfind_core.cutouts.collection import Cutouts, NoCutouts
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.file import ReviewFile, default_grader, default_path
+from lensfind_core.review.review import Review
+from lensfind_core.sources import Source
+
+CHECK_AT_ONCE = 1000  # objects; a larger collection is checked in the background
+
+
+class DataMovedError(LensfindError):
+    """A review's data is not where it was."""
+
+
+def open_review(
+    source: Source | None = None, path: Path | None = None, *, grader: str | None = None
+) -> Review:
+    """Open a review for writing, making it if it is new. Give the data, the file, or both."""
+    if path is None:
+        assert source is not None
+        path = default_path(source, grader)
+    if source is None and not path.exists():
+        raise LensfindError(f"There is no review at {path}; check the path.")
+    cutouts = None
+    if source and not path.exists():  # so that data that does not open leaves no empty review
+        cutouts = source.open()
+        source.catalogue_rows(cutouts)
+    file = ReviewFile(path)
+    try:
+        if grader and file.get("grader", grader) != grader:
+            raise LensfindError(
+                f"{path} holds the grades of {file.get('grader')}; give {grader} another --review."
+            )
+        review = _with_data(file, source, cutouts)
+        new_table = review.source.table != (file.get("source") or {}).get("table")
+        with review.writing():
+            sign(review, review.grader or grader or default_grader())
+        if new_table and review.source.catalogue and review.source.catalogue.find("score"):
+            review.configure(scores_key="")
+            review.load_scores()
+        if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.scored):
+            finish(review.check())
+    except BaseException:
+        file.close()
+        raise
+    return review
+
+
+def copy_review(path: Path, source: Source | None = None) -> Review:
+    """Return a copy in memory of a review, which may be open elsewhere or have lost its data."""
+    file = ReviewFile(path, copy=True)
+    try:
+        stored = _stored_source(file)
+        if source is None and not Path(stored.path).exists():
+            return Review(file, replace(stored, table=None, size_pix=None), NoCutouts(stored.path))
+        return _with_data(file, source, None)
+    except BaseException:
+        file.close()
+        raise
+
+
+def sign(review: Review, grader: str) -> None:
+    """Record whose review it is and of what, within `Review.writing`."""
+    review.grader = grader
+    review.file.set("grader", grader)
+    review.file.set(
+        "source", {field.name: getattr(review.source, field.name) for field in fields(Source)}
+    )
+    review.file.set(
+        "uid", review.file.get("uid") or uuid.uuid4().hex
+    )  # copies of the file share it
+
+
+def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) -> Review:
+    stored = _stored_source(file) if given is None or file.get("source") else given
+    if given is None and not Path(stored.path).exists():
+        raise DataMovedError(
+            f"The data of {file.path} is not at {stored.path}; open it where it is now, with --review."
+        )
+    source = stored.updated_by(given)
+    review = Review(file, source, cutouts if cutouts is not None else source.open())
+    if source.path != stored.path and not review.registry.describes(review.cutouts):
+        raise LensfindError(
+            f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels; "
+            "give it a review of its own."
+        )
+    return review
+
+
+def _stored_source(file: ReviewFile) -> Source:
+    if not (stored := file.get("source")):
+        raise LensfindError(f"{file.path} is an empty review; open the data with --review.")
+    return Source(**stored | {"bands": tuple(stored["bands"])})

@@ -1,0 +1,102 @@
+"""Positions on the sky: naming them, and matching them."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.arrays import Floats, Indices
+from lensfind_core.errors import LensfindError
+from lensfind_core.tables.meanings import SEXAGESIMAL, positions_deg
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.table import Table, text_column
+
+KNOWN_WITHIN_ARCSEC = 5.0
+SAME_WITHIN_ARCSEC = 1.0
+
+
+class SkyIndex:
+    """Finds the nearest of some positions. NaNs among them are never found."""
+
+    def __init__(self, ra_deg: Floats, dec_deg: Floats) -> None:
+        from scipy.spatial import KDTree
+
+        self._rows = np.flatnonzero(np.isfinite(ra_deg + dec_deg))
+        self._tree = KDTree(_directions(ra_deg[self._rows], dec_deg[self._rows]))
+
+    def nearest(
+        self, ra_deg: Floats, dec_deg: Floats, within_arcsec: float
+    ) -> tuple[Indices, Floats]:
+        """Return the row nearest to each position and its distance; -1 and NaN if none is near."""
+        rows, distances = np.full(len(ra_deg), -1), np.full(len(ra_deg), np.nan)
+        asked = np.flatnonzero(np.isfinite(ra_deg + dec_deg))
+        chords, found = self._tree.query(
+            _directions(ra_deg[asked], dec_deg[asked]), distance_upper_bound=_chord(within_arcsec)
+        )
+        near = np.isfinite(chords)
+        rows[asked[near]] = self._rows[found[near]]
+        distances[asked[near]] = 3600 * np.degrees(2 * np.arcsin(chords[near] / 2))
+        return rows, distances
+
+    def twins(self, count: int, within_arcsec: float = SAME_WITHIN_ARCSEC) -> Indices:
+        """Return, for each of the ``count`` rows, the first other row at the same place, or -1."""
+        pairs = self._rows[self._tree.query_pairs(_chord(within_arcsec), output_type="ndarray")]
+        first = np.full(count, count)
+        for one, other in ((0, 1), (1, 0)):
+            np.minimum.at(first, pairs[:, one], pairs[:, other])
+        return np.where(first < count, first, -1)
+
+
+class KnownLenses:
+    """A catalogue of lenses that have been found before."""
+
+    def __init__(self, path: str | Path, columns: Mapping[str, str] | None = None) -> None:
+        table = read_table(path, columns)
+        ra, dec = positions_deg(table)
+        name = table.find("id")
+        self._index = SkyIndex(ra, dec)
+        self._names = text_column([*(table.text(name) if name else map(iau_name, ra, dec)), ""])
+
+    def match(self, ra_deg: Floats, dec_deg: Floats) -> tuple[list[str], Floats]:
+        """Return the known lens at each position, or nothing, and its distance in arcseconds."""
+        rows, distances = self._index.nearest(ra_deg, dec_deg, KNOWN_WITHIN_ARCSEC)
+        return self._names[rows].tolist(), distances
+
+
+def iau_name(ra_deg: float, dec_deg: float) -> str:
+    """Return ``JHHMMSS.ss+DDMMSS.s``, truncated and not rounded, as the IAU asks."""
+    if not math.isfinite(ra_deg + dec_deg):
+        return ""
+    # The nudge keeps 150.1 from becoming ...23.99 for want of binary digits.
+    time, arc = int(ra_deg % 360 * 24_000 + 1e-6) % 8_640_000, int(abs(dec_deg) * 36_000 + 1e-6)
+    hours = f"{time // 360_000:02}{time // 6000 % 60:02}{time % 6000 / 100:05.2f}"
+    return f"J{hours}{'-' if dec_deg < 0 else '+'}{arc // 36_000:02}{arc // 600 % 60:02}{arc % 600 / 10:04.1f}"
+
+
+def parse_position(text: str) -> tuple[float, float] | None:
+    """Return the degrees of ``150.1 2.2`` or ``10:00:24 +02:12:00``; None for any other text."""
+    parts = re.split(r"[\s,]+", text.strip())
+    if len(parts) == 6:
+        parts = [":".join(parts[:3]), ":".join(parts[3:])]
+    if len(parts) != 2 or not all(
+        SEXAGESIMAL.fullmatch(p) or re.fullmatch(r"[+-]?[\d.]+", p) for p in parts
+    ):
+        return None
+    try:
+        ra, dec = positions_deg(
+            Table({"ra": text_column(parts[:1]), "dec": text_column(parts[1:])})
+        )
+    except LensfindError:
+        return None
+    return (float(ra[0]), float(dec[0])) if np.isfinite(ra + dec).all() else None
+
+
+def _directions(ra_deg: Floats, dec_deg: Floats) -> Floats:
+    ra, dec = np.radians(ra_deg), np.radians(dec_deg)
+    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=1)
+
+
+def _chord(arcsec: float) -> float:
+    return 2 * math.sin(math.radians(arcsec / 3600) / 2)

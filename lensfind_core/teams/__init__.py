@@ -1,0 +1,1 @@
+"""Grading as a team, with files and no server."""

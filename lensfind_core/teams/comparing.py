@@ -1,0 +1,117 @@
+"""Gathering every ranking of a review's objects: eyes, finders and other people's files."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.comparison import Comparison
+from lensfind_core.evaluation.rankings import Ranking, Truth, consensus, rankings_in
+from lensfind_core.review import marks
+from lensfind_core.review.review import Review
+from lensfind_core.scores import ScoreFile
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.table import distinct
+from lensfind_core.teams.merging import Team
+from lensfind_core.teams.votes import holds_votes, read_team
+
+EYE, MAX_GRADERS = "Eye", 12
+
+
+@dataclass
+class Contest:
+    """The rankings of a review. `of` copies what it needs, so that another thread can go on."""
+
+    ids: Sequence[str]
+    path: Path
+    scores_path: Path
+    other_models: dict[str, str]
+    files: Sequence[str]
+    rankings: list[Ranking]
+    team: Team | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, review: Review) -> "Contest":
+        """Return the review's own grades and scores."""
+        settings = review.settings
+        names = {key: _short(summary) for key, summary in settings.models.items()}
+        own = [
+            Ranking.of_grades(EYE, marks.grades(review.final_marks())),
+            Ranking(
+                names.pop(settings.scores_key, "Table's scores"),
+                review.scores.copy(),
+                review.trained_on.copy(),
+            ),
+        ]
+        return cls(
+            review.cutouts.ids, review.path, review.scores_path, names, settings.rankings, own
+        )
+
+    def read_others(self) -> None:
+        """Add the earlier finders, and the files. One that cannot be read becomes a note."""
+        for key, name in self.other_models.items() if self.scores_path.exists() else ():
+            with closing(ScoreFile(self.scores_path)) as file:
+                known = file.read(key)
+            found = np.array(
+                [known[n][1:] if n in known else (np.nan, 0) for n in self.ids], float
+            ).reshape(-1, 2)
+            self.rankings.append(Ranking(name, found[:, 0], found[:, 1] == 1))
+        graded = []
+        for path in map(Path, self.files):
+            try:
+                if not holds_votes(path):
+                    self.rankings += rankings_in(read_table(path), self.ids, path.stem)
+                else:
+                    Team(
+                        read_team([self.path, path])[0]
+                    )  # so that one bad file does not sink the rest
+                    graded.append(path)
+            except LensfindError as error:
+                self.notes.append(str(error))
+        if graded:
+            self._add_team(graded)
+        kept = [ranking for ranking in self.rankings if ranking.count]
+        self.rankings = [
+            replace(r, name=n) for r, n in zip(kept, distinct([r.name for r in kept]), strict=True)
+        ]
+
+    def reference(self, truth: Truth | None) -> Truth | None:
+        """Return the truth; with none, take the first grader out of the rankings to stand in."""
+        grader = next((ranking for ranking in self.rankings if ranking.is_grade), None)
+        if truth is not None or grader is None:
+            return truth
+        self.rankings = [r for r in self.rankings if r is not grader and r.name != "Consensus"]
+        return Truth.from_grades(
+            self.ids, replace(grader, name="this review") if grader.name == EYE else grader
+        )
+
+    def _add_team(self, paths: list[Path]) -> None:
+        votes, notes = read_team([self.path, *paths])
+        self.team, count = Team(votes, self.ids), len(self.ids)
+        everyone = [
+            Ranking.of_grades(one.grader, self.team.grades_of(at)[:count])
+            for at, one in enumerate(self.team.votes[:MAX_GRADERS])
+        ]
+        self.rankings += everyone[bool(votes[0].ids) :]  # the review's own are there already
+        if consensus(everyone):
+            self.rankings.append(Ranking.of_grades("Consensus", self.team.means[:count]))
+        self.notes += notes
+
+
+def usable_together(truth: Truth, rankings: Sequence[Ranking]) -> list[Ranking]:
+    """Return the first rankings that still leave lenses and non-lenses to judge them all on."""
+    kept: list[Ranking] = []
+    for ranking in rankings:
+        with suppress(LensfindError):
+            Comparison(truth, [*kept, ranking])
+            kept.append(ranking)
+    return kept
+
+
+def _short(summary: str) -> str:
+    name = summary.partition(",")[0].capitalize()
+    return f"{name} and your grades" if summary.endswith("your grades") else name

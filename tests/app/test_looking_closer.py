@@ -1,0 +1,154 @@
+import pytest
+from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
+from lensfind_app.grade import stage
+from lensfind_core.review.marks import UNSEEN
+from tests.making import folder_of, galaxy, rows_of
+
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def captions(window, index):
+    return [text for text, _ in window.desk.stage.grid._cells[index].details]
+
+
+@pytest.fixture
+def placed(window, tmp_path, qapp):
+    """A window on 40 objects with positions."""
+    window.open_path(folder_of(tmp_path / "data", 40))
+    qapp.processEvents()
+    return window.session
+
+
+def test_a_tap_switches_the_view_and_a_hold_blinks(desk, press, monkeypatch):
+    seen = []
+    for key in ["A", "U", "D", "S", "B", "B", "C"]:
+        press(key)
+        seen.append(desk.stage.grid._images[0])
+    assert all(seen.count(image) == 1 for image in seen)
+    monkeypatch.setattr(stage, "HOLD_S", -1)
+    QTest.keyPress(desk.window().windowHandle(), Qt.Key.Key_S)
+    assert desk.stage.grid._images[0] == seen[3]
+    QTest.keyRelease(desk.window().windowHandle(), Qt.Key.Key_S)
+    assert (desk.session.settings.view, desk.stage.grid._images[0]) == ("bigeye", seen[-1])
+
+
+def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, lensfind):
+    press("Return")
+    loupe = window.desk.stage.loupe
+    panes, main = loupe.panes, loupe.panes.rects[0]
+    assert [pane.cell.name for pane in panes.panes[5:]] == [
+        "g band",
+        "r band",
+        "i band",
+        "polar",
+        "tangential filter",
+        "radial filter",
+    ]
+    step = main.width() / 21
+    QTest.mouseMove(panes, main.center() + QPoint(round(3 * step), -round(5 * step)))
+    assert f"x 13  y 15     g {galaxy(0)[15, 13]:.4g}" in loupe.readout.text()
+    assert "9.9998" in loupe.readout.text()
+    QTest.mouseClick(
+        panes, Qt.MouseButton.RightButton, pos=main.center() + QPoint(round(5 * step), 0)
+    )
+    QTest.mousePress(
+        panes, Qt.MouseButton.LeftButton, pos=main.center() + QPoint(0, round(5 * step))
+    )
+    QTest.mouseMove(panes, end := main.center() + QPoint(0, round(7 * step)))
+    QTest.mouseRelease(panes, Qt.MouseButton.LeftButton, pos=end)
+    corner = QPointF(main.topLeft() + QPoint(60, 60))
+    before = panes.place_at(corner)
+    qapp.sendEvent(
+        panes,
+        QWheelEvent(
+            corner,
+            corner,
+            QPoint(),
+            QPoint(0, 360),
+            Qt.MouseButton.NoButton,
+            PLAIN,
+            Qt.ScrollPhase.NoScrollPhase,
+            False,
+        ),
+    )
+    assert (panes.zoom > 1.9, panes.place_at(corner), placed.settings.burnout) == (True, before, 1)
+    press("3")
+    assert panes.cutout.id == "obj001"
+    press("Left")
+    assert ": 3" in loupe.facts.text()
+    first = rows_of(lensfind("export", placed.review.path).out)[0]
+    assert (first["grade"], float(first["measured_radius_arcsec"])) == (
+        "3",
+        pytest.approx(1.4, abs=0.02),
+    )
+
+
+def test_tags_comments_and_their_undo(window, placed, press, answer):
+    answer("mine", "<b>look</b>")
+    press("Shift+R Shift+S Shift+R T N")
+    assert captions(window, 0) == ["mine spiral ✎"]
+    press("Ctrl+Z Ctrl+Z")
+    assert (captions(window, 0), placed.review.marks[0]) == (["spiral"], UNSEEN)
+
+
+def test_a_second_pass_with_lettered_grades(window, placed, press, answer, choose):
+    answer("X, ?, C, B, A", "best", "first")
+    choose("Name the grades")
+    press("4 0 3 Space")
+    placed.start_over(where="grade >= 3")
+    press("Ctrl+N")
+    assert [captions(window, at) for at in (0, 1)] == [["was A"], ["was B"]]
+    choose("Show earlier")
+    press("2")
+    assert (captions(window, 0), window.desk.stage.grid._cells[0].sign) == ([], "C")
+    assert "best   Page 1   1 of 2 selected" in window.desk.status.progress.text()
+    choose("Another pass")
+    assert placed.review.marks[0] == 4
+
+
+@pytest.mark.parametrize("text", ["obj037", "037", "47.0 2.001", "03:08:00 +02:00:00"])
+def test_jumping_to_an_id_or_a_position(window, placed, press, answer, text):
+    answer(text)
+    press("Ctrl+G")
+    assert placed.grading.highlighted.id == "obj037"
+
+
+def test_known_lenses_are_marked_and_positions_copied(
+    window, placed, tmp_path, answer, choose, press
+):
+    (tmp_path / "known.csv").write_text("name,ra,dec\nOld,11,2\n")
+    answer(tmp_path / "known.csv")
+    choose("Mark known")
+    press("Ctrl+C")
+    assert ([captions(window, at) for at in (0, 1)], QApplication.clipboard().text()) == (
+        [[], ["known"]],
+        "10.000000 +2.000000",
+    )
+
+
+def test_the_selection_goes_to_a_table_a_sheet_and_a_team(placed, tmp_path, answer, choose, qtbot):
+    placed.start_over(top=3)
+    answer(tmp_path / "top.csv", tmp_path / "top.png", "a, b", "1", tmp_path / "team")
+    for command in ("Export the selection", "Contact sheet", "Deal"):
+        choose(command)
+    qtbot.waitUntil(lambda: not placed.jobs.running, timeout=60_000)
+    assert (len(rows_of(tmp_path / "top.csv")), (tmp_path / "top.png").exists()) == (3, True)
+    assert len(list((tmp_path / "team").iterdir())) == 2
+
+
+def test_practice_shows_the_truth_and_tests_have_no_captions(window, desk, survey, press, choose):
+    choose("Practise")
+    press("Space")
+    truth = [row["is_lens"] for row in rows_of(survey / "truth.csv")[:32]]
+    assert [captions(window, at) for at in range(32)] == [
+        ["● lens" if lens == "1" else "no lens"] for lens in truth
+    ]
+    choose("Practise")
+    choose("Mix in")
+    press("Space Space Space Space")
+    assert any("\0" in entry for page in desk.session.review.pages.lists for entry in page)
+    assert {(cell.name, cell.details) for cell in desk.stage.grid._cells} == {("", ())}

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from lensfind_core.batches import finish
+from lensfind_core.publish.catalogue import catalogue_of
+from lensfind_core.review import hidden
+from lensfind_core.review.eyes import eye_exhibits, trial_result
+from lensfind_core.review.grading import Grading
+from lensfind_core.review.inputs import stored_grades, truth_of
+from lensfind_core.review.marks import PASSED, UNSEEN
+from lensfind_core.review.opening import open_review
+from lensfind_core.review.pages import split_entry
+from lensfind_core.review.passes import start_pass, start_trial, trial_percentiles
+from lensfind_core.sources import Source
+
+
+@pytest.fixture
+def grading(survey):
+    with open_review(Source.of(survey)) as review:
+        yield Grading(review)
+
+
+def exported(grading, column):
+    return finish(catalogue_of(grading.review.path))[0].text(column)
+
+
+def test_a_second_pass_keeps_the_first(grading):
+    review = grading.review
+    for grade in (4, 0, 3):
+        grading.grade(grade)
+    start_pass(review, "second", ["mock000000", "mock000002"])
+    grading.resume()
+    assert ([s.id for s in grading.page], review.marks[0]) == (["mock000000", "mock000002"], UNSEEN)
+    grading.grade(1)
+    assert [exported(grading, c)[:4] for c in ("grade", "grade_first", "grade_second")] == [
+        ["1", "0", "3", ""],
+        ["4", "0", "3", ""],
+        ["1", "", "", ""],
+    ]
+    assert stored_grades(review.path).text("grade") == ["1", "0", "3"]
+    grading.undo()
+    grading.undo()
+    assert (review.settings.pass_name, grading.highlighted.id, review.marks[2]) == (
+        "",
+        "mock000002",
+        UNSEEN,
+    )
+
+
+def test_practice_reveals_before_it_turns_and_then_takes_no_grade(grading):
+    grading.review.configure(practice=True)
+    grading.advance()
+    grading.grade(4)
+    assert (grading.revealed, grading.page[0].id, grading.review.marks[0]) == (
+        True,
+        "mock000000",
+        PASSED,
+    )
+    grading.advance()
+    assert (grading.revealed, grading.page[0].id) == (False, "mock000032")
+
+
+def test_a_burnout_trial_finds_the_percentile_that_helps_and_counts_nowhere(grading):
+    review, truth = grading.review, truth_of(grading.review)
+    start_trial(review, truth, np.random.default_rng(0))
+    grading.resume()
+    percentiles = trial_percentiles(review, review.settings.pass_name)
+    while True:
+        (shown,) = {percentiles[sighting.id] for sighting in grading.page}
+        for sighting in grading.page:
+            grading.grade(
+                4 * int(truth.labels[review.cutouts.place(sighting.id)]) if shown == 97 else 0
+            )
+        if not grading.advance():
+            break
+    assert [row[1][:5] for row in trial_result(review, truth).rows] == [
+        "0.500",
+        "0.500",
+        "1.000",
+        "0.500",
+    ]
+    assert set(exported(grading, "state")) == {"unseen"}
+    assert not len(stored_grades(review.path))
+
+
+def test_hidden_showings_measure_the_grader_and_reach_no_catalogue(grading, monkeypatch):
+    monkeypatch.setattr(hidden, "SHARE", 0.3)
+    review, showings, tests = grading.review, hidden.Showings(grading.review.cutouts), []
+    grading.resize(4, 3)
+    review.configure(mix_hidden=True)
+    while True:
+        upcoming = grading.upcoming()
+        for sighting in grading.page:
+            name, showing = split_entry(sighting.id)
+            painted = not np.array_equal(
+                showings.look(sighting.id)[1].pixels, review.cutouts[name].pixels
+            )
+            assert painted == showing.startswith("painted")
+            tests += [painted] if showing != "ordinary" else []
+            grading.grade(
+                4 if painted and float(showing.split()[1]) > 7 else 1 if showing == "repeat" else 0
+            )
+        if not grading.advance():
+            break
+        assert [sighting.id for sighting in grading.page] == upcoming
+    assert (review.marks == 0).all()
+    assert exported(grading, "grade") == stored_grades(review.path).text("grade") == ["0"] * 160
+    completeness, consistency = eye_exhibits(review, None)
+    assert completeness.series[0].y[0] < 0.3 < 0.7 < completeness.series[0].y[-1]
+    assert (
+        consistency.title
+        == f"Of {tests.count(False)} repeats, you graded 0% the same and 100% within one"
+    )
