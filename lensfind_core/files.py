@@ -16,6 +16,15 @@ def data_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_data_path("lensfind", appauthor=False)
 
 
+def cache_folder() -> Path:
+    """Return the user's folder for what can be worked out again."""
+    return (
+        data_folder() / "cache"
+        if os.environ.get("LENSFIND_HOME")
+        else platformdirs.user_cache_path("lensfind", appauthor=False)
+    )
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` once it is written whole."""
@@ -48,10 +57,10 @@ def refuse_overwrite(out: Path | None, *inputs: str | Path | None) -> None:
 
 
 def _holds_images_of(out: Path, folder: Path) -> bool:
-    """Tell whether ``out`` lies in ``folder`` and is anything but a table of text or a model."""
-    harmless = {".csv", ".tsv", ".txt", ".ecsv", ".vot", ".xml", ".lfmodel"}
+    """Tell whether ``out`` lies in ``folder`` and might be one of its cutouts."""
     return (
-        out.is_file() and out.suffix not in harmless and folder.resolve() in out.resolve().parents
+        out.suffix.lower() in (".fits", ".fit", ".png")
+        and folder.resolve() in out.resolve().parents
     )
 
 

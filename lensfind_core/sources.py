@@ -15,6 +15,7 @@ from lensfind_core.arrays import Indices
 from lensfind_core.cutouts.assembly import Assembler
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.folders import FolderCutouts
 from lensfind_core.cutouts.opening import open_images
 from lensfind_core.cutouts.tiles import DEFAULT_SIZE_PIX, TileCutouts
 from lensfind_core.errors import LensfindError
@@ -24,6 +25,7 @@ from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table
 
 MOCK_SUFFIX = ".lfmock"
+SMALLEST_TILE_PIX = 200  # unless it holds several of the catalogue's objects
 TRUTH_NAMES = ("truth.csv", "classifications.csv")
 
 
@@ -109,11 +111,16 @@ class Source:
             from lensfind_core.mocks.collection import MockCutouts
 
             return MockCutouts.load(path)
-        if catalogue is None or self.size_pix is None:
-            cutouts = open_images(path, self.assembler)
-            if catalogue is None or not _lists_tile_objects(catalogue, cutouts):
-                return cutouts
-        return TileCutouts([path], catalogue, self.size_pix or DEFAULT_SIZE_PIX, self.assembler)
+        if catalogue is not None and self.size_pix is not None:
+            return TileCutouts([path], catalogue, self.size_pix, self.assembler)
+        images = open_images(path, self.assembler)
+        if catalogue is None or not _may_list_tile_objects(catalogue, images):
+            return images
+        tiles = TileCutouts([path], catalogue, DEFAULT_SIZE_PIX, self.assembler)
+        first = images.look(images.ids[0])[1]
+        large = first is None or max(first.pixels.shape[1:]) >= SMALLEST_TILE_PIX
+        # Small images with an object each are cutouts, which the table does not fit.
+        return tiles if large or tiles.placed > len(images) else images
 
     def catalogue_rows(self, cutouts: Cutouts) -> Indices | None:
         """Return each object's row of the attached table, or -1."""
@@ -144,13 +151,11 @@ class Source:
         return next((table for table in found if table.is_file()), None)
 
 
-def _lists_tile_objects(catalogue: Table, images: Cutouts) -> bool:
-    """Tell a catalogue of objects on tiles from a table about cutouts."""
-    if not has_positions(catalogue) and not (catalogue.find("x") and catalogue.find("y")):
-        return False
+def _may_list_tile_objects(catalogue: Table, images: Cutouts) -> bool:
+    """Tell whether a table has positions, and no ID that is an image's."""
     with suppress(LensfindError):
         match_rows(images.ids, catalogue)
         return False
-    _, first = images.look(images.ids[0]) if images.ids else (None, None)
-    small = first is not None and max(first.pixels.shape[1:]) <= DEFAULT_SIZE_PIX
-    return not small
+    return isinstance(images, FolderCutouts) and (
+        has_positions(catalogue) or bool(catalogue.find("x") and catalogue.find("y"))
+    )

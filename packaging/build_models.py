@@ -11,6 +11,7 @@ from lensfind_core.batches import finish
 from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII, channels
 from lensfind_core.finder.fitting import fit_svm
 from lensfind_core.finder.hybrid import HybridFeatures
+from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder, Training
 from lensfind_core.finder.network import Network
 from lensfind_core.finder.shipped import FAMILIES, shipped_path
@@ -18,7 +19,10 @@ from lensfind_core.mocks.galaxies import KINDS
 from lensfind_core.mocks.varied import VariedMocks
 
 KIND_NUMBERS = {kind: number for number, kind in enumerate(["lens", *KINDS])}
-CHUNK = 500
+CHUNK, BATCH = 500, 128
+FOR_SVM = 10_000  # mocks that the network does not see
+# Mocks, steps and learning rate. The other networks start from the ground one.
+FROM_SCRATCH, FROM_GROUND = (120_000, 6000, 3e-3), (90_000, 4000, 2e-3)
 
 
 def simulate_chunk(family, features, seed):
@@ -47,33 +51,41 @@ def build(family, options):
     def say(text):
         print(f"{family}, {time.monotonic() - began:.0f} s: {text}", flush=True)
 
-    weights = initial_weights(np.random.default_rng(options.seed))
-    if options.start:
-        weights = Finder.load(options.start).features.weights
+    if family == "ground":
+        weights, (mocks, steps, rate) = (
+            initial_weights(np.random.default_rng(options.seed)),
+            FROM_SCRATCH,
+        )
+    else:
+        weights, (mocks, steps, rate) = (
+            Finder.load(options.out / "ground.lfmodel").features.weights,
+            FROM_GROUND,
+        )
+    mocks, steps = round(options.effort * mocks), round(options.effort * steps)
     features = HybridFeatures(
         weights=weights, step_arcsec=FAMILIES[family], pictures=family == "pictures"
     )
     first_seed = 2**48 + 2**24 * options.seed  # far from any that tests and users give
-    seeds = range(first_seed, first_seed + (options.mocks + options.svm_mocks) // CHUNK)
-    inputs, kinds = simulate(family, features, seeds)
+    inputs, kinds = simulate(
+        family, features, range(first_seed, first_seed + (mocks + FOR_SVM) // CHUNK)
+    )
     say(f"{len(kinds):,} mocks")
-    held = options.svm_mocks  # the SVM learns from mocks that the network has not seen
     training = train_network(
         weights,
-        inputs[held:],
-        kinds[held:],
-        steps=options.steps,
-        batch=options.batch,
-        rate=options.rate,
+        inputs[FOR_SVM:],
+        kinds[FOR_SVM:],
+        steps=steps,
+        batch=BATCH,
+        rate=rate,
         seed=options.seed,
     )
     features.weights = finish(training)
     say("network trained")
     rows, is_lens = (
-        Network(features.weights).embed(inputs[:held].astype(np.float32)),
-        kinds[:held] == 0,
+        Network(features.weights).embed(inputs[:FOR_SVM].astype(np.float32)),
+        kinds[:FOR_SVM] == 0,
     )
-    svm, auc = finish(fit_svm(rows, is_lens, np.arange(held), seed=options.seed))
+    svm, auc = finish(fit_svm(rows, is_lens, np.arange(FOR_SVM), Method(seed=options.seed)))
     about = Training(
         source=f"varied {family} mocks",
         lenses=int(is_lens.sum()),
@@ -92,13 +104,8 @@ if __name__ == "__main__":
     parser.add_argument("families", nargs="*", default=list(FAMILIES), help="which models")
     parser.add_argument("--seed", type=int, default=0, help="of the mocks and the training")
     parser.add_argument(
-        "--mocks", type=int, default=600_000, help="for the network; each takes 45 kB"
+        "--effort", type=float, default=1, help="a factor on mocks and steps; 1 takes 6 GB"
     )
-    parser.add_argument("--svm-mocks", type=int, default=10_000, help="for the SVM")
-    parser.add_argument("--steps", type=int, default=20_000, help="of the optimiser")
-    parser.add_argument("--batch", type=int, default=512, help="mocks in each step")
-    parser.add_argument("--rate", type=float, default=3e-3, help="of learning")
-    parser.add_argument("--start", type=Path, help="a model whose network to start from")
     parser.add_argument(
         "--out", type=Path, default=shipped_path("ground").parent, help="the folder"
     )

@@ -50,12 +50,14 @@ def survey(tmp_path_factory):
 def model(tmp_path_factory):
     """The file of a paper finder that has seen nothing of `survey`."""
     from lensfind_core.batches import finish
-    from lensfind_core.finder.training import Method, train
+    from lensfind_core.finder.material import Material
+    from lensfind_core.finder.method import Method
+    from lensfind_core.finder.training import train
     from tests.making import mocks
 
     path, cutouts = tmp_path_factory.mktemp("model") / "paper.lfmodel", mocks(300, seed=2)
     labels = cutouts.truth().numbers("is_lens")
-    finish(train(cutouts, labels, Method(finder="paper"), source="mocks")).save(path)
+    finish(train(Material(cutouts, labels, "mocks"), Method(finder="paper"))).save(path)
     return path
 
 

@@ -62,7 +62,7 @@ class Desk(QWidget):
         if name == "Finder":
             from lensfind_app.finder.workspace import FinderWorkspace
 
-            return FinderWorkspace(self.session, self._show_top)
+            return FinderWorkspace(self.session, self._show_top, self._show_objects)
         from lensfind_app.compare.workspace import CompareWorkspace
 
         return CompareWorkspace(self.session, self._show_objects)

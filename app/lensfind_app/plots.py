@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QStackedWidget
 
 from lensfind_app import controls, dialogs, theme
 from lensfind_core.arrays import AnyArray
-from lensfind_core.evaluation.exhibits import Plot, Series
+from lensfind_core.evaluation.exhibits import HeatMap, Plot, Series
 
 CLICK_PIX = 14
 FEW_POINTS = 45  # up to here a click takes one point; beyond, a stretch of the curve
@@ -22,9 +22,12 @@ class PlotView(QStackedWidget):
 
     picked = pyqtSignal(str, object)  # a title, and the objects behind what was clicked
 
+    chosen = pyqtSignal(str)  # the settings that a cell or a point stands for
+
     def __init__(self) -> None:
         super().__init__()
         self.plot = Plot("", "", "")
+        self._heat: HeatMap | None = None
         self.message = theme.label(colour=theme.QUIET, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.view = pg.PlotWidget(background=theme.BACKGROUND)
@@ -51,6 +54,7 @@ class PlotView(QStackedWidget):
         self.item.clear()
         self.item.setTitle(escape(plot.title), color=theme.TEXT)
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
+        self.item.getAxis("bottom").setTicks([list(enumerate(plot.ticks))] if plot.ticks else None)
         self.item.setLogMode(plot.log_x, plot.log_y)
         if any(series.style == "steps" for series in plot.series):
             self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
@@ -60,6 +64,28 @@ class PlotView(QStackedWidget):
             )
         for series in plot.series:
             self._draw(series)
+
+    def show_heat_map(self, heat: HeatMap) -> None:
+        """Draw a heat map."""
+        self.show_plot(
+            Plot(heat.title, heat.x_label, heat.y_label, ticks=[f"{x:g}" for x in heat.x])
+        )
+        self._heat = heat
+        self.setCurrentIndex(1)
+        self.item.showGrid(x=False, y=False)
+        self.item.getAxis("left").setTicks([[(at, f"{y:g}") for at, y in enumerate(heat.y)]])
+        low, high = heat.values.min(), heat.values.max() + 1e-9
+        image = pg.ImageItem(
+            heat.values, axisOrder="row-major", levels=(low, high), colorMap="viridis"
+        )
+        image.setPos(-0.5, -0.5)
+        self.item.addItem(image)
+        for (row, column), value in np.ndenumerate(heat.values):
+            text = pg.TextItem(
+                f"{value:.3f}", "k" if value > (low + high) / 2 else "w", anchor=(0.5, 0.5)
+            )
+            text.setPos(column, row)
+            self.item.addItem(text)
 
     def screen_points(self, series: Series) -> AnyArray:
         """Return where the points of a curve are in the scene, shape (point, 2)."""
@@ -87,13 +113,33 @@ class PlotView(QStackedWidget):
         if series.style == "steps":
             style |= {"stepMode": "center", "fillLevel": 0, "brush": pg.mkBrush(f"{colour}40")}
         elif series.style == "dots" or (series.style == "line" and len(series.x) < 25):
-            style |= {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
+            style |= {
+                "symbol": "o",
+                "symbolSize": 7 if len(series.x) < 100 else 4,
+                "symbolBrush": colour,
+                "symbolPen": None,
+            }
         name = escape(series.name) or None
         self.item.plot(
             1.0 * series.x, 1.0 * series.y, name=name, antialias=True, connect="finite", **style
         )
 
     def _clicked(self, click: Any) -> None:
+        at = self.item.vb.mapSceneToView(click.scenePos())
+        if heat := self._heat:
+            if 0 <= (column := round(at.x())) < len(heat.x) and 0 <= (row := round(at.y())) < len(
+                heat.y
+            ):
+                self.chosen.emit(
+                    f"{heat.x_label}={heat.x[column]:g} {heat.y_label}={heat.y[row]:g}"
+                )
+        elif self.plot.x_label == "keep":
+            counts = self.plot.series[0].x
+            self.chosen.emit(f"keep={counts[np.abs(np.log10(counts) - at.x()).argmin()]:.0f}")
+        else:
+            self._pick(click)
+
+    def _pick(self, click: Any) -> None:
         where, best = np.array([click.scenePos().x(), click.scenePos().y()]), None
         for series in (series for series in self.plot.series if series.objects):
             points = self.screen_points(series)
@@ -116,6 +162,6 @@ class PlotView(QStackedWidget):
 
     def _save(self) -> None:
         if out := dialogs.ask_where(self, "Save the plot", "plot", dialogs.PLOTS):
-            from lensfind_core.publish.drawing import save_plot
+            from lensfind_core.publish.drawing import save_plots
 
-            save_plot(self.plot, out)
+            save_plots([self._heat or self.plot], out)

@@ -1,13 +1,16 @@
 """The slow work that the window and the command line share. Each task can run in a child process."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.exhibits import Drawable, Exhibit
 from lensfind_core.files import refuse_overwrite
+from lensfind_core.finder.method import Method
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import grades_on
 from lensfind_core.review.opening import copy_review
@@ -16,6 +19,7 @@ from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import read_table
 
 if TYPE_CHECKING:
+    from lensfind_core.finder.material import Material
     from lensfind_core.finder.model import Finder
 
 LEARNT = " learnt"  # after the key of a model's scores, once grades have corrected them
@@ -25,12 +29,14 @@ LEARNT = " learnt"  # after the key of a model's scores, once grades have correc
 class Lesson:
     """What to train on: a table or review of ``labels``, so many ``mocks``, or else painted arcs."""
 
-    finder: str
-    fine_tune: bool = False
+    method: Method = field(default_factory=Method)
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     mocks: int = 0
-    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.labels and self.mocks:
+            raise LensfindError("--labels and --mocks are two ways to learn; give one.")
 
 
 class ModelInUse(NamedTuple):
@@ -56,8 +62,9 @@ def load_finder(model: Path | None, cutouts: Cutouts) -> "tuple[Finder, Path, st
 
 def train_to_file(source: Source, lesson: Lesson, out: Path) -> Work[str]:
     """Train a finder for the data and save it; return its summary. Notes come as batches."""
-    yield Progress("Opening")
-    finder = yield from _train(source, source.open(), lesson)
+    from lensfind_core.finder.training import train
+
+    finder = yield from train((yield from _material(source, lesson)), lesson.method)
     finder.save(out)
     return str(finder)
 
@@ -78,6 +85,36 @@ def rank(
     yield from score(finder, cutouts, keep_in=keep_in, key=key, keep_features=True)
 
 
+def diagnose(source: Source, lesson: Lesson, name: str) -> Work[list[Exhibit]]:
+    """Run one of the lab's diagnostics."""
+    from lensfind_core.lab.bench import set_up
+    from lensfind_core.lab.diagnostics import diagnostic
+
+    return (
+        yield from diagnostic(name)(
+            (yield from set_up((yield from _material(source, lesson)), lesson.method))
+        )
+    )
+
+
+def diagnose_to_folder(
+    source: Source, lesson: Lesson, names: Sequence[str], folder: Path
+) -> Work[None]:
+    """Write a PNG and a CSV for each of some diagnostics."""
+    from lensfind_core.lab.bench import set_up
+    from lensfind_core.lab.diagnostics import diagnostic
+    from lensfind_core.publish.drawing import numbers_of, save_plots
+    from lensfind_core.tables.writing import write_table
+
+    chosen = {name: diagnostic(name) for name in names}
+    bench = yield from set_up((yield from _material(source, lesson)), lesson.method)
+    for name, run in chosen.items():
+        panels = [exhibit for exhibit in (yield from run(bench)) if isinstance(exhibit, Drawable)]
+        save_plots(panels, folder / f"{name}.png")
+        write_table(numbers_of(panels), folder / f"{name}.csv")
+        yield Progress("Drawing", batch=f"{folder / name}.png and .csv: {panels[-1].title}")
+
+
 def learn_from_grades(
     model: Path, keep_in: Path, key: str, labels: dict[str, bool], out: Path
 ) -> Work[int]:
@@ -86,6 +123,10 @@ def learn_from_grades(
     from lensfind_core.finder.model import Finder
 
     before = Finder.load(model)
+    if not key.startswith(before.id):
+        raise LensfindError(
+            f"{model} has changed since it gave these scores; press Ctrl+R to score again."
+        )
     finder = yield from learn(before, keep_in, key, labels, key + LEARNT)
     finder.save(out)
     return finder.training.grades - before.training.grades
@@ -127,21 +168,22 @@ def changes_on_disk(review: Path) -> Work[list[Sighting]]:
         return (yield from copy.changes_on_disk())
 
 
-def _train(source: Source, cutouts: Cutouts, lesson: Lesson) -> "Work[Finder]":
-    from lensfind_core.finder import training
+def _material(source: Source, lesson: Lesson) -> "Work[Material]":
+    from lensfind_core.finder.material import Material, mocks_like, painted_on
 
-    method = training.Method(finder=lesson.finder, fine_tune=lesson.fine_tune, seed=lesson.seed)
+    yield Progress("Opening")
+    cutouts = source.open()
     if lesson.mocks:
-        return (yield from training.train_on_mocks(cutouts, lesson.mocks, method))
+        return mocks_like(cutouts, lesson.mocks, lesson.method.seed)
     if lesson.labels is None:
         yield Progress(
             "Opening", batch="With no labels, it learns from arcs painted on your galaxies."
         )
-        return (yield from training.train_on_painted(cutouts, method))
+        return (yield from painted_on(cutouts, lesson.method.seed))
     if is_review(lesson.labels):
         table = yield from grades_on(lesson.labels, source)
     else:
         table = read_table(lesson.labels, lesson.columns)
     labels, note = labels_for(cutouts.ids, table)
-    yield Progress("Measuring features", batch=note)
-    return (yield from training.train(cutouts, labels, method, source=lesson.labels.name))
+    yield Progress("Opening", batch=note)
+    return Material(cutouts, labels, lesson.labels.name)

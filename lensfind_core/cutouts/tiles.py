@@ -66,12 +66,13 @@ class TileCutouts(Cutouts):
         self._layers = lru_cache(maxsize=16)(partial(_open_layers, self._tiles))
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
-        if not (self._tile_of >= 0).any():
+        self.placed = int(np.count_nonzero(self._tile_of >= 0))
+        if not self.placed:
             raise LensfindError(
                 f"No object of {catalogue.name} lies on an image of {paths[0]} or has the ID of "
                 f"one{f' ({notes[-1]})' if notes else ''}; check that they belong together."
             )
-        if off := np.count_nonzero(self._tile_of < 0):
+        if off := len(catalogue) - self.placed:
             notes.append(f"{off:,} of the {len(catalogue):,} objects lie on no tile.")
         found = [band for bands in opened for band in bands if band]
         self.assembler = assembler.expecting(found, max(map(len, opened)), False, paths[0])

@@ -23,8 +23,8 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.smoothing import smooth
 
 BAND_VIEW = "band "  # and the band's name
-WARMTH = np.float32(
-    [0.7, 1, 1.3]
+WARMTH = np.array(
+    [0.7, 1, 1.3], np.float32
 )  # gives a galaxy that separate burnouts turn white its yellow back
 RESIDUAL_FLOOR = 0.6  # of the usual noise floor: with the galaxy gone, fainter light can show
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Indices
+from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
 
 MAX_POINTS = 1500
 
@@ -34,6 +34,7 @@ class Plot:
     log_x: bool = False
     log_y: bool = False
     note: str = ""
+    ticks: Sequence[str] = ()  # names for x = 0, 1, 2...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,59 @@ class Gallery:
     objects: Indices
 
 
-Exhibit = Plot | Tally | Gallery
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """A value for each pair of settings, shape (y, x)."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """Objects as points in a plane, shape (object, 2)."""
+
+    title: str
+    points: AnyArray
+    places: Indices
+    ids: Sequence[str]
+    is_lens: Flags
+
+    def by_label(self) -> Plot:
+        """Return the map coloured by label."""
+        return self._coloured({"lenses": self.is_lens, "non-lenses": ~self.is_lens})
+
+    def by_values(self, name: str, values: Floats) -> Plot:
+        """Return the map coloured by grade, or by fifths of the score."""
+        levels = np.round(values) if name == "grade" else np.minimum(np.floor(5 * values), 4) / 5
+        more = "" if name == "grade" else "from "
+        classes = {
+            f"{name} {more}{level:g}": levels == level
+            for level in np.unique(levels[np.isfinite(levels)])[::-1][:6]
+        }
+        return self._coloured(classes | {f"no {name}": np.isnan(levels)})
+
+    def _coloured(self, classes: dict[str, Flags]) -> Plot:
+        series = [
+            Series(
+                name,
+                self.points[among, 0],
+                self.points[among, 1],
+                "dots",
+                -1 if name.startswith("no ") else at,
+            )
+            for at, (name, among) in enumerate(classes.items())
+            if among.any()
+        ]
+        return Plot(self.title, "", "", series[::-1])
+
+
+Drawable = Plot | HeatMap | Map
+Exhibit = Drawable | Tally | Gallery
 
 
 def thinned(count: int) -> Indices:

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from importlib import import_module
+from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from lensfind_core.arrays import Pixels
+from lensfind_core.batches import Work, in_batches
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
 from lensfind_core.errors import LensfindError, UnreadableError
 
@@ -68,6 +71,22 @@ class Features(ABC):
             return sightings, np.empty((0, 0), np.float32)
         return sightings, self.measure(np.stack(prepared))
 
+    def read_all(self, cutouts: Cutouts, ids: Sequence[str]) -> Work[tuple[list[Sighting], Pixels]]:
+        """Return what `read` does, in batches on every core."""
+        sightings: list[Sighting] = []
+        blocks = []
+        for progress, (some, rows) in in_batches(
+            "Measuring features", partial(self.read, cutouts), ids
+        ):
+            sightings += some
+            blocks += [rows] if len(rows) else []
+            yield progress
+        return sightings, np.concatenate(blocks) if blocks else np.empty((0, 0), np.float32)
+
+    def families(self) -> dict[str, list[str]]:
+        """Return, for each way of sorting the features, each one's family; "" where it has none."""
+        return {}
+
     def fit(self, cutouts: Iterable[Cutout], labels: object = None) -> Self:
         """Learn nothing: features are fixed."""
         return self
@@ -92,3 +111,8 @@ def features_class(name: str) -> type[Features]:
         raise LensfindError(f"There is no finder {name!r}; choose from {', '.join(FINDERS)}.")
     found: type[Features] = getattr(import_module(f"lensfind_core.finder.{name}"), FINDERS[name])
     return found
+
+
+def crossed(**axes: Sequence[str]) -> dict[str, list[str]]:
+    """Return the families of features that run over ``axes``, the last the fastest."""
+    return dict(zip(axes, map(list, zip(*product(*axes.values()), strict=True)), strict=True))

@@ -4,11 +4,12 @@ The time of an SVM goes into its kernel. So the distances of each fold are compu
 matrix product, and every setting is fitted on a precomputed kernel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
@@ -17,6 +18,7 @@ from sklearn.svm import SVC
 from lensfind_core.arrays import Flags, Floats, Indices, Pixels
 from lensfind_core.batches import Progress, Work, in_batches
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.finder.method import Method
 from lensfind_core.finder.svm import Svm, rbf, squared_distances
 
 CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
@@ -32,35 +34,39 @@ class Fit(NamedTuple):
     auc: float
 
 
-def fit_svm(features: Pixels, labels: Flags, groups: Indices, *, seed: int = 0) -> Work[Fit]:
+def fit_svm(
+    features: Pixels, labels: Flags, groups: Indices, method: Method | None = None
+) -> Work[Fit]:
     """Return the best SVM for ``features`` (object, feature). A group stays in one fold."""
-    rng = np.random.default_rng(seed)
-    some = balanced_sample(labels, SEARCH_OBJECTS, rng)
-    gammas = [gamma / features.shape[1] for gamma in GAMMAS]
+    method = method or Method()
+    seed, keep = method.seed, min(method.keep or features.shape[1], features.shape[1])
+    some = balanced_sample(labels, SEARCH_OBJECTS, np.random.default_rng(seed))
+    gammas = [method.gamma] if method.gamma else [gamma / keep for gamma in GAMMAS]
+    cs = [method.c] if method.c else CS
     folds = make_folds(labels[some], groups[some], seed)
     decisions = yield from held_out_decisions(
-        "Choosing C and γ", features[some], labels[some], folds, gammas, CS
+        "Choosing C and γ", features[some], labels[some], folds, gammas, cs, keep
     )
     aucs = np.array([[fold_auc(d, labels[some], folds) for d in row] for row in decisions])
     row, column = np.unravel_index(aucs.argmax(), aucs.shape)
-    gamma, c, held_out = gammas[row], CS[column], decisions[row, column]
+    gamma, c, held_out = gammas[row], cs[column], decisions[row, column]
     if len(some) < len(labels):
         folds = make_folds(labels, groups, seed)
         decisions = yield from held_out_decisions(
-            "Calibrating", features, labels, folds, [gamma], [c]
+            "Calibrating", features, labels, folds, [gamma], [c], keep
         )
         held_out = decisions[0, 0]
     yield Progress("Fitting the SVM")
     slope, offset = platt(held_out, labels)
-    svm = replace(fit_at(features, labels, c, gamma), platt_slope=slope, platt_offset=offset)
+    svm = replace(fit_at(features, labels, c, gamma, keep), platt_slope=slope, platt_offset=offset)
     return Fit(svm, fold_auc(held_out, labels, folds))
 
 
-def fit_at(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
+def fit_at(features: Pixels, labels: Flags, c: float, gamma: float, keep: int | None = None) -> Svm:
     """Return the SVM for one setting, not yet calibrated."""
-    mean, scale = _standardisation(features)
+    mean, scale = _selecting(features, labels, keep)
     standard = (features - mean) / scale
-    svc = _fit(_kernel(standard, gamma), labels, c)
+    svc = fit_kernel(rbf_kernel(standard, gamma), labels, c)
     return Svm(
         mean=mean,
         scale=scale,
@@ -70,6 +76,22 @@ def fit_at(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
         gamma=gamma,
         c=c,
     )
+
+
+def eliminate(standard: Pixels, labels: Flags, fewest: int) -> Iterator[Indices]:
+    """Yield all the features, then again and again the half that a linear SVM weighs most.
+
+    scikit-learn's RFE drops the same number in each step, which takes hundreds of fits.
+    """
+    some = balanced_sample(labels, SEARCH_OBJECTS, np.random.default_rng(0))
+    kept = np.arange(standard.shape[1])
+    yield kept
+    while len(kept) > fewest:
+        rows = standard[some][:, kept]
+        svc = fit_kernel(linear_kernel(rows, rows).astype(np.float64), labels[some], 3.0)
+        weights = np.abs(svc.dual_coef_[0].astype(np.float32) @ rows[svc.support_])
+        kept = kept[np.argsort(-weights)[: max(len(kept) // 2, fewest)]]
+        yield kept
 
 
 def make_folds(labels: Flags, groups: Indices, seed: int) -> list[Indices]:
@@ -86,12 +108,13 @@ def held_out_decisions(
     folds: Sequence[Indices],
     gammas: Sequence[float],
     cs: Sequence[float],
+    keep: int | None = None,
 ) -> Work[Floats]:
     """Return each object's decision by SVMs that never saw it, shape (gamma, C, object)."""
     decisions = np.zeros((len(gammas), len(cs), len(labels)))
     for number, test in enumerate(folds):
         yield Progress(stage, number * len(gammas), len(folds) * len(gammas))
-        fold = _Fold(features, labels, test, cs, many_gammas=len(gammas) > 1)
+        fold = _Fold(features, labels, test, cs, keep, many_gammas=len(gammas) > 1)
         if len(gammas) == 1:  # one fit at a time: the matrix products use the cores
             decisions[0][:, test] = fold.decide(gammas)
             continue
@@ -133,10 +156,16 @@ class _Fold:
     """One split, standardised by its training objects alone."""
 
     def __init__(
-        self, features: Pixels, labels: Flags, test: Indices, cs: Sequence[float], many_gammas: bool
+        self,
+        features: Pixels,
+        labels: Flags,
+        test: Indices,
+        cs: Sequence[float],
+        keep: int | None,
+        many_gammas: bool,
     ) -> None:
         train = np.setdiff1d(np.arange(len(labels)), test)
-        mean, scale = _standardisation(features[train])
+        mean, scale = _selecting(features[train], labels[train], keep)
         self.train, self.labels, self.cs = (features[train] - mean) / scale, labels[train], cs
         self.within = squared_distances(self.train, self.train) if many_gammas else None
         self.across = squared_distances((features[test] - mean) / scale, self.train)
@@ -144,20 +173,30 @@ class _Fold:
     def decide(self, gammas: Sequence[float]) -> Floats:
         (gamma,) = gammas
         if self.within is None:
-            kernel = _kernel(self.train, gamma)
+            kernel = rbf_kernel(self.train, gamma)
         else:
             kernel = rbf(self.within, gamma).astype(np.float64)
         across = rbf(self.across, gamma)
-        fits = (_fit(kernel, self.labels, c) for c in self.cs)
-        return np.array([across[:, f.support_] @ f.dual_coef_[0] + f.intercept_[0] for f in fits])
+        fits = (fit_kernel(kernel, self.labels, c) for c in self.cs)
+        return np.array([decide(svc, across) for svc in fits])
 
 
-def _standardisation(features: Pixels) -> tuple[Pixels, Pixels]:
+def _selecting(features: Pixels, labels: Flags, keep: int | None) -> tuple[Pixels, Pixels]:
+    """Return a standardisation that silences all but ``keep`` features, by an infinite scale."""
+    mean, scale = standardisation(features)
+    if keep and keep < len(mean):
+        *_, kept = eliminate((features - mean) / scale, labels, keep)
+        scale[np.delete(np.arange(len(mean)), kept)] = np.inf
+    return mean, scale
+
+
+def standardisation(features: Pixels) -> tuple[Pixels, Pixels]:
+    """Return the mean and the scale of each feature."""
     scaler = StandardScaler().fit(features)
     return scaler.mean_.astype(np.float32), scaler.scale_.astype(np.float32)
 
 
-def _kernel(standard: Pixels, gamma: float) -> Floats:
+def rbf_kernel(standard: Pixels, gamma: float) -> Floats:
     """Return the kernel matrix in the doubles that libsvm wants, with no second copy."""
     kernel = np.empty((len(standard), len(standard)))
     for start in range(0, len(standard), 1024):
@@ -166,5 +205,19 @@ def _kernel(standard: Pixels, gamma: float) -> Floats:
     return kernel
 
 
-def _fit(kernel: Floats, labels: Flags, c: float) -> SVC:
-    return SVC(C=c, kernel="precomputed", class_weight="balanced").fit(kernel, labels)
+def fit_kernel(kernel: Floats, labels: Flags, c: float) -> SVC:
+    """Return the SVM on a kernel matrix, with the classes weighted equally."""
+    with config_context(assume_finite=True):
+        return SVC(C=c, kernel="precomputed", class_weight="balanced").fit(kernel, labels)
+
+
+def decide(svc: SVC, kernel: Pixels) -> Floats:
+    """Return the decisions for objects, from their kernel with the training objects."""
+    weights = np.zeros(kernel.shape[1], np.float32)
+    weights[svc.support_] = svc.dual_coef_[0]
+    return np.asarray(kernel @ weights + svc.intercept_[0], np.float64)
+
+
+def linear_kernel(rows: Pixels, others: Pixels) -> Pixels:
+    """Return the mean product of standardised features, whose outliers would stall the solver."""
+    return np.asarray(rows.clip(-5, 5) @ others.clip(-5, 5).T / rows.shape[1])

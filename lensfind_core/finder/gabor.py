@@ -12,11 +12,14 @@ from scipy import fft
 from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII, ChannelFeatures, channels
+from lensfind_core.finder.features import crossed
 
 FILTERED = [
     at for at, name in enumerate(CHANNELS) if "ultraviolet" not in name and name != "coverage"
 ]
 ZONES = ((0, 3), (2, 5), (3, 6), (4, 8), (6, 11), (9, 16))  # of every second ring
+SHAPE_RINGS = 12
+SHAPES = (*["ring level"] * 5, *["ring harmonic"] * 3, "two-sidedness")
 PAD = 4  # rings, so that the centre and the rim do not meet in the transform
 FLOOR = 0.01  # keeps the logarithm of an empty channel finite
 
@@ -43,6 +46,25 @@ class GaborFeatures(ChannelFeatures):
         return np.concatenate(
             [part.reshape(len(found), -1) for part in (responses, _ring_shapes(found))], axis=1
         )
+
+    def families(self) -> dict[str, list[str]]:
+        angles = ["tangential", "radial", "oblique", "twist", "tangential less radial"]
+        kinds = [(angle, statistic) for statistic in ("mean", "peak") for angle in angles]
+        kinds += [("tangential", "ridge mean"), ("tangential", "ridge peak")]
+        channel, frequency, kind, _ = crossed(
+            channel=[CHANNELS[at] for at in FILTERED],
+            frequency=[f"{f:.3g}" for f in self.frequencies],
+            kind=[str(at) for at in range(len(kinds))],
+            zone=[""] * len(ZONES),
+        ).values()
+        shapes = crossed(channel=CHANNELS[:-1], ring=[""] * SHAPE_RINGS, statistic=SHAPES)
+        none = [""] * len(shapes["channel"])
+        return {
+            "channel": channel + shapes["channel"],
+            "frequency": frequency + none,
+            "angle": [kinds[int(at)][0] for at in kind] + none,
+            "statistic": [kinds[int(at)][1] for at in kind] + shapes["statistic"],
+        }
 
     def filtered(self, images: Pixels) -> NDArray[np.complex64]:
         """Return responses at every second cell: (image, frequency, orientation, radius, angle)."""
@@ -97,7 +119,7 @@ def _zoned(images: Pixels, reduce: Callable[..., Pixels]) -> Pixels:
 
 def _ring_shapes(images: Pixels) -> Pixels:
     """Return the level, extremes and harmonics of each pair of rings, and how two-sided it is."""
-    rings = (images[:, :, 0:24:2] + images[:, :, 1:24:2]) / 2
+    rings = (images[:, :, 0 : 2 * SHAPE_RINGS : 2] + images[:, :, 1 : 2 * SHAPE_RINGS : 2]) / 2
     rings = (np.roll(rings, 1, axis=-1) + 2 * rings + np.roll(rings, -1, axis=-1)) / 4
     ordered = np.sort(rings, axis=-1)[..., [0, 16, 32, 48, 63]]
     harmonics = np.log(np.abs(fft.rfft(rings)[..., 1:4]) / ANGLES + FLOOR)

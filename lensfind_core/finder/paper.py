@@ -10,8 +10,8 @@ from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import are_named, band_index
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.errors import UnreadableError
-from lensfind_core.finder.features import Features
-from lensfind_core.finder.gabor_bank import GaborBank
+from lensfind_core.finder.features import Features, crossed
+from lensfind_core.finder.gabor_bank import STATISTICS, GaborBank
 from lensfind_core.imaging.sampling import polar_offsets, sample
 from lensfind_core.imaging.sky import in_noise_units
 
@@ -74,6 +74,15 @@ class PaperFeatures(Features):
             _bank(self.frequencies, self.filter_angles)
             .statistics(images)
             .reshape(len(prepared), -1)
+        )
+
+    def families(self) -> dict[str, list[str]]:
+        angles = [f"{180 * at / self.filter_angles:g}°" for at in range(self.filter_angles)]
+        return crossed(
+            band=self.bands,
+            frequency=[f"{f:.3g}" for f in self.frequencies],
+            angle=angles,
+            statistic=STATISTICS,
         )
 
     def _places(self, cutout: Cutout) -> list[int] | None:

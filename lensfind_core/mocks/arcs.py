@@ -12,6 +12,8 @@ from lensfind_core.mocks.canvas import Canvas, Ellipse, sersic
 from lensfind_core.mocks.galaxies import somewhere, turn
 from lensfind_core.mocks.lensing import Lens
 
+GROUP_ARCSEC = 2.0
+
 
 def draw_lens(einstein_radius_arcsec: float, light: Ellipse, rng: Generator) -> Lens:
     """Return a lens whose mass roughly follows the light of its galaxy."""
@@ -21,6 +23,22 @@ def draw_lens(einstein_radius_arcsec: float, light: Ellipse, rng: Generator) -> 
         axis_ratio=float(np.clip(light.axis_ratio + rng.normal(0.05, 0.1), 0.4, 1)),
         angle_rad=light.angle_rad + rng.normal(0, 0.25),
         shear=(shear * math.cos(bearing), shear * math.sin(bearing)),
+    )
+
+
+def as_group(lens: Lens, offset: float, rng: Generator) -> Lens:
+    """Return a wide lens as a group, whose mass is flatter than its galaxy and lies beside it."""
+    radius = lens.einstein_radius_arcsec
+    if not offset or radius < GROUP_ARCSEC:
+        return lens
+    x, y = rng.normal(0, offset * radius * rng.random(), 2).tolist()
+    shear = (2 * lens.shear[0], 2 * lens.shear[1])
+    return replace(
+        lens,
+        axis_ratio=rng.uniform(0.4, 0.95),
+        angle_rad=turn(rng),
+        shear=shear,
+        centre_arcsec=(x, y),
     )
 
 

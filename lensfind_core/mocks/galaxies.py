@@ -158,6 +158,22 @@ def star(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     canvas.add_point(0, 0, flux * colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5)))
 
 
+def irregular(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A small, distant disc: an old centre amid young stars that lie to one side, in clumps."""
+    size = float(np.clip(0.5 * galaxy.einstein_radius_arcsec, 0.5, 1.8)) * rng.uniform(0.7, 1.3)
+    disc, old = somewhere(size, abs(rng.normal(0, 0.3 * size)), rng), rng.uniform(0.3, 0.85)
+    _centre(canvas, galaxy, replace(disc, radius=1.5 * size), old, rng)
+    canvas.add_sersic(disc, 0.8, galaxy.fluxes(canvas, rng, 0.4 * (1 - old), rng.uniform(0.3, 0.9)))
+    u, v = disc.frame(canvas.x, canvas.y)
+    bearing = np.arctan2(v, u) + turn(rng)
+    across = (
+        np.sqrt(u * u + v * v) - 1 - rng.uniform(-0.35, 0.35) * np.sin(bearing)
+    ) / rng.uniform(0.2, 0.5)
+    light = np.exp(rng.uniform(0, 2.5) * np.cos(bearing) - np.minimum(across**2 / 2, 30))
+    fluxes = galaxy.fluxes(canvas, rng, 0.6 * (1 - old), rng.uniform(0, 0.45))
+    canvas.add(_knotty(canvas, light, 3 * size, rng), fluxes)
+
+
 def field(canvas: Canvas, count: float, faintest_mag: float, rng: Generator) -> None:
     """Add the unrelated galaxies and stars of the field, ``count`` of them on average."""
     for _ in range(rng.poisson(count)):
@@ -201,5 +217,7 @@ def _knotty(canvas: Canvas, light: Pixels, size_arcsec: float, rng: Generator) -
 
 KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
     "nothing": lambda canvas, galaxy, rng: None,
-    **{kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star)},
+    **{
+        kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star, irregular)
+    },
 }

@@ -10,12 +10,13 @@ from lensfind_core.arrays import Pixels
 
 @dataclass(frozen=True, kw_only=True)
 class Lens:
-    """A singular isothermal ellipsoid at the origin, with external shear."""
+    """A singular isothermal ellipsoid with external shear."""
 
     einstein_radius_arcsec: float
     axis_ratio: float = 1.0
     angle_rad: float = 0.0  # of the major axis, from +x towards +y
     shear: tuple[float, float] = (0.0, 0.0)
+    centre_arcsec: tuple[float, float] = (0.0, 0.0)  # x and y; the source plane is counted from it
 
     def source_plane(self, x: Pixels, y: Pixels) -> tuple[Pixels, Pixels]:
         """Return where the rays through ``x``, ``y`` came from, all in arcseconds.
@@ -23,6 +24,7 @@ class Lens:
         The convergence is ``einstein_radius / (2 sqrt(q u^2 + v^2 / q))``, with ``u`` along the
         major axis, so that the critical curve encloses the area of the Einstein circle.
         """
+        x, y = x - self.centre_arcsec[0], y - self.centre_arcsec[1]
         q = min(self.axis_ratio, 0.9999)
         cos, sin = math.cos(self.angle_rad), math.sin(self.angle_rad)
         u, v = cos * x + sin * y, cos * y - sin * x

@@ -8,7 +8,7 @@ import numpy as np
 from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks import galaxies
-from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
+from lensfind_core.mocks.arcs import add_arcs, as_group, draw_lens, signal_to_noise
 from lensfind_core.mocks.canvas import Canvas
 from lensfind_core.mocks.survey import Survey, draw
 
@@ -79,6 +79,7 @@ class Scene:
         arcs = np.zeros_like(light)
         if self.arc_snr:
             lens = draw_lens(self.galaxy.einstein_radius_arcsec, self.galaxy.ellipse, arc_rng)
+            lens = as_group(lens, survey.group_offset, arc_rng)
             add_arcs(lensed, lens, arc_rng, quasar=arc_rng.random() < survey.quasar_share)
             arcs = lensed.observed(psfs)
             arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise) or 1)

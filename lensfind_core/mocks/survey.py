@@ -50,6 +50,7 @@ class Survey:
     neighbours: float = 3.0  # in a cutout, on average
     poisson_level: float = 60.0  # a source this many times the noise doubles a pixel's variance
     centring_pix: float = 0.5
+    group_offset: float = 0.0  # of a wide lens's mass from its galaxy, in Einstein radii
     quasar_share: float = 0.06  # of the lenses
     deflectors: dict[str, float] = field(default_factory=lambda: {"elliptical": 1})
     contaminants: dict[str, float] = field(default_factory=lambda: CONTAMINANTS)

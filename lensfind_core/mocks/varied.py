@@ -39,7 +39,9 @@ class VariedMocks(MockCutouts):
             return Cutout(
                 id=object_id, pixels=as_picture(pixels, survey, rng), bands=bands, white=255
             )
-        scale = survey.pixel_scale_arcsec if rng.random() < 0.6 else None  # much data does not say
+        # Much data does not say; and no model takes pixels far coarser than its grid, if it knows.
+        stated = rng.random() < 0.6 and (self.family != "space" or survey.pixel_scale_arcsec < 0.25)
+        scale = survey.pixel_scale_arcsec if stated else None
         return Cutout(
             id=object_id, pixels=pixels, bands=survey.band_names, pixel_scale_arcsec=scale
         )
@@ -85,5 +87,6 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
         galaxy_mag=[mag + 0.4 * deeper for mag in sky["galaxy_mag"]],
         arc_snr=[snr * clearer for snr in sky["arc_snr"]],
         deflectors=known["deflectors"],
-        contaminants=known["contaminants"],
+        contaminants=known["contaminants"] | family.get("contaminants", {}),
+        group_offset=family.get("group_offset", 0),
     )

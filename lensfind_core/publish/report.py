@@ -48,12 +48,8 @@ def write_report(
 def _html(exhibit: Exhibit, ids: Sequence[str], cutouts: Cutouts | None) -> str:
     title = escape(exhibit.title)
     match exhibit:
-        case Plot():
-            return (
-                _image(drawn(exhibit, "svg"), "svg+xml", title, 'class="plot"')
-                if exhibit.series
-                else ""
-            )
+        case Plot(series=[]):
+            return ""
         case Tally():
             rows = [("th", exhibit.headings), *(("td", row) for row in exhibit.rows)]
             lines = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in rows)
@@ -64,6 +60,7 @@ def _html(exhibit: Exhibit, ids: Sequence[str], cutouts: Cutouts | None) -> str:
                 f"<figure>{_thumbnail(name, cutouts)}{escape(name)}</figure>" for name in names
             )
             return f"<h3>{title} ({len(exhibit.objects):,})</h3>{figures}"
+    return _image(drawn([exhibit], "svg"), "svg+xml", title, 'class="plot"')
 
 
 def _thumbnail(name: str, cutouts: Cutouts | None) -> str:

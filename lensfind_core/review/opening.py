@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lensfind_core.batches import finish
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
+from lensfind_core.cutouts.tiles import TileCutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.file import ReviewFile, default_grader, default_path
 from lensfind_core.review.review import Review
@@ -85,10 +86,13 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
         )
     source = stored.updated_by(given)
     review = Review(file, source, cutouts if cutouts is not None else source.open())
-    if source.path != stored.path and not review.registry.describes(review.cutouts):
+    other = source.path != stored.path or (
+        source != stored and isinstance(review.cutouts, TileCutouts)
+    )
+    if other and not review.registry.describes(review.cutouts):
         raise LensfindError(
-            f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels; "
-            "give it a review of its own."
+            f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels"
+            f"{' when cut in this way' * (source.path == stored.path)}; give it a --review of its own."
         )
     return review
 

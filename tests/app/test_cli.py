@@ -1,12 +1,15 @@
 import json
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
 from lensfind_core.sources import Source
+from lensfind_core.tables.reading import read_table
 from tests.making import rows_of
 
 
@@ -152,3 +155,19 @@ def test_slow_imports_stay_off_the_way_in(module, absent):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not set(absent.split()) & set(loaded.stdout.split())
+
+
+def test_the_readmes_commands(tmp_path, monkeypatch, lensfind):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    for words in (
+        shlex.split(line, comments=True)
+        for line in readme.splitlines()
+        if line.startswith("lensfind ") and "--" in line
+    ):
+        if words[1] == "open":  # the window has tests of its own
+            with open_review(Source.of(words[2]), Path(words[4])) as review:
+                Grading(review).grade(4)
+        else:
+            lensfind(*words[1:])
+    assert read_table("candidates.fits").text("id") == ["mock000000"]

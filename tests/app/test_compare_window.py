@@ -3,9 +3,9 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QTableWidget
 
-from lensfind_app.compare.board import Strip
+from lensfind_app.board import Strip
 from lensfind_app.compare.workspace import TABS
-from lensfind_core.publish.drawing import save_plot
+from lensfind_core.publish.drawing import save_plots
 from tests.making import folder_of, rows_of
 
 LEFT = Qt.MouseButton.LeftButton
@@ -34,7 +34,7 @@ def test_every_tab_shows_something_and_plots_save(compare, tmp_path):
     assert [ranking.name for ranking in compare.comparison.rankings] == ["Eye", "Paper finder"]
     compare.log_x.click()
     for suffix, start in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}.items():
-        save_plot(compare.board.views[0].plot, tmp_path / f"roc.{suffix}")
+        save_plots([compare.board.views[0].plot], tmp_path / f"roc.{suffix}")
         assert (tmp_path / f"roc.{suffix}").read_bytes().startswith(start)
     for at in range(len(TABS)):
         compare.tabs.setCurrentIndex(at)

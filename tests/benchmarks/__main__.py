@@ -9,7 +9,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("reading", "finders", "accuracy", "learning", "window", "subtraction", "teams")
+NAMES = ("reading", "finders", "accuracy", "learning", "window", "subtraction", "teams", "lab")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

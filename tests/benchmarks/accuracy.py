@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ from joblib import Parallel, delayed
 from lensfind_core import open_cutouts
 from lensfind_core.batches import finish
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.finder.material import Material, painted_on
+from lensfind_core.finder.method import Method
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
-from lensfind_core.finder.training import Method, train, train_on_painted
+from lensfind_core.finder.training import train
 from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import read_table
 from tests.benchmarks.other_survey import SETTINGS, OtherSurvey
@@ -64,14 +67,25 @@ def run(folder):
             cutouts = open_cutouts(Path(samples, data))
             labels, _ = labels_for(cutouts.ids, read_table(Path(samples, data, truth)))
             judge(f"{data}, shipped", shipped_for(cutouts.example()), cutouts, labels)
+            if (
+                data == "spacewarps"
+            ):  # the other half was looked at while the picture mocks were designed
+                unseen = np.where(
+                    [zlib.crc32(name.encode()) % 2 for name in cutouts.ids], labels, np.nan
+                )
+                judge("  its held-back half", shipped_for(cutouts.example()), cutouts, unseen)
 
 
 def _other_survey(folder, kind):
     test, (training, labels) = stored(folder, kind, TEST, 2), stored(folder, kind, TRAINING, 1)
     judge(f"{kind}, shipped", shipped_for(training.example()), *test)
     unlabelled, _ = stored(folder, kind, 4000, 3, 0.005)
-    judge(f"{kind}, hybrid on painted arcs", finish(train_on_painted(unlabelled, Method())), *test)
+    judge(
+        f"{kind}, hybrid on painted arcs",
+        finish(train(finish(painted_on(unlabelled)), Method())),
+        *test,
+    )
     for name, method in METHODS.items():
         start = time.perf_counter()
-        finder = finish(train(training, labels, method, source=kind))
+        finder = finish(train(Material(training, labels, kind), method))
         judge(f"{kind}, {name}", finder, *test, f"trained in {time.perf_counter() - start:.0f} s")

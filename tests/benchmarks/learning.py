@@ -29,7 +29,7 @@ def lenses_found(finder, path, scores, truth, *, learning):
                 learn(
                     finder,
                     path,
-                    "k",
+                    finder.id,
                     {str(at): bool(truth[at]) for at in np.flatnonzero(seen)},
                     "new",
                 )
@@ -44,10 +44,7 @@ def run(folder):
     survey, path = OtherSurvey("ground", COUNT, 5, 1 / 200), folder / "scores"
     finder, truth = shipped_for(survey.example()), survey.labels == 1
     scores = np.array(
-        [
-            one.score
-            for one in finish(score(finder, survey, keep_in=path, key="k", keep_features=True))
-        ]
+        [one.score for one in finish(score(finder, survey, keep_in=path, keep_features=True))]
     )
     print(f"  {truth.sum()} lenses in {COUNT:,}; found after {PRESSES} looks:")
     for learning in (False, True):
@@ -56,7 +53,9 @@ def run(folder):
             lenses_found(finder, path, scores, truth, learning=learning),
         )
     labels = {str(at): bool(truth[at]) for at in np.argsort(-scores)[:2000]}
-    task = partial(learn_from_grades, shipped_path("ground"), path, "k", labels, folder / "learnt")
+    task = partial(
+        learn_from_grades, shipped_path("ground"), path, finder.id, labels, folder / "learnt"
+    )
     report(
         f"learn from 2,000 grades and rerank {COUNT:,}",
         seconds(lambda: finish(in_child_process(task)), 3),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -5,6 +7,9 @@ from astropy.nddata import Cutout2D
 from astropy.wcs import WCS
 
 from lensfind_core import LensfindError, open_cutouts
+from lensfind_core.review.grading import Grading
+from lensfind_core.review.opening import open_review
+from lensfind_core.sources import Source
 from tests.making import galaxy, rows_of, sky, write
 
 GRIDS = {
@@ -100,3 +105,22 @@ def test_real_tiles(samples):
     assert np.unravel_index(star.argmax(), star.shape) == (4, 4)
     folder = samples / "tiles/sextractor-ldac"
     assert len(open_cutouts(folder, table=next(folder.glob("*-se.fits")))) == 10
+
+
+def test_a_review_of_tiles_refuses_another_size(field):
+    source = Source.of(field / "tiles", table=field / "cat.csv")
+    with open_review(source) as review:
+        Grading(review).grade(4)
+    with pytest.raises(LensfindError, match="other pixels when cut in this way"):
+        open_review(replace(source, size_pix=51))
+    with open_review(Source.of(field / "tiles")) as review:
+        assert review.mark("mid") == 4
+
+
+def test_small_cutouts_are_not_taken_for_tiles(tmp_path, lensfind):
+    write(tmp_path / "data/a.fits", galaxy(shape=(120, 120)), sky())
+    (tmp_path / "known.csv").write_text("name,ra,dec\nx,150,2\ny,10,10\n")
+    assert (
+        "No row of"
+        in lensfind("list", tmp_path / "data", "--table", tmp_path / "known.csv", status=1).err
+    )

@@ -17,11 +17,13 @@ from lensfind_core.finder import fine_tuning
 from lensfind_core.finder.channels import CHANNELS, channels, slots_of
 from lensfind_core.finder.features import features_class
 from lensfind_core.finder.gabor import log_gabor_bank
+from lensfind_core.finder.material import Material
+from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.network import Network, unpack
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
-from lensfind_core.finder.training import Method, train
+from lensfind_core.finder.training import train
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.mocks import defects
 from lensfind_core.mocks.collection import MockCutouts
@@ -47,7 +49,9 @@ def finder(request, sample):
         return shipped_for(sample[0][0])
     training = MockCutouts(KIDS, 700, 32)
     return finish(
-        train(training, training.truth().numbers("is_lens"), Method(finder="gabor"), source="mocks")
+        train(
+            Material(training, training.truth().numbers("is_lens"), "mocks"), Method(finder="gabor")
+        )
     )
 
 
@@ -179,7 +183,9 @@ def test_fine_tuning_changes_the_network_and_survives_saving(tmp_path, monkeypat
     monkeypatch.setattr(fine_tuning, "EPOCHS", 2)
     training, (test, truth) = mocks(160, 3), objects(mocks(0, 0).survey, 60, 4)
     finder = finish(
-        train(training, training.truth().numbers("is_lens"), Method(fine_tune=True), source="mocks")
+        train(
+            Material(training, training.truth().numbers("is_lens"), "mocks"), Method(fine_tune=True)
+        )
     )
     finder.save(tmp_path / "m")
     assert not np.array_equal(finder.features.weights, shipped_for(test[0]).features.weights)

@@ -10,9 +10,11 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
 from lensfind_core.finder.likeness import likeness
+from lensfind_core.finder.material import Material, painted_on
+from lensfind_core.finder.method import Method
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
-from lensfind_core.finder.training import Method, train, train_on_painted
+from lensfind_core.finder.training import train
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.painting import Brush
 from lensfind_core.mocks.survey import survey_named
@@ -108,18 +110,18 @@ def test_arcs_of_no_flux_change_no_pixel(family):
 def test_arcs_of_no_flux_teach_nothing(monkeypatch):
     paint = Brush.paint
     monkeypatch.setattr(Brush, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0))
-    monkeypatch.setattr("lensfind_core.finder.training.FEWEST_PAINTED", 100)
+    monkeypatch.setattr("lensfind_core.finder.material.FEWEST_PAINTED", 100)
     assert finish(
-        train_on_painted(MockCutouts(KIDS, 100, 43, 0), Method())
+        train(finish(painted_on(MockCutouts(KIDS, 100, 43, 0))), Method())
     ).training.auc == pytest.approx(0.5, abs=0.01)
 
 
 def test_painted_arcs_teach_it_to_find_real_ones(scored, monkeypatch):
-    monkeypatch.setattr("lensfind_core.finder.training.FEWEST_PAINTED", 400)
-    finder = finish(train_on_painted(MockCutouts(KIDS, 400, 44, 0.005), Method()))
+    monkeypatch.setattr("lensfind_core.finder.material.FEWEST_PAINTED", 400)
+    finder = finish(train(finish(painted_on(MockCutouts(KIDS, 400, 44, 0.005))), Method()))
     assert roc_auc_score(scored[4] == "lens", values(finish(score(finder, scored[0])))) > 0.9
 
 
 def test_too_few_labels_are_refused():
     with pytest.raises(LensfindError, match="1 lenses and 2 non-lenses in x; label at least 3"):
-        finish(train(MockCutouts(KIDS, 4, 0), np.array([1, 0, 0, np.nan]), Method(), source="x"))
+        finish(train(Material(MockCutouts(KIDS, 4, 0), np.array([1, 0, 0, np.nan]), "x"), Method()))

@@ -10,27 +10,33 @@ from typer import Option
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import check_out, deliver, note, opened, report_problems, run
 from lensfind_core.batches import in_child_process
-from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
 
 commands = typer.Typer()
+
+
+Labels = Annotated[
+    Path | None, Option(metavar="TABLE", help="id and is_lens, or a review. Default: painted arcs.")
+]
+Mocks = Annotated[int, Option(metavar="N", min=0, help="Learn from N mocks like the data.")]
+FinderName = Annotated[str, Option("--finder", metavar="NAME", help="hybrid, gabor or paper.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="C, gamma, keep, or a setting of the features."),
+]
 
 
 @commands.command()
 def train(
     path: opt.DataPath,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    labels: Annotated[
-        Path | None,
-        Option(metavar="TABLE", help="id and is_lens, or a review. Default: painted arcs."),
-    ] = None,
-    mocks: Annotated[
-        int, Option(metavar="N", min=0, help="Train on N mocks like the data, not on labels.")
-    ] = 0,
-    finder: Annotated[str, Option(metavar="NAME", help="hybrid, gabor or paper.")] = "hybrid",
+    labels: Labels = None,
+    mocks: Mocks = 0,
+    finder: FinderName = "hybrid",
     fine_tune: Annotated[
         bool, Option("--fine-tune", help="Train the network too; needs PyTorch.")
     ] = False,
+    settings: Settings = None,
     seed: opt.Seed = 0,
     bands: opt.Bands = None,
     pixel_scale: opt.PixelScale = None,
@@ -40,21 +46,48 @@ def train(
 ) -> None:
     """Train a finder."""
     from lensfind_app.tasks import Lesson, train_to_file
+    from lensfind_core.finder.method import Method
 
-    if labels and mocks:
-        raise LensfindError("--labels and --mocks are two ways to train; give one.")
     source = opt.source_of(path, bands, pixel_scale, table, size, column)
     refuse_overwrite(out, labels, *source.files)
-    lesson = Lesson(
-        finder=finder,
-        fine_tune=fine_tune,
-        labels=labels,
-        columns=opt.column_roles(column),
-        mocks=mocks,
-        seed=seed,
-    )
-    summary = run(in_child_process(partial(train_to_file, source, lesson, out)))
-    note(f"Wrote {out}: {summary}.")
+    method = Method(finder=finder, fine_tune=fine_tune, seed=seed).with_settings(settings or ())
+    lesson = Lesson(method=method, labels=labels, columns=opt.column_roles(column), mocks=mocks)
+    note(f"Wrote {out}: {run(in_child_process(partial(train_to_file, source, lesson, out)))}.")
+
+
+@commands.command()
+def lab(
+    path: opt.DataPath,
+    out: Annotated[Path, Option(metavar="DIR", help="Gets a PNG and a CSV for each diagnostic.")],
+    labels: Labels = None,
+    mocks: Mocks = 0,
+    finder: FinderName = "hybrid",
+    only: Annotated[
+        str | None, Option(metavar="search,pca", help="Some of the diagnostics. Default: all.")
+    ] = None,
+    settings: Settings = None,
+    seed: opt.Seed = 0,
+    bands: opt.Bands = None,
+    pixel_scale: opt.PixelScale = None,
+    table: opt.Catalogue = None,
+    size: opt.Size = None,
+    column: opt.Columns = None,
+) -> None:
+    """Tune and diagnose a finder."""
+    from lensfind_app.tasks import Lesson, diagnose_to_folder
+    from lensfind_core.finder.method import Method
+    from lensfind_core.lab.diagnostics import DIAGNOSTICS
+
+    source = opt.source_of(path, bands, pixel_scale, table, size, column)
+    names = only.replace(",", " ").split() if only else list(DIAGNOSTICS)
+    for written in (
+        out,
+        *(out / f"{name}{suffix}" for name in names for suffix in (".csv", ".png")),
+    ):
+        refuse_overwrite(written, labels, *source.files)
+    method = Method(finder=finder, seed=seed).with_settings(settings or ())
+    lesson = Lesson(method=method, labels=labels, columns=opt.column_roles(column), mocks=mocks)
+    run(in_child_process(partial(diagnose_to_folder, source, lesson, names, out)))
 
 
 @commands.command()

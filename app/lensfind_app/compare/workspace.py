@@ -17,7 +17,7 @@ from PyQt6.QtWidgets import (
 )
 
 from lensfind_app import controls, dialogs, theme
-from lensfind_app.compare.board import Board
+from lensfind_app.board import Board
 from lensfind_app.jobs import Job
 from lensfind_app.session import Session
 from lensfind_core.arrays import Indices

@@ -57,7 +57,13 @@ class Ranker(QObject):
         review = self._review
         own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
         learnt = review.settings.scores_key.endswith(tasks.LEARNT)
-        if own and not learnt and not self.busy and len(review.scored) < len(review.cutouts):
+        dealt = review.listed("pass ") is not None  # a share of a team's work, to be graded blind
+        if (
+            own
+            and not (learnt or dealt)
+            and not self.busy
+            and len(review.scored) < len(review.cutouts)
+        ):
             self.score()
             self._unasked = self._job
 
@@ -75,7 +81,7 @@ class Ranker(QObject):
         labels = labels_from_grades(marks.grades(review.final_marks()))
         judged = {
             review.cutouts.ids[at]: labels[at] == 1
-            for at in np.flatnonzero(~np.isnan(labels)).tolist()
+            for at in np.flatnonzero(~np.isnan(labels + review.scores)).tolist()
         }
 
         def done(grades: int) -> None:

@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, QVBoxLayout, QWidget
 
 from lensfind_app import controls, dialogs, theme
+from lensfind_app.finder.lab import Lab
 from lensfind_app.plots import PlotView
 from lensfind_app.session import Session
 from lensfind_app.tasks import Lesson
@@ -16,6 +18,7 @@ from lensfind_core.evaluation.figures import score_plot
 from lensfind_core.evaluation.rankings import Ranking
 from lensfind_core.files import replacing
 from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS
+from lensfind_core.finder.method import FEATURE_SETTINGS, Method
 
 TEACHERS = (
     ("Arcs painted on these galaxies", "painted"),
@@ -28,10 +31,15 @@ TEACHERS = (
 class FinderWorkspace(QWidget):
     """Trains or loads a model, scores with it, and shows how the scores fall."""
 
-    def __init__(self, session: Session, show_top: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        show_top: Callable[[], None],
+        show_objects: Callable[[str, list[str]], None],
+    ) -> None:
         super().__init__()
         self._session = session
-        self.teacher = controls.choice(TEACHERS, self._refresh)
+        self.teacher = controls.choice(TEACHERS, self._change_teacher)
         self.finder = controls.choice(((name, name) for name in FINDERS), self._refresh)
         controls.choose(self.finder, DEFAULT_FINDER)
         self.count = controls.number(100, 20_000, lambda: None, step=1000)
@@ -48,11 +56,19 @@ class FinderWorkspace(QWidget):
         self._top = controls.button("Show the top candidates", show_top)
         self._model, self._coverage = theme.label(wrap=True), theme.label(wrap=True)
         self._histogram = PlotView()
+        self.settings = QLineEdit()
+        self.lab = Lab(session, self._lesson, show_objects)
+        self.lab.chosen.connect(self._add_settings)
+        self._labels: Path | None = None
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._histogram, "Scores")
+        self.tabs.addTab(self.lab, "Lab")
 
         self._form = QFormLayout()
         self._form.addRow("Learn from", self.teacher)
         self._form.addRow("Mocks", self.count)
         self._form.addRow("Finder", self.finder)
+        self._form.addRow("Settings", self.settings)
         self._form.addRow("", self.fine_tune)
         side = QWidget()
         side.setFixedWidth(340)
@@ -75,7 +91,7 @@ class FinderWorkspace(QWidget):
         column.addStretch()
         layout = QHBoxLayout(self)
         layout.addWidget(side)
-        layout.addWidget(self._histogram, 1)
+        layout.addWidget(self.tabs, 1)
         for signal in (session.ranker.scored, session.jobs.changed, session.settings_changed):
             signal.connect(self._refresh)
 
@@ -101,6 +117,10 @@ class FinderWorkspace(QWidget):
         self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
         self._learn.setEnabled(bool(review.settings.scores_key) and not busy)
+        self.settings.setPlaceholderText("C=10 keep=100")
+        self.settings.setToolTip(
+            ", ".join(["C, gamma, keep", *FEATURE_SETTINGS[self.finder.currentData()]])
+        )
         self.train.setEnabled(not busy)
         self.score.setEnabled(not busy)
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
@@ -113,16 +133,32 @@ class FinderWorkspace(QWidget):
         empty = Plot("", "", "", note="The scores appear here as they come.")
         self._histogram.show_plot(score_plot(ranking, unknown) if len(scores) else empty)
 
-    def _train(self) -> None:
+    def _change_teacher(self) -> None:
+        self._labels = None  # so that the table is asked for anew
+        self._refresh()
+
+    def _lesson(self) -> Lesson | None:
         teacher, finder = self.teacher.currentData(), self.finder.currentData()
+        method = Method(finder=finder, fine_tune=finder == "hybrid" and self.fine_tune.isChecked())
+        method = method.with_settings(self.settings.text().split())
+        if teacher == "table":
+            self._labels = self._labels or dialogs.ask_table(self, "Labels: id and is_lens")
+            return Lesson(method=method, labels=self._labels) if self._labels else None
         labels = self._session.review.path if teacher == "grades" else None
-        if teacher == "table" and not (labels := dialogs.ask_table(self, "Labels: id and is_lens")):
-            return
-        mocks = int(self.count.value()) if teacher == "mocks" else 0
-        fine_tune = finder == "hybrid" and self.fine_tune.isChecked()
-        self._session.ranker.train(
-            Lesson(finder=finder, fine_tune=fine_tune, labels=labels, mocks=mocks)
+        return Lesson(
+            method=method, labels=labels, mocks=int(self.count.value()) if teacher == "mocks" else 0
         )
+
+    def _train(self) -> None:
+        if lesson := self._lesson():
+            self._session.ranker.train(lesson)
+
+    def _add_settings(self, text: str) -> None:
+        pairs = {
+            pair.partition("=")[0].casefold(): pair
+            for pair in f"{self.settings.text()} {text}".split()
+        }
+        self.settings.setText(" ".join(pairs.values()))
 
     def _set_base_rate(self) -> None:
         one_in = self.base_rate.value()

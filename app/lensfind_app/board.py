@@ -22,7 +22,7 @@ from lensfind_app.grade.tiles import to_image
 from lensfind_app.plots import PlotView
 from lensfind_app.session import Session
 from lensfind_core.display.views import picture_of
-from lensfind_core.evaluation.exhibits import Exhibit, Gallery, Plot, Tally
+from lensfind_core.evaluation.exhibits import Drawable, Exhibit, Gallery, HeatMap, Plot, Tally
 
 SHOWN = 8  # of a gallery
 MAX_ROWS = 12  # of a table, before it scrolls
@@ -32,6 +32,7 @@ class Board(QScrollArea):
     """Plots stand two abreast; tables and galleries take the whole width."""
 
     picked = pyqtSignal(str, object)
+    chosen = pyqtSignal(str)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -45,10 +46,10 @@ class Board(QScrollArea):
         page = QWidget()
         grid = QGridLayout(page)
         exhibits = exhibits or [Plot("", "", "", note=otherwise)]
-        plots = sum(isinstance(exhibit, Plot) for exhibit in exhibits)
+        plots = sum(isinstance(exhibit, Drawable) for exhibit in exhibits)
         self.views = [
             self._view(exhibit)
-            for exhibit in sorted(exhibits, key=lambda e: not isinstance(e, Plot))
+            for exhibit in sorted(exhibits, key=lambda e: not isinstance(e, Drawable))
         ]
         for at, view in enumerate(self.views):
             if at < plots:
@@ -63,10 +64,14 @@ class Board(QScrollArea):
         self.setWidget(page)
 
     def _view(self, exhibit: Exhibit) -> QWidget:
-        if isinstance(exhibit, Plot):
+        if isinstance(exhibit, Drawable):
             plot = PlotView()
             plot.setMinimumHeight(260)
-            plot.show_plot(exhibit)
+            if isinstance(exhibit, HeatMap):
+                plot.show_heat_map(exhibit)
+            else:
+                plot.show_plot(exhibit if isinstance(exhibit, Plot) else exhibit.by_label())
+            plot.chosen.connect(self.chosen)
             plot.picked.connect(self.picked)
             return plot
         box = QWidget()

@@ -1,0 +1,82 @@
+"""A map of objects: pointing shows a cutout, and a lasso picks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtGui import QPixmap, QPolygonF
+from PyQt6.QtWidgets import QLabel
+
+from lensfind_app import theme
+from lensfind_app.grade.tiles import to_image
+from lensfind_app.plots import CLICK_PIX, PlotView
+from lensfind_app.session import Session
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.display.views import picture_of
+from lensfind_core.evaluation.exhibits import Map, Plot, Series
+
+PREVIEW_PIX = 150
+
+
+class MapView(PlotView):
+    """`picked` gives places in `ids`."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.cutouts: Cutouts = session.review.cutouts
+        self.ids: Sequence[str] = ()
+        self._points = np.empty((0, 2))
+        self._lasso: list[QPointF] = []
+        self._outline = pg.PlotCurveItem(pen=pg.mkPen(theme.TEXT, width=1))
+        self.preview = QLabel(self.view)
+        self.preview.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.preview.resize(PREVIEW_PIX, PREVIEW_PIX)
+        self.preview.hide()
+        self.view.scene().sigMouseMoved.connect(self._hover)
+        self.item.vb.mouseDragEvent = self._drag
+
+    def show_map(self, plot: Plot, found: Map, cutouts: Cutouts, ids: Sequence[str]) -> None:
+        """Draw a map in one of its colourings; ``ids`` name its points in ``cutouts``."""
+        self.cutouts, self.ids, self._points = cutouts, ids, found.points
+        self.show_plot(plot)
+        self.item.addItem(self._outline, ignoreBounds=True)
+
+    def _hover(self, at: QPointF) -> None:
+        gaps = np.hypot(*(self.screen_points(Series("", *self._points.T)) - [at.x(), at.y()]).T)
+        near = len(gaps) and gaps.min() < CLICK_PIX and not self._lasso
+        cutout = self.cutouts.look(self.ids[gaps.argmin()])[1] if near else None
+        self.preview.setVisible(cutout is not None)
+        if cutout is not None:
+            settings = self._session.settings
+            image = to_image(
+                picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
+            )
+            fit, smooth = (
+                Qt.AspectRatioMode.KeepAspectRatio,
+                Qt.TransformationMode.SmoothTransformation,
+            )
+            self.preview.setPixmap(
+                QPixmap.fromImage(image.scaled(self.preview.size(), fit, smooth))
+            )
+            x, y = (
+                min(round(along) + 16, room - PREVIEW_PIX)
+                for along, room in ((at.x(), self.width()), (at.y(), self.height()))
+            )
+            self.preview.move(x, y)
+
+    def _drag(self, event: Any, axis: object = None) -> None:
+        event.accept()
+        if event.isStart():
+            self._lasso = [self.item.vb.mapSceneToView(event.buttonDownScenePos())]
+        self._lasso.append(self.item.vb.mapSceneToView(event.scenePos()))
+        if event.isFinish():
+            polygon, self._lasso = QPolygonF(self._lasso), []
+            inside = [
+                polygon.containsPoint(QPointF(x, y), Qt.FillRule.OddEvenFill)
+                for x, y in self._points.tolist()
+            ]
+            self.picked.emit("a part of the map", np.flatnonzero(inside))
+        self._outline.setData([at.x() for at in self._lasso], [at.y() for at in self._lasso])
