@@ -56,6 +56,7 @@ class PlotView(QStackedWidget):
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
         self.item.getAxis("bottom").setTicks([list(enumerate(plot.ticks))] if plot.ticks else None)
         self.item.setLogMode(plot.log_x, plot.log_y)
+        self.item.getAxis("left").setStyle(maxTextLevel=0 if plot.log_y else 2)  # decades only
         if any(series.style == "steps" for series in plot.series):
             self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
         else:

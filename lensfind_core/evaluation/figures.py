@@ -216,12 +216,14 @@ def galleries(c: Comparison) -> Iterator[Gallery]:
     one = next((at for at, ranking in enumerate(c.rankings) if ranking.is_grade), 0)
     others = [at for at in range(len(c.rankings)) if at != one]
     other = next((at for at in others if not c.rankings[at].is_grade), others[0])
-    everyone = np.arange(len(c.rows))
-    standing = {at: c.rocs[at].standing(everyone) for at in (one, other)}
+    # Only beating others makes an object high: most objects tie at grade 0, halfway up.
+    gaps = {
+        (high, low): c.rocs[high].standing(ties=0) - c.rocs[low].standing()
+        for high, low in ((one, other), (other, one))
+    }
     for lens, kind in ((True, "Lenses"), (False, "Non-lenses")):
-        for high, low in ((one, other), (other, one)):
-            gap = np.where(c.is_lens == lens, standing[high] - standing[low], 0)
-            rows = np.flatnonzero(gap > GALLERY_SHARE)
+        for (high, low), gap in gaps.items():
+            rows = np.flatnonzero((c.is_lens == lens) & (gap > GALLERY_SHARE))
             title = f"{kind} ranked high by {c.rankings[high].name}, low by {c.rankings[low].name}"
             yield Gallery(title, c.rows[rows[np.argsort(-gap[rows], kind="stable")]])
 

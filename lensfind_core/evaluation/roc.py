@@ -79,11 +79,16 @@ class Roc:
 
     def beaten(self, objects: Indices) -> Floats:
         """Return the share of non-lenses below some objects. Its mean over lenses is their AUC."""
-        return self._share_below(self.false_positives, objects)
+        levels = self.levels[objects]
+        return 1 - (self.fpr[levels] + self.fpr[levels + 1]) / 2
 
-    def standing(self, objects: Indices) -> Floats:
-        """Return how high some objects rank, from 0 to 1, were half of all objects lenses."""
-        return (self.beaten(objects) + self._share_below(self.true_positives, objects)) / 2
+    def standing(self, ties: float = 0.5) -> Floats:
+        """Return how high each object ranks, from 0 to 1, were half of all objects lenses.
+
+        It stands above the share ``ties`` of its equals.
+        """
+        above = (self.tpr + self.fpr) / 2
+        return 1 - ties * above[self.levels] - (1 - ties) * above[self.levels + 1]
 
     def with_weights(self, levels: Sequence[Indices], weights: Sequence[Indices]) -> Self:
         """Return the curve if the lenses and the non-lenses, at ``levels``, count so many times."""
@@ -92,7 +97,3 @@ class Roc:
             for at, times in zip(levels, weights, strict=True)
         )
         return replace(self, true_positives=lenses, false_positives=others)
-
-    def _share_below(self, above: Indices, objects: Indices) -> Floats:
-        levels = self.levels[objects]
-        return np.asarray(1 - (above[levels] + above[levels + 1]) / (2 * above[-1]))

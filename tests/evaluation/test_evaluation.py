@@ -129,3 +129,5 @@ def test_table_3_and_the_galleries_know_their_objects(contest):
         and (radii[machine_only] <= 1.5).all()
     )
     assert (fooled_machine >= 2000).all() and (grades[fooled_machine] == 0).all()
+    high_by_eye = np.concatenate([g.objects for g in list(figures.galleries(contest))[::2]])
+    assert (grades[high_by_eye] > 0).all()
