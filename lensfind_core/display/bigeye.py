@@ -51,6 +51,8 @@ class Picture:
 
 def display_bands(bands: tuple[str, ...]) -> tuple[str, ...]:
     """Return the one band, or the blue, green and red ones, that show ``bands`` best."""
+    if "VIS" in bands:  # the ground-based bands that come with Euclid's are too blurred for arcs
+        bands = tuple(band for band in bands if band in ("VIS", "Y", "J", "H"))
     if all(band in bands for band in "gri"):
         return ("g", "r", "i")
     if len(bands) > 2:

@@ -48,6 +48,7 @@ def test_i_is_red_and_g_is_blue():
         ("u g r i", "g r i"),
         ("g r z", "g r z"),
         ("VIS Y J H", "VIS Y H"),
+        ("g r VIS i z Y J H", "VIS Y H"),
         ("u g z", "g g z"),
         ("r", "r"),
     ],
