@@ -5,6 +5,7 @@ import signal
 import sys
 
 from PyQt6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
 
 from lensfind_app import theme
 from lensfind_app.window import Window
@@ -14,6 +15,8 @@ _keep: list[QApplication] = []
 
 def new_window() -> Window:
     """Return the window of a new application, not yet shown."""
+    # While scoring fills the cores, BLAS threads would wait for each other at every small product.
+    threadpool_limits(1)
     gc.disable()  # until `Window.run`: opening makes many objects and no garbage
     app = QApplication(["lensfind"])
     _keep.append(app)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.galaxy import galaxy_model
@@ -74,6 +75,7 @@ def measure(subtract, some):
     return np.nanmedian(kept), np.nanmedian(left), (time.perf_counter() - start) / len(some) / 2
 
 
+@threadpool_limits.wrap(1)  # as in the window
 def run(_folder):
     methods = {
         "lensfind": (ours, None),

@@ -111,9 +111,11 @@ def test_arcs_of_no_flux_teach_nothing(monkeypatch):
     paint = Brush.paint
     monkeypatch.setattr(Brush, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0))
     monkeypatch.setattr("lensfind_core.finder.material.FEWEST_PAINTED", 100)
-    assert finish(
-        train(finish(painted_on(MockCutouts(KIDS, 100, 43, 0))), Method())
-    ).training.auc == pytest.approx(0.5, abs=0.01)
+    material = finish(painted_on(MockCutouts(KIDS, 100, 43, 0)))
+    finder = finish(train(material, Method()))
+    rows = finder.features.transform(map(material.cutouts.__getitem__, material.cutouts))
+    assert np.ptp(finder.svm.decision(rows)) < 1e-3
+    assert finder.training.auc == pytest.approx(0.5, abs=0.08)  # it ranks rounding errors
 
 
 def test_painted_arcs_teach_it_to_find_real_ones(scored, monkeypatch):
