@@ -50,10 +50,8 @@ def shortlist(
         places = (places[passing(table, where)[places]] if where else places)[:top].tolist()
     captions = {}
     for at in places:
-        grade = "" if np.isnan(grades[at]) else f"grade {grades[at]:.0f}"
-        captions[review.cutouts.ids[at]] = f"{grade}  {review.scores[at]:.2f}".removesuffix(
-            "nan"
-        ).strip()
+        parts = f"grade {grades[at]:.0f}", f"score {review.scores[at]:.2f}"
+        captions[review.cutouts.ids[at]] = ", ".join(p for p in parts if not p.endswith("nan"))
     look = Look(view=settings.view, stretch=settings.stretch, burnout=settings.burnout)
     return Shortlist(
         source=review.source,

@@ -79,7 +79,7 @@ def evaluate(
     scores: Annotated[
         list[Path], Option(metavar="TABLE...", help="id with score or grade, or a review.")
     ],
-    more: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[Path] | None, Argument(hidden=True, metavar="TABLE")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with AUC by radius.")] = False,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write every plot into one file.")
