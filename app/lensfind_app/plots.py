@@ -16,6 +16,9 @@ CLICK_PIX = 14
 FEW_POINTS = 45  # up to here a click takes one point; beyond, a stretch of the curve
 STRETCH_PIX = 20
 
+# pyqtgraph would label all nine steps of a decade, on top of each other.
+LOG_TICKS = [(np.log10(n) + e, f"{n * 10.0**e:g}") for e in range(-9, 9) for n in (1, 2, 5)]
+
 
 class PlotView(QStackedWidget):
     """Draws a `Plot`; or, if that has no curves, its note."""
@@ -56,7 +59,7 @@ class PlotView(QStackedWidget):
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
         self.item.getAxis("bottom").setTicks([list(enumerate(plot.ticks))] if plot.ticks else None)
         self.item.setLogMode(plot.log_x, plot.log_y)
-        self.item.getAxis("left").setStyle(maxTextLevel=0 if plot.log_y else 2)  # decades only
+        self.item.getAxis("left").setTicks([LOG_TICKS] if plot.log_y else None)
         if any(series.style == "steps" for series in plot.series):
             self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
         else:
