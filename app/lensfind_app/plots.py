@@ -17,7 +17,10 @@ FEW_POINTS = 45  # up to here a click takes one point; beyond, a stretch of the 
 STRETCH_PIX = 20
 
 # pyqtgraph would label all nine steps of a decade, on top of each other.
-LOG_TICKS = [(np.log10(n) + e, f"{n * 10.0**e:g}") for e in range(-9, 9) for n in (1, 2, 5)]
+LOG_TICKS = [
+    [(np.log10(n) + e, f"{n * 10.0**e:g}") for e in range(-9, 9) for n in steps]
+    for steps in ((1,), (2, 5))
+]
 
 
 class PlotView(QStackedWidget):
@@ -38,7 +41,7 @@ class PlotView(QStackedWidget):
         self.item.setMenuEnabled(False)
         self.item.setContentsMargins(8, 8, 16, 8)
         self.item.showGrid(x=True, y=True, alpha=0.12)
-        self._legend = self.item.addLegend(labelTextColor=theme.TEXT)
+        self._legend = self.item.addLegend(labelTextColor=theme.TEXT, brush=f"{theme.PANEL}dd")
         for side in ("bottom", "left"):
             self.item.getAxis(side).enableAutoSIPrefix(False)
             self.item.getAxis(side).setTextPen(theme.QUIET)
@@ -57,9 +60,10 @@ class PlotView(QStackedWidget):
         self.item.clear()
         self.item.setTitle(escape(plot.title), color=theme.TEXT)
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
-        self.item.getAxis("bottom").setTicks([list(enumerate(plot.ticks))] if plot.ticks else None)
+        named = [list(enumerate(plot.ticks))] if plot.ticks else None
+        self.item.getAxis("bottom").setTicks(LOG_TICKS if plot.log_x else named)
         self.item.setLogMode(plot.log_x, plot.log_y)
-        self.item.getAxis("left").setTicks([LOG_TICKS] if plot.log_y else None)
+        self.item.getAxis("left").setTicks(LOG_TICKS if plot.log_y else None)
         if any(series.style == "steps" for series in plot.series):
             self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
         else:

@@ -23,7 +23,9 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] = ()) -
     unambiguous. An ID may stand in two rows only if they agree in the columns of ``using``.
     """
     theirs = table.text(table.require("id"))
-    if theirs == ids and len(set(theirs)) == len(theirs) > 0:
+    if not theirs:
+        raise LensfindError(f"{table.name} has a header and no rows; give a table with some.")
+    if theirs == ids and len(set(theirs)) == len(theirs):
         return np.arange(len(theirs))
     row_of = _index(theirs, table, using, set(ids))
     rows = [row_of.get(name, -1) for name in ids]

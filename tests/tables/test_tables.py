@@ -159,3 +159,9 @@ def test_the_users_cuts(cut, expected):
 def test_a_cut_is_only_arithmetic(cut):
     with pytest.raises(LensfindError):
         passing(table("id,a\nx,1\n"), cut)
+
+
+def test_a_table_with_no_rows_says_so(tmp_path):
+    (tmp_path / "t.csv").write_text("id,score\n")
+    with pytest.raises(LensfindError, match="no rows"):
+        match_rows(["a"], read_table(tmp_path / "t.csv"))
