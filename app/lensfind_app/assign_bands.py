@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QPixmap
 from PyQt6.QtWidgets import QGridLayout, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from lensfind_app import controls, theme
-from lensfind_app.grade.tiles import to_image
+from lensfind_app.grade.tiles import to_image, to_pixmap
 from lensfind_core.cutouts.assembly import Assembler
 from lensfind_core.cutouts.containers import read_planes
 from lensfind_core.cutouts.naming import ImageFile
@@ -73,8 +72,5 @@ def _preview(file: ImageFile) -> QLabel:
     except UnreadableError as error:
         shown.setText(str(error))
     else:
-        fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        shown.setPixmap(
-            QPixmap.fromImage(to_image(picture.render()).scaled(shown.size(), fit, smooth))
-        )
+        shown.setPixmap(to_pixmap(to_image(picture.render()), shown.size()))
     return shown

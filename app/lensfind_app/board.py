@@ -18,10 +18,8 @@ from PyQt6.QtWidgets import (
 from lensfind_app import theme
 from lensfind_app.grade.captions import Cell
 from lensfind_app.grade.cells import draw_cell
-from lensfind_app.grade.tiles import to_image
 from lensfind_app.plots import PlotView
 from lensfind_app.session import Session
-from lensfind_core.display.views import picture_of
 from lensfind_core.evaluation.exhibits import Drawable, Exhibit, Gallery, HeatMap, Plot, Tally
 
 SHOWN = 8  # of a gallery
@@ -118,17 +116,11 @@ class Strip(QWidget):
 
     def __init__(self, session: Session, gallery: Gallery) -> None:
         super().__init__()
-        cutouts, settings = session.review.cutouts, session.settings
+        cutouts = session.review.cutouts
         self._tiles: list[tuple[Cell, QImage | None]] = []
         for place in gallery.objects[gallery.objects < len(cutouts)][:SHOWN].tolist():
             sighting, cutout = cutouts.look(cutouts.ids[place])
-            image = (
-                to_image(
-                    picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
-                )
-                if cutout
-                else None
-            )
+            image = session.image_of(cutout) if cutout else None
             self._tiles.append((Cell(sighting.id, problem=sighting.problem), image))
         self.setFixedHeight(170)
         self.setCursor(Qt.CursorShape.PointingHandCursor)

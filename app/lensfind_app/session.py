@@ -17,7 +17,8 @@ from lensfind_app.grade.tiles import Tiles, to_image
 from lensfind_app.jobs import Jobs
 from lensfind_core.arrays import Floats
 from lensfind_core.batches import in_child_process
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.cutouts.collection import Cutout, Sighting
+from lensfind_core.display.views import picture_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.review.grading import Grading
@@ -86,6 +87,12 @@ class Session(QObject):
         """Whether names and all that goes with them are hidden, so that no test stands out."""
         return self.settings.mix_hidden or is_trial(self.settings.pass_name)
 
+    @property
+    def selected_ids(self) -> list[str]:
+        """The objects that the order's filter and top leave, best first."""
+        ids = self.review.cutouts.ids
+        return [ids[place] for place in self.grading.order.tolist()]
+
     @cached_property
     def truth(self) -> Truth | None:
         """Which objects are lenses, if anything says."""
@@ -95,6 +102,13 @@ class Session(QObject):
         """Return an entry in a view, at the present burnout."""
         picture = self.tiles.picture(entry, view, self.settings.stretch)
         return to_image(picture.render(self.settings.burnout)) if picture else None
+
+    def image_of(self, cutout: Cutout) -> QImage:
+        """Return a cutout from outside the page, as the page would show it."""
+        settings = self.settings
+        return to_image(
+            picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
+        )
 
     def position_of(self, sighting: Sighting) -> tuple[float, float] | None:
         """Return an object's own position, or else that in the attached table."""

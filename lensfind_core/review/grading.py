@@ -280,7 +280,9 @@ class Grading:
             if order.by == "likeness" and review.likeness is not None
             else review.scores
         )
-        listed = review.listed("picked" if order.picked else f"pass {review.settings.pass_name}")
+        listed = (
+            review.listed("picked") if order.picked else review.members(review.settings.pass_name)
+        )
         places = None if listed is None else review.cutouts.places(listed)
         return arrange(order, review.cutouts.ids, values, lambda: review_table(review), places)
 

@@ -24,7 +24,7 @@ def start_pass(review: Review, name: str, ids: Sequence[str], order: Order | Non
         raise LensfindError("No object is selected; change the filter first.")
     order = order or replace(settings.order, where="", top=None, picked="")
     with review.writing():
-        review.set_listed(f"pass {name}", ids)
+        review.set_members(name, ids)
         review.configure(passes=(*settings.passes, name), pass_name=name, order=order)
 
 
@@ -46,7 +46,7 @@ def start_trial(review: Review, truth: Truth, rng: np.random.Generator) -> None:
 
 def trial_percentiles(review: Review, pass_name: str) -> dict[str, float]:
     """Return the percentile at which a trial shows each of its objects; nothing for other passes."""
-    ids = (review.listed(f"pass {pass_name}") or []) if is_trial(pass_name) else []
+    ids = (review.members(pass_name) or []) if is_trial(pass_name) else []
     return {
         name: TRIAL_PERCENTILES[at // TRIAL_PAGE % len(TRIAL_PERCENTILES)]
         for at, name in enumerate(ids)

@@ -192,6 +192,14 @@ class Review:
         with self.writing():
             self.file.set(f"list {title}", list(ids))
 
+    def members(self, pass_name: str) -> list[str] | None:
+        """Return the objects of a pass, or None if it has them all."""
+        return self.listed(f"pass {pass_name}")
+
+    def set_members(self, pass_name: str, ids: Sequence[str]) -> None:
+        """Keep the objects of a pass."""
+        self.set_listed(f"pass {pass_name}", ids)
+
     def meet(self, sightings: Sequence[Sighting]) -> None:
         """Take note of what is under some entries now, so that grades follow their own pixels."""
         sightings = [sighting._replace(id=split_entry(sighting.id)[0]) for sighting in sightings]
@@ -202,9 +210,9 @@ class Review:
                 old: new for old, new in moved.items() if new and old not in self.cutouts
             }:
                 self.pages.rename(renamed)
-                for title in (f"pass {name}" for name in self.settings.passes):
-                    if (ids := self.listed(title)) is not None:
-                        self.set_listed(title, [renamed.get(name, name) for name in ids])
+                for pass_name in self.settings.passes:
+                    if (ids := self.members(pass_name)) is not None:
+                        self.set_members(pass_name, [renamed.get(name, name) for name in ids])
         self.add_scores([
             Scored(now)
             for now in sightings

@@ -16,6 +16,13 @@ from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
 from lensfind_core.sources import Source
 
+USUAL_OVERLAP = 6  # about so many independent graders are needed (Rojas et al. 2023)
+
+
+def graders_in(text: str) -> list[str]:
+    """Return the names that stand between commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
 
 def hands(count: int, graders: int, overlap: int, rng: np.random.Generator) -> list[list[int]]:
     """Return each grader's objects: equal shares, with partners that change from object to object."""
@@ -64,7 +71,7 @@ def deal(
             sign(review, grader)
             for at in hand:
                 review.registry.enrol(sightings[at])
-            review.set_listed("pass ", [sightings[at].id for at in hand])
+            review.set_members("", [sightings[at].id for at in hand])
             review.configure(order=Order(by="listed"), show_scores=False)  # for independent grades
         beside(path, ".lock").unlink()
         written[path] = len(hand)

@@ -34,13 +34,13 @@ def deal(
     from lensfind_core.publish.shortlist import shortlist
     from lensfind_core.teams import dealing
 
-    names = [name.strip() for name in graders.split(",") if name.strip()]
+    names = dealing.graders_in(graders)
     chosen = run(
         shortlist(
             opt.source_of(path, bands, pixel_scale, table, size, column), where=where, top=top
         )
     )
-    overlap = min(len(names), 6) if overlap is None else overlap
+    overlap = min(len(names), dealing.USUAL_OVERLAP) if overlap is None else overlap
     for file, count in run(
         dealing.deal(chosen.source, chosen.cutouts, chosen.ids, names, overlap, out, seed)
     ).items():

@@ -20,8 +20,7 @@ FIRST = "first"
 
 def new_pass(desk: "Desk") -> None:
     """Start a pass over the objects that the filter leaves."""
-    session = desk.session
-    ids = [session.review.cutouts.ids[place] for place in session.grading.order.tolist()]
+    session, ids = desk.session, desk.session.selected_ids
     prompt = (
         f"Grade these {len(ids):,} objects afresh. Earlier grades are kept.\nA name for the pass:"
     )

@@ -8,6 +8,7 @@ from lensfind_app import dialogs, tasks
 from lensfind_core.batches import in_child_process
 from lensfind_core.publish.catalogue import Selection, export
 from lensfind_core.tables.sky import KnownLenses
+from lensfind_core.teams import dealing
 
 if TYPE_CHECKING:
     from lensfind_app.desk import Desk
@@ -19,7 +20,7 @@ def export_catalogue(desk: "Desk", *, selected: bool = False) -> None:
     """Write the whole catalogue, or the objects that the order's filter and top leave."""
     session = desk.session
     if out := dialogs.ask_where(desk, "Export the catalogue", "candidates", dialogs.EXPORTS):
-        selection = Selection(ids=frozenset(_selected(desk))) if selected else None
+        selection = Selection(ids=frozenset(desk.session.selected_ids)) if selected else None
         work = in_child_process(partial(export, session.review.path, out, selection))
         session.jobs.start(
             work, lambda rows: session.said.emit(f"Exported {rows:,} objects to {out}.")
@@ -28,7 +29,7 @@ def export_catalogue(desk: "Desk", *, selected: bool = False) -> None:
 
 def contact_sheet(desk: "Desk") -> None:
     """Draw the selected objects, in the present view."""
-    session, ids = desk.session, _selected(desk)[:SHEET_OBJECTS]
+    session, ids = desk.session, desk.session.selected_ids[:SHEET_OBJECTS]
     if out := dialogs.ask_where(
         desk, f"Contact sheet of the first {len(ids):,}", "sheet", dialogs.SHEETS
     ):
@@ -41,14 +42,13 @@ def contact_sheet(desk: "Desk") -> None:
 
 def deal(desk: "Desk") -> None:
     """Deal the selected objects out to a team."""
-    session, ids = desk.session, _selected(desk)
+    session, ids = desk.session, desk.session.selected_ids
     text = dialogs.ask_text(
         desk, "Deal", f"Who shall grade these {len(ids):,} objects? Names, between commas:"
     )
-    graders = [name.strip() for name in (text or "").split(",") if name.strip()]
-    choices = [str(count) for count in range(min(len(graders), 6), 0, -1)] + [
-        str(n) for n in range(7, len(graders) + 1)
-    ]
+    graders = dealing.graders_in(text or "")
+    usual = min(len(graders), dealing.USUAL_OVERLAP)
+    choices = [str(n) for n in (*range(usual, 0, -1), *range(usual + 1, len(graders) + 1))]
     overlap = graders and dialogs.ask_choice(
         desk, "Deal", "How many of them see each object?", choices
     )
@@ -65,8 +65,3 @@ def mark_known(desk: "Desk") -> None:
     """Ask for a catalogue of known lenses."""
     if path := dialogs.ask_table(desk, "Known lenses: name, ra and dec"):
         desk.session.set_known(KnownLenses(path), path)
-
-
-def _selected(desk: "Desk") -> list[str]:
-    ids = desk.session.review.cutouts.ids
-    return [ids[place] for place in desk.session.grading.order.tolist()]

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, Qt
-from PyQt6.QtGui import QPixmap, QPolygonF
+from PyQt6.QtGui import QPolygonF
 from PyQt6.QtWidgets import QLabel
 
 from lensfind_app import theme
-from lensfind_app.grade.tiles import to_image
+from lensfind_app.grade.tiles import to_pixmap
 from lensfind_app.plots import CLICK_PIX, PlotView
 from lensfind_app.session import Session
 from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.display.views import picture_of
 from lensfind_core.evaluation.exhibits import Map, Plot, Series
 
 PREVIEW_PIX = 150
@@ -50,17 +49,7 @@ class MapView(PlotView):
         cutout = self.cutouts.look(self.ids[gaps.argmin()])[1] if near else None
         self.preview.setVisible(cutout is not None)
         if cutout is not None:
-            settings = self._session.settings
-            image = to_image(
-                picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
-            )
-            fit, smooth = (
-                Qt.AspectRatioMode.KeepAspectRatio,
-                Qt.TransformationMode.SmoothTransformation,
-            )
-            self.preview.setPixmap(
-                QPixmap.fromImage(image.scaled(self.preview.size(), fit, smooth))
-            )
+            self.preview.setPixmap(to_pixmap(self._session.image_of(cutout), self.preview.size()))
             x, y = (
                 min(round(along) + 16, room - PREVIEW_PIX)
                 for along, room in ((at.x(), self.width()), (at.y(), self.height()))

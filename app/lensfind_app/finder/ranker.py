@@ -57,7 +57,7 @@ class Ranker(QObject):
         review = self._review
         own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
         learnt = review.settings.scores_key.endswith(tasks.LEARNT)
-        dealt = review.listed("pass ") is not None  # a share of a team's work, to be graded blind
+        dealt = review.members("") is not None  # a share of a team's work, to be graded blind
         if (
             own
             and not (learnt or dealt)

@@ -5,7 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
-from PyQt6.QtGui import QImage
+from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtGui import QImage, QPixmap
 
 from lensfind_core.arrays import Bytes
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
@@ -94,3 +95,9 @@ def to_image(values: Bytes) -> QImage:
     return QImage(data, width, height, width * channels, kind).convertToFormat(
         QImage.Format.Format_RGB32
     )
+
+
+def to_pixmap(image: QImage, room: QSize) -> QPixmap:
+    """Return an image as large as fits in ``room``, for a label."""
+    fit, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+    return QPixmap.fromImage(image.scaled(room, fit, smooth))
