@@ -79,8 +79,8 @@ class Roc:
 
     def beaten(self, objects: Indices) -> Floats:
         """Return the share of non-lenses below some objects. Its mean over lenses is their AUC."""
-        levels = self.levels[objects]
-        return 1 - (self.fpr[levels] + self.fpr[levels + 1]) / 2
+        levels, fpr = self.levels[objects], self.fpr
+        return 1 - (fpr[levels] + fpr[levels + 1]) / 2
 
     def standing(self, ties: float = 0.5) -> Floats:
         """Return how high each object ranks, from 0 to 1, were half of all objects lenses.

@@ -121,9 +121,9 @@ class Review:
 
     def marks_by_pass(self) -> dict[str, Marks]:
         """Return every object's mark in each pass that counts, from the first."""
-        found = {name: self._unjudged() for name in self.settings.passes if not is_trial(name)}
         if len(self.settings.passes) == 1:
             return {"": self.marks.copy()}
+        found = {name: self._unjudged() for name in self.settings.passes if not is_trial(name)}
         for (key, name, showing, field), value in self.history.values.items():
             record = self.registry.records[key]
             place = None if record.displaced else self.cutouts.place(record.id)

@@ -206,8 +206,7 @@ class CompareWorkspace(QWidget):
                 figures.score_plot(r, unknown) for r in contest.rankings if not r.is_grade
             ]
         truth = self._truth if self._truth and not self._truth.stand_in else None
-        eyes = eye_exhibits(self._session.review, truth)
-        sections["My eyes"] = lambda: eyes
+        sections["My eyes"] = partial(eye_exhibits, self._session.review, truth)
         if contest and (team := contest.team):
             sections["Team"] = lambda: list(team.exhibits())
         return sections
@@ -251,11 +250,9 @@ class CompareWorkspace(QWidget):
         if comparison and (
             out := dialogs.ask_where(self, "Save a report", "report", "HTML (*.html)")
         ):
-            work = write_report(
-                out,
-                comparison.summary,
-                self._sections(),
-                comparison.truth.ids,
-                session.review.cutouts,
-            )
+            sections = self._sections()
+            eyes = sections["My eyes"]()  # now: only this thread may read the review
+            sections["My eyes"] = lambda: eyes
+            ids, cutouts = comparison.truth.ids, session.review.cutouts
+            work = write_report(out, comparison.summary, sections, ids, cutouts)
             session.jobs.start(work, lambda _: session.said.emit(f"Wrote {out}."))

@@ -57,6 +57,7 @@ class FinderWorkspace(QWidget):
         self._model, self._coverage = theme.label(wrap=True), theme.label(wrap=True)
         self._histogram = PlotView()
         self.settings = QLineEdit()
+        self.settings.setPlaceholderText("C=10 keep=100")
         self.lab = Lab(session, self._lesson, show_objects)
         self.lab.chosen.connect(self._add_settings)
         self._labels: Path | None = None
@@ -117,7 +118,6 @@ class FinderWorkspace(QWidget):
         self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
         self._learn.setEnabled(bool(review.settings.scores_key) and not busy)
-        self.settings.setPlaceholderText("C=10 keep=100")
         self.settings.setToolTip(
             ", ".join(["C, gamma, keep", *FEATURE_SETTINGS[self.finder.currentData()]])
         )
