@@ -5,18 +5,16 @@ generator cancels the work.
 """
 
 import os
-import signal
-import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lensfind_core.errors import LensfindError
+from lensfind_core.errors import KILLED, LensfindError
+from lensfind_core.pools import become_child, on_threads
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
     from multiprocessing.connection import Connection
 
 T = TypeVar("T")
@@ -54,25 +52,10 @@ def in_batches(
     stage: str, compute: Callable[[Sequence[Item]], T], items: Sequence[Item], *, size: int = 32
 ) -> Iterator[tuple[Progress, T]]:
     """Yield ``compute`` of each batch of ``items``, in order, using every allowed core."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from joblib import cpu_count
-    from threadpoolctl import threadpool_limits
-
-    workers = cpu_count()
     starts = range(0, len(items), size)
-    ahead = iter(starts)
-    running: deque[Future[T]] = deque()
-    pool = ThreadPoolExecutor(workers)
-    try:
-        with threadpool_limits(1):  # the batches fill the cores; BLAS threads would only spin
-            for start in starts:
-                while len(running) < 2 * workers and (first := next(ahead, None)) is not None:
-                    running.append(pool.submit(compute, items[first : first + size]))
-                result = running.popleft().result()
-                yield Progress(stage, min(start + size, len(items)), len(items)), result
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(on_threads(compute, (items[at : at + size] for at in starts))) as results:
+        for start, result in zip(starts, results, strict=True):
+            yield Progress(stage, min(start + size, len(items)), len(items)), result
 
 
 def gather(
@@ -108,10 +91,7 @@ def in_child_process(task: Callable[[], Work[T]]) -> Work[T]:
             try:
                 kind, content = receiver.recv()
             except EOFError:
-                raise LensfindError(
-                    "The background work was killed, most likely for want of memory; "
-                    "close other programs or use fewer objects."
-                ) from None
+                raise LensfindError(KILLED) from None
             if kind == "error":
                 raise content
             if kind == "result":
@@ -126,8 +106,7 @@ def in_child_process(task: Callable[[], Work[T]]) -> Work[T]:
 
 
 def _serve(task: Callable[[], Work[object]], sender: "Connection") -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl+C does
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    become_child()
     if hasattr(os, "nice"):
         os.nice(10)
     try:
@@ -135,11 +114,3 @@ def _serve(task: Callable[[], Work[object]], sender: "Connection") -> None:
     except Exception as error:
         error.add_note(traceback.format_exc())
         sender.send(("error", error))
-
-
-def _die_with_parent() -> None:
-    import multiprocessing
-
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -7,7 +7,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from lensfind_core.errors import LensfindError, reason
+from lensfind_core.errors import LensfindError, UnwritableError, reason
+
+
+class UnusableError(LensfindError):
+    """A file is damaged, of another kind, or of a format that is no longer read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +60,12 @@ class Schema:
             raise
         return copy
 
+    def verify(self, connection: sqlite3.Connection, path: Path) -> None:
+        """Refuse a file with any damaged page."""
+        with self.explaining(path, "read"):
+            if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self._foreign(path)
+
     def describes(self, path: Path) -> bool:
         """Tell whether ``path`` is such a file, from the ID at byte 68 of SQLite's header."""
         try:
@@ -71,9 +81,10 @@ class Schema:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise LensfindError(
+            raise UnwritableError(
                 f"Cannot {verb} the {self.name} {path} ({reason(error)}); "
-                "check that the disk has room and that you may write there."
+                "check that the disk has room and that you may write there.",
+                path,
             ) from error
         except sqlite3.DatabaseError as error:
             raise self._foreign(path) from error
@@ -81,8 +92,10 @@ class Schema:
     def _check(self, connection: sqlite3.Connection, path: Path | None) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != self.application_id:
             raise self._foreign(path)
-        if connection.execute("PRAGMA user_version").fetchone()[0] > self.version:
+        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) < self.version:
+            raise self._foreign(path)
+        if version > self.version:
             raise LensfindError(f"{path} was written by a newer lensfind; upgrade to open it.")
 
     def _foreign(self, path: Path | None) -> LensfindError:
-        return LensfindError(f"{path} is damaged or is no lensfind {self.name}; give another file.")
+        return UnusableError(f"{path} is damaged or is no lensfind {self.name}; give another file.")

@@ -1,13 +1,14 @@
 """Writing files safely, and where lensfind keeps its own."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 
-from lensfind_core.errors import LensfindError, reason
+from lensfind_core.errors import LensfindError, UnwritableError, reason
 
 
 def data_folder() -> Path:
@@ -42,9 +43,29 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def copy_file(path: Path, out: Path) -> None:
+    """Copy a file, whole or not at all."""
+    with replacing(out) as scratch:
+        shutil.copyfile(path, scratch)
+
+
+def remove_files(paths: Iterable[Path]) -> int:
+    """Remove those of ``paths`` that exist, and return the bytes freed."""
+    freed = 0
+    for path in filter(Path.is_file, paths):
+        freed += path.stat().st_size
+        try:
+            path.unlink()
+        except OSError as error:
+            raise LensfindError(
+                f"Cannot remove {path} ({reason(error)}); check who owns it."
+            ) from error
+    return freed
+
+
 def cannot_write(path: Path, error: Exception) -> LensfindError:
     """Return the error for a failed write."""
-    return LensfindError(f"Cannot write {path} ({reason(error)}); choose another place.")
+    return UnwritableError(f"Cannot write {path} ({reason(error)}); choose another place.", path)
 
 
 def refuse_overwrite(out: Path | None, *inputs: str | Path | None) -> None:

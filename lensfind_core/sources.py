@@ -78,6 +78,10 @@ class Source:
         plain = path.name.lower() in ("cutouts", "images", "public", "data", "stamps")
         return f"{path.parent.name}/{path.name}" if plain else path.name.removesuffix(MOCK_SUFFIX)
 
+    def key_for(self, model_id: str) -> str:
+        """Return the name under which a model's scores are kept. How the data is read counts too."""
+        return f"{model_id} {','.join(self.bands)} {self.pixel_scale_arcsec or ''}".strip()
+
     @property
     def assembler(self) -> Assembler:
         """What the user has said about bands and pixels."""
@@ -99,6 +103,7 @@ class Source:
         if given is None:
             return stored
         said = {f.name: value for f in fields(given) if (value := getattr(given, f.name))}
+        said.pop("columns", None)  # they belong to a table
         if given.table:
             said |= {"columns": given.columns, "size_pix": given.size_pix}
         merged = replace(stored, **said)

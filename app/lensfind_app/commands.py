@@ -8,7 +8,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMenu
 
-from lensfind_app.errands import objects, passes, publishing
+from lensfind_app.errands import objects, passes, publishing, screening
 from lensfind_core.display.views import VIEWS
 from lensfind_core.publish.neighbours import WEB_VIEWERS
 from lensfind_core.review.columns import TAGS
@@ -60,6 +60,7 @@ COMMANDS = (
     Command("File", "Open a stack or a review…", ("Ctrl+Shift+O",), lambda w: w.ask_to_open(folder=False)),
     Command("File", "Open the demo", (), lambda w: w.open_demo()),
     Command("File", "Attach a table…", ("Ctrl+T",), lambda w: w.ask_for_table(), "review"),
+    Command("File", "Save the review elsewhere…", ("Ctrl+Shift+S",), lambda w: w.save_elsewhere(), "review"),
     review("File", "Mark known lenses…", "", publishing.mark_known),
     review("File", "Export the catalogue…", "Ctrl+E", publishing.export_catalogue),
     review("File", "Export the selection…", "Ctrl+Shift+E", partial(publishing.export_catalogue, selected=True)),
@@ -104,6 +105,13 @@ COMMANDS = (
     grid("Finder", "Learn from my grades", "L", lambda d: d.session.ranker.learn()),
     grid("Finder", "More like this", "M", lambda d: d.session.more_like_this()),
     review("Finder", "Stop", "Ctrl+.", lambda d: d.session.ranker.cancel()),
+    review("Screen", "Screen out artifacts and stars", "Ctrl+K", lambda d: d.session.screener.screen()),
+    grid("Screen", "Show what was rejected, or the rest", "X", lambda d: d.session.toggle_rejected()),
+    review("Screen", "Train a filter on my artifact tags", "", lambda d: d.session.screener.train()),
+    review("Screen", "Save that filter…", "", screening.save_filter),
+    review("Screen", "Load an artifact filter…", "", partial(screening.load_model, "filter")),
+    review("Screen", "Load a star classifier…", "", partial(screening.load_model, "classifier")),
+    grid("Screen", "Forget the screening and its models", "", lambda d: d.session.forget_screening()),
     grid("Eyes", "Practise: show the truth after each page", "", passes.toggle_practice, ticked_by="practice"),
     grid("Eyes", "Mix in painted lenses and repeats", "", passes.toggle_hidden, ticked_by="mix_hidden"),
     grid("Eyes", "Start a burnout trial", "", passes.burnout_trial),

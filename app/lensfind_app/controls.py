@@ -32,10 +32,16 @@ def choice(items: Iterable[tuple[str, Any]], changed: Callable[[], object]) -> Q
     made = QComboBox()
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    for text, value in items:
-        made.addItem(text, value)
+    offer(made, items)
     made.activated.connect(lambda _: changed())
     return made
+
+
+def offer(box: QComboBox, items: Iterable[tuple[str, Any]]) -> None:
+    """Replace the items of a `choice`."""
+    box.clear()
+    for text, value in items:
+        box.addItem(text, value)
 
 
 def choose(box: QComboBox, value: object) -> None:

@@ -21,6 +21,7 @@ class Desk(QWidget):
         self.grade = GradeWorkspace(session)
         self.stage = self.grade.stage
         self.status = StatusLine(session)
+        self.status.rejected.clicked.connect(lambda: self.show_workspace("Grade"))
         self.tabs = QTabBar()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.setDrawBase(False)

@@ -18,6 +18,7 @@ EXPORTS = (
 SHEETS = "PDF (*.pdf);;PNG (*.png)"
 PLOTS = f"{SHEETS};;SVG (*.svg)"
 MODELS = "Models (*.lfmodel);;All files (*)"
+REVIEWS = "Reviews (*.lensfind)"
 DATA = "Stacks and reviews (*.npy *.npz *.h5 *.hdf5 *.fits *.lensfind);;All files (*)"
 
 

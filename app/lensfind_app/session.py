@@ -1,7 +1,7 @@
 """One open review, as the widgets see it. They show its state and forward commands to it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from lensfind_app import tasks
 from lensfind_app.finder.ranker import Ranker
 from lensfind_app.grade.tiles import Tiles, to_image
 from lensfind_app.jobs import Jobs
-from lensfind_core.arrays import Floats
+from lensfind_app.screener import Screener
 from lensfind_core.batches import in_child_process
 from lensfind_core.cutouts.collection import Cutout, Sighting
 from lensfind_core.display.views import picture_of
@@ -27,12 +27,12 @@ from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.marks import UNSEEN
 from lensfind_core.review.pages import split_entry
 from lensfind_core.review.passes import trial_percentiles
-from lensfind_core.review.positions import listed_positions
+from lensfind_core.review.positions import Whereabouts
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
+from lensfind_core.screening.verdicts import SCREENED
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
-from lensfind_core.tables.sky import KnownLenses
 
 PREFETCH_DELAY_MS = 20  # so that the page is on the screen before the next one takes the CPU
 
@@ -53,10 +53,13 @@ class Session(QObject):
         self.tiles = Tiles(review.cutouts)
         self.cleanup = ExitStack()
         self.tiles.percentiles = trial_percentiles(review, review.settings.pass_name)
-        self._known_names: dict[Sighting, str] = {}
+        self.sky = Whereabouts(review)
         self.ranker = Ranker(review, self.jobs)
         self.ranker.scored.connect(self.marks_changed)
         self.ranker.said.connect(self.said)
+        self.screener = Screener(review, self.jobs)
+        self.screener.screened.connect(self.settings_changed)
+        self.screener.said.connect(self.said)
         self._prefetch = QTimer(self)
         self._prefetch.setSingleShot(True)
         self._prefetch.setInterval(PREFETCH_DELAY_MS)
@@ -109,29 +112,6 @@ class Session(QObject):
         return to_image(
             picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
         )
-
-    def position_of(self, sighting: Sighting) -> tuple[float, float] | None:
-        """Return an object's own position, or else that in the attached table."""
-        if sighting.ra_deg is not None and sighting.dec_deg is not None:
-            return sighting.ra_deg, sighting.dec_deg
-        place = self.review.cutouts.place(split_entry(sighting.id)[0])
-        ra, dec = (np.nan, np.nan) if place is None else self._listed_positions[place].tolist()
-        return (ra, dec) if np.isfinite(ra + dec) else None
-
-    def known_as(self, sighting: Sighting) -> str:
-        """Return the known lens at an object's position, if any."""
-        if (
-            sighting not in self._known_names
-            and self._known
-            and (position := self.position_of(sighting))
-        ):
-            (self._known_names[sighting],), _ = self._known.match(*np.array([position]).T)
-        return self._known_names.get(sighting, "")
-
-    def set_known(self, known: KnownLenses, path: Path) -> None:
-        """Mark the lenses of a catalogue."""
-        self._known, self._known_names = known, {}
-        self.configure(known=str(path))
 
     def set_truth(self, path: Path) -> None:
         """Take a table as the truth, if it is one."""
@@ -239,6 +219,26 @@ class Session(QObject):
             self.grading.start_over(replace(self.settings.order, **order))
         self.settings_changed.emit()
 
+    def toggle_rejected(self) -> None:
+        """Show only what screening has rejected, or go back to the rest."""
+        if not self.settings.screening.key:
+            raise LensfindError("Nothing has been screened yet; press Ctrl+K.")
+        self.start_over(
+            rejected="hide" if self.settings.order.rejected == "only" else "only", picked=""
+        )
+
+    def forget_screening(self) -> None:
+        """Go on as if nothing had been screened."""
+        where = self.settings.order.where
+        uses = any(name in where.casefold() for name in (*SCREENED, "rejected"))
+        self.screener.forget()
+        self.start_over(rejected="hide", where="" if uses else where)
+
+    def catch_up(self) -> None:
+        """Score and screen what has not been, or has changed since."""
+        self.ranker.score_if_unscored()
+        self.screener.resume()
+
     def more_like_this(self) -> None:
         """Order the objects by their likeness to the highlighted one."""
         if target := self.grading.highlighted:
@@ -275,20 +275,6 @@ class Session(QObject):
             self.page_changed.emit()
             self._prefetch.start()
 
-    @cached_property
-    def _listed_positions(self) -> Floats:
-        with suppress(
-            LensfindError
-        ):  # a table whose positions make no sense still has its other columns
-            return listed_positions(self.review)
-        return np.full((len(self.review.cutouts), 2), np.nan)
-
-    @cached_property
-    def _known(self) -> KnownLenses | None:
-        with suppress(LensfindError):  # the export says so if it is gone
-            return KnownLenses(self.settings.known) if self.settings.known else None
-        return None
-
     def _prefetch_next(self) -> None:
         self.tiles.prefetch(self.grading.upcoming(), self.settings.view, self.settings.stretch)
 
@@ -298,3 +284,5 @@ class Session(QObject):
             with self._turning():
                 self.review.meet([seen for seen in sightings if seen.id not in on_screen])
         self.review.checked = True
+        if sightings:
+            self.catch_up()

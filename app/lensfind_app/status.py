@@ -1,5 +1,6 @@
 """The status line: progress, counts by grade, pace, and the jobs that are running."""
 
+import numpy as np
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QSizePolicy, QWidget
 
@@ -27,11 +28,21 @@ class StatusLine(QWidget):
         self._bar.setFixedSize(110, 8)
         self._bar.setTextVisible(False)
         self.cancel = controls.button("Cancel", self._cancel)
+        self.rejected = controls.button("", session.toggle_rejected)
+        self.rejected.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 0, 10, 0)
         layout.setSpacing(16)
-        for widget in (self.progress, self.counts, self.message, self.job, self._bar, self.cancel):
+        for widget in (
+            self.progress,
+            self.counts,
+            self.rejected,
+            self.message,
+            self.job,
+            self._bar,
+            self.cancel,
+        ):
             layout.addWidget(widget, widget is self.message)
         self._fade, self._tick = QTimer(self), QTimer(self)
         self._fade.setSingleShot(True)
@@ -40,6 +51,7 @@ class StatusLine(QWidget):
         session.said.connect(self.say)
         session.marks_changed.connect(self._show_counts)
         session.page_changed.connect(self._show_counts)
+        session.screener.screened.connect(self._show_counts)
         session.jobs.changed.connect(self._show_job)
         self._show_counts()
         self._show_job()
@@ -52,14 +64,19 @@ class StatusLine(QWidget):
     def _show_counts(self) -> None:
         review, grading = self._session.review, self._session.grading
         counts, name = marks.counts(review.marks), review.settings.pass_name
-        shown = review.marks[grading.order] if grading.selective else review.marks
-        seen = int((shown >= marks.PASSED).sum())
-        selection = (
-            f" selected from {len(review.marks):,}" if len(shown) < len(review.marks) else ""
-        )
+        shown, total = grading.arrangement.count, len(review.marks)
+        seen = np.count_nonzero((review.marks >= marks.PASSED) & grading.arrangement.shown)
+        selection = f" selected from {total:,}" if shown < total else ""
+        self.rejected.setVisible(bool(review.settings.screening.key))
+        if review.settings.screening.key:
+            only, count = (
+                review.settings.order.rejected == "only",
+                np.count_nonzero(review.rejected),
+            )
+            self.rejected.setText(f"{count:,} rejected: {'back to the rest' if only else 'show'}")
         pace = f"   {grading.objects_an_hour:,.0f} an hour" if grading.objects_an_hour else ""
         self.progress.setText(
-            f"{name}   Page {review.pages.index + 1}   {seen:,} of {len(shown):,}{selection} seen{pace}".lstrip()
+            f"{name}   Page {review.pages.index + 1}   {seen:,} of {shown:,}{selection} seen{pace}".lstrip()
         )
         parts = [(GRADE_COLOURS[g], f"<b>{g}:</b> {counts[g]:,}") for g in reversed(marks.GRADES)]
         parts.append((theme.QUIET, f"passed {counts[marks.PASSED]:,}"))
@@ -79,7 +96,7 @@ class StatusLine(QWidget):
             job.cancel()
             self.say(
                 "Cancelled. Scores so far are kept."
-                if job.latest.stage == "Scoring"
+                if job.latest.stage in ("Scoring", "Screening")
                 else "Cancelled."
             )
             self._show_job()

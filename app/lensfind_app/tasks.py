@@ -1,22 +1,28 @@
 """The slow work that the window and the command line share. Each task can run in a child process."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Drawable, Exhibit
-from lensfind_core.files import refuse_overwrite
+from lensfind_core.files import file_stamp, refuse_overwrite
 from lensfind_core.finder.method import Method
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import grades_on
 from lensfind_core.review.opening import copy_review
+from lensfind_core.review.settings import Screening
 from lensfind_core.sources import Source
 from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.table import Table
+from lensfind_resources import path_of
 
 if TYPE_CHECKING:
     from lensfind_core.finder.material import Material
@@ -45,6 +51,7 @@ class ModelInUse(NamedTuple):
     path: str
     summary: str
     scores_key: str
+    stamp: str
 
 
 def load_finder(model: Path | None, cutouts: Cutouts) -> "tuple[Finder, Path, str]":
@@ -73,16 +80,63 @@ def rank(
     source: Source, model: Path | None, keep_in: Path, lesson: Lesson | None = None
 ) -> Work[None]:
     """Score the data for a review; with a ``lesson``, train the model first."""
-    from lensfind_core.finder.scoring import score, scores_key
+    from lensfind_core.finder.scoring import score
 
     if lesson and model:
         yield from train_to_file(source, lesson, model)
     cutouts = source.open()
     finder, path, summary = load_finder(model, cutouts)
     finder.check_fits(cutouts)
-    key = scores_key(finder, source)
-    yield Progress("Scoring", batch=ModelInUse(str(path), summary, key))
+    key = source.key_for(finder.id)
+    yield Progress("Scoring", batch=ModelInUse(str(path), summary, key, file_stamp(path)))
     yield from score(finder, cutouts, keep_in=keep_in, key=key, keep_features=True)
+
+
+def screen(
+    source: Source, models: Screening, keep_in: Path, is_real: dict[str, bool] | None = None
+) -> Work[None]:
+    """Screen the data for a review; with labels, train the filter first."""
+    from lensfind_core.screening.applying import screen_cutouts
+    from lensfind_core.screening.inputs import Input
+    from lensfind_core.screening.model import load
+    from lensfind_core.screening.questions import ARTIFACTS, MIN_STELLARITY, STARS
+    from lensfind_core.screening.training import train_on
+
+    data = Input.open(source)
+    assert data.cutouts is not None
+    if is_real is not None:
+        labels = Table(
+            {"is_real": np.array([is_real.get(name, np.nan) for name in data.ids], float)}
+        )
+        tagged = replace(
+            data, name="Your tags", tables=[(labels, np.arange(len(labels))), *data.tables]
+        )
+        trained = (yield from train_on(tagged, ARTIFACTS)).classifier
+        trained.save(Path(models.filter))
+        yield Progress("Screening", batch=f"The filter is {trained.summary}.")
+    both, seeing = (
+        [load(ARTIFACTS, models.filter), load(STARS, models.classifier)],
+        data.passes.seeing,
+    )
+    key = source.key_for(
+        f"{both[0].id} {both[1].id} {zlib.crc32(seeing.tobytes()) if (seeing > 0).any() else 0}"
+    )
+    work = screen_cutouts(both, data.cutouts, seeing, keep_in=keep_in, key=key)
+    limits: dict[str, Any] = {"min_p_real": both[0].threshold(), "max_stellarity": MIN_STELLARITY}
+    yield Progress(
+        "Screening", batch=replace(models, key=key, stamp=screening_stamp(source, models), **limits)
+    )
+    yield from work
+
+
+def screening_stamp(source: Source, models: Screening) -> str:
+    """Return a token that changes with any file that screening depends on, the cutouts apart."""
+    paths = (
+        source.table,
+        models.filter or path_of("artifacts.lfmodel"),
+        models.classifier or path_of("stars.lfmodel"),
+    )
+    return source.key_for(" ".join(file_stamp(path) for path in paths if path))
 
 
 def diagnose(source: Source, lesson: Lesson, name: str) -> Work[list[Exhibit]]:
@@ -116,7 +170,12 @@ def diagnose_to_folder(
 
 
 def learn_from_grades(
-    model: Path, keep_in: Path, key: str, labels: dict[str, bool], out: Path
+    model: Path,
+    keep_in: Path,
+    key: str,
+    ids: Sequence[str],
+    graded: dict[int, tuple[bool, bytes]],
+    out: Path,
 ) -> Work[int]:
     """Correct a model by grades, keep its scores, and save it; return how many grades it took."""
     from lensfind_core.finder.learning import learn
@@ -127,7 +186,7 @@ def learn_from_grades(
         raise LensfindError(
             f"{model} has changed since it gave these scores; press Ctrl+R to score again."
         )
-    finder = yield from learn(before, keep_in, key, labels, key + LEARNT)
+    finder = yield from learn(before, keep_in, key, ids, graded, key + LEARNT)
     finder.save(out)
     return finder.training.grades - before.training.grades
 

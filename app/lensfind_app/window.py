@@ -1,9 +1,10 @@
 """The main window: it opens and closes reviews, and tells the user what went wrong."""
 
 import gc
-import traceback
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
@@ -16,11 +17,13 @@ from lensfind_app.banner import Banner
 from lensfind_app.demo import demo_source
 from lensfind_app.desk import Desk
 from lensfind_app.keys import KeysDialog
+from lensfind_app.mishaps import MishapDialog
 from lensfind_app.session import Session
 from lensfind_app.start import StartPage
 from lensfind_core.cutouts.regrouping import AmbiguousError
-from lensfind_core.errors import LensfindError
-from lensfind_core.review.file import default_path, is_review
+from lensfind_core.errors import LensfindError, UnwritableError
+from lensfind_core.review.copying import save_copy
+from lensfind_core.review.file import SCHEMA, ReviewFile, default_path, is_review
 from lensfind_core.review.opening import DataMovedError, open_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
@@ -128,6 +131,18 @@ class Window(QMainWindow):
             self._show_review(open_review(path=path))
             raise
 
+    def save_elsewhere(self, path: Path | None = None) -> None:
+        """Copy a review, by default the open one, and go on in the copy."""
+        if out := dialogs.ask_where(self, "Save the review elsewhere", "copy", dialogs.REVIEWS):
+            if self.session and path in (None, self.session.review.path):
+                save_copy(self.session.review.file, out)
+            else:
+                with closing(ReviewFile(path, copy=True)) as file:
+                    save_copy(file, out)
+            self.open(Source.of(out))
+            if self.session:
+                self.session.said.emit(f"Grades now go to {out}. Open that file from now on.")
+
     def close_review(self) -> None:
         """Go back to the start page."""
         self._show_page(StartPage(self))
@@ -149,14 +164,19 @@ class Window(QMainWindow):
 
     def report(self, error: BaseException) -> None:
         """Show an error. Grading goes on."""
-        if isinstance(error, LensfindError):
+        if not isinstance(error, LensfindError):
+            self.mishap.tell(error)
+        elif (
+            isinstance(error, UnwritableError) and (path := error.path) and self._holds_grades(path)
+        ):
+            self.banner.tell(str(error), lambda: self.attempt(lambda: self.save_elsewhere(path)))
+        else:
             self.banner.tell(str(error))
-            return
-        traceback.print_exception(error)
-        self.banner.tell(
-            f"lensfind met an error of its own ({type(error).__name__}: {error}). "
-            "The grades on the screen are saved; the details are in the terminal."
-        )
+
+    @cached_property
+    def mishap(self) -> MishapDialog:
+        """The dialog for errors of lensfind's own."""
+        return MishapDialog(self)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped(event):
@@ -168,6 +188,9 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self._show_page(QWidget())
+
+    def _holds_grades(self, path: Path) -> bool:
+        return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
 
     def _show_review(self, review: Review) -> None:
         session = Session(review)
@@ -182,7 +205,7 @@ class Window(QMainWindow):
         title = f"{review.source.name}, graded by {review.grader}"
         self.setWindowTitle(f"{title} – lensfind")
         recent.remember(review.path, title)
-        session.ranker.score_if_unscored()
+        session.catch_up()
         if session.notes:
             desk.status.say(" ".join(session.notes))
 

@@ -15,6 +15,7 @@ from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.fitsfile import FitsFile
 from lensfind_core.cutouts.limits import FEW_BANDS, check_size
+from lensfind_core.cutouts.mapping import Mapped
 from lensfind_core.cutouts.planes import Plane, as_pixels
 from lensfind_core.errors import UnreadableError
 from lensfind_core.extras import import_extra
@@ -169,7 +170,7 @@ class _Field:
         return self._column[part]
 
 
-def _mapped(file: IO[bytes], path: str) -> AnyArray:
+def _mapped(file: IO[bytes], path: str) -> AnyArray | Mapped:
     """Map the array that starts at the position of ``file``."""
     npy = np.lib.format
     first = npy.read_magic(file) == (1, 0)
@@ -181,7 +182,7 @@ def _mapped(file: IO[bytes], path: str) -> AnyArray:
     if not np.prod(shape):
         return np.empty(shape, dtype)
     try:
-        return np.asarray(np.memmap(path, dtype, "r", file.tell(), shape, "F" if fortran else "C"))
+        return Mapped(path, dtype, file.tell(), shape, fortran=fortran)
     except (ValueError, OverflowError):
         raise UnreadableError(f"is truncated: it claims the shape {shape}") from None
 

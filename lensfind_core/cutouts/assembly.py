@@ -59,6 +59,7 @@ class Assembler:
                 raise UnreadableError("every pixel is NaN or masked")
             if not np.nan_to_num(pixels).any():
                 raise UnreadableError("is blank: every pixel is zero")
+        position = position or reference.position_deg
         if position is None and reference.wcs:
             position = reference.wcs.to_sky(*reference.centre_pix)
         ra_deg, dec_deg = position if position and math.isfinite(sum(position)) else (None, None)

@@ -1,11 +1,12 @@
 """A cutout, and a lazy collection of them."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -91,6 +92,21 @@ class Cutouts(ABC):
     def places(self, ids: Iterable[str]) -> Indices:
         """Return the places of those of ``ids`` that are in the collection."""
         return np.array([at for at in map(self._places.get, ids) if at is not None], np.intp)
+
+    def stamps_at(self, places: Indices) -> Iterator[str]:
+        """Yield the `stamp` of many objects."""
+        return (self.stamp(self.ids[place]) for place in places)
+
+    def reading_order(self) -> Indices:
+        """Return all places, in the order in which they are quickest to read."""
+        return np.arange(len(self))
+
+    def part(self, places: Indices) -> Self:
+        """Return some of the objects, small enough to send to a process that reads them itself."""
+        part = copy.copy(self)
+        vars(part).pop("_places", None)
+        part.ids, part.notes = [self.ids[place] for place in places.tolist()], ()
+        return part
 
     def look(self, object_id: str) -> tuple[Sighting, Cutout | None]:
         """Read an object without ever raising: a bad one gives its problem and no cutout."""

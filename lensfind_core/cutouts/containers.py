@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from lensfind_core.cutouts import arrayfiles
+from lensfind_core.cutouts.alerts import read_alert
 from lensfind_core.cutouts.arrayfiles import ArrayFile
 from lensfind_core.cutouts.fitsbands import read_fits
 from lensfind_core.cutouts.naming import ImageFile, kind_of
@@ -66,6 +67,8 @@ def _read(path: str, band: str | None) -> list[Plane]:
     kind = kind_of(path)
     if kind == "fits":
         return read_fits(path, band)
+    if kind == "alert":
+        return read_alert(path)
     if kind == "picture":
         return read_picture(path, band)
     return ARRAY_OPENERS[kind](path).planes(None)

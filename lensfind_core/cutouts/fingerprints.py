@@ -28,6 +28,11 @@ def parts(whole: bytes) -> list[bytes]:
     return [whole[start : start + SIZE] for start in range(0, len(whole), SIZE)]
 
 
+def digest(whole: bytes) -> int:
+    """Return one 64-bit number for all of a fingerprint; 0 for none."""
+    return sum(map(int.from_bytes, parts(whole))) % 2**64
+
+
 def same_object(one: bytes, other: bytes) -> bool:
     """Tell whether two fingerprints share a band."""
     return one == other or not set(parts(one)).isdisjoint(parts(other))

@@ -16,6 +16,7 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray, Pixels
 from lensfind_core.cutouts.header import BLOCK, CARD, Header
+from lensfind_core.cutouts.mapping import Mapped
 from lensfind_core.cutouts.planes import as_pixels
 from lensfind_core.cutouts.wcs import Wcs, read_wcs
 from lensfind_core.errors import UnreadableError
@@ -36,9 +37,7 @@ class FitsImage:
     shape: tuple[int, ...]
     name: str = ""
     hdu: Any = None
-    floats: AnyArray | None = field(
-        default=None, repr=False
-    )  # the values, if they need no decoding
+    floats: AnyArray | Mapped | None = field(default=None, repr=False)  # if they need no decoding
     band: str | None = None
     mask: "tuple[FitsImage, int] | None" = None  # with the bits that mean a bad pixel
 
@@ -94,7 +93,7 @@ class FitsFile:
             self._zipped = start.startswith(b"\x1f\x8b")
             if not self._zipped and not start.startswith(b"SIMPLE"):
                 raise UnreadableError("is not a FITS file" if start else "is empty")
-            if len(start) == self._size and not self._zipped and (image := _lone_floats(start)):
+            if len(start) == self._size and not self._zipped and (image := lone_floats(start)):
                 self.extensions = [image]
                 return
             self._fits = _open(path)
@@ -126,7 +125,7 @@ class FitsFile:
         self.check_whole(image)
         if image.floats is None and not self._zipped and (kind := _float_type(image.header)):
             start = image.hdu.get_offsets()["data_start"]
-            image.floats = np.asarray(np.memmap(self.path, kind, "r", start, image.shape))
+            image.floats = Mapped(self.path, kind, start, image.shape)
 
     def _extensions(self, file: io.FileIO) -> list[FitsImage]:
         file.seek(0)
@@ -146,7 +145,7 @@ class FitsFile:
         return found
 
 
-def _lone_floats(content: bytes) -> FitsImage | None:
+def lone_floats(content: bytes) -> FitsImage | None:
     """Return the image of a file that is one header and its floats, and nothing else.
 
     Most cutouts are such files, and opening one with fitsio takes three times as long as this.

@@ -1,7 +1,9 @@
 """Cutouts that have a file each, or a file a band."""
 
 from pathlib import Path
+from typing import Self
 
+from lensfind_core.arrays import Indices
 from lensfind_core.cutouts.assembly import Assembler
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.containers import read_planes
@@ -33,6 +35,11 @@ class FolderCutouts(Cutouts):
 
     def stamp(self, object_id: str) -> str:
         return " ".join([file_stamp(file.path) for file in self._objects[object_id]])
+
+    def part(self, places: Indices) -> Self:
+        part = super().part(places)
+        part._objects = {name: self._objects[name] for name in part.ids}
+        return part
 
     def _read(self, object_id: str) -> Cutout:
         planes = [plane for file in self._objects[object_id] for plane in read_planes(file)]

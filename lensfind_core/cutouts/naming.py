@@ -14,6 +14,7 @@ KINDS = {
     **dict.fromkeys(["png", "jpg", "jpeg", "tif", "tiff"], "picture"),
     **dict.fromkeys(["h5", "hdf5", "hdf"], "hdf5"),
     **{suffix: suffix for suffix in ("npy", "npz", "zarr")},
+    "avro": "alert",
 }
 LAYOUTS = presets("layouts")
 _GAP = r"[-_. ]"

@@ -48,7 +48,7 @@ def find_objects(
             notes += more
         elif kind is None:
             raise LensfindError(
-                f"{path} is no FITS, NumPy, HDF5 or picture file; open the cutouts."
+                f"{path} is no FITS, NumPy, HDF5, alert or picture file; open the cutouts."
             )
         else:
             folders.append(Found((), [str(path)], [stem]))
@@ -87,7 +87,7 @@ def _stacks(objects: Objects, notes: list[str]) -> dict[str, Stack]:
     stacks: dict[str, Stack] = {}
     problems = []
     for at, (name, files) in enumerate(objects.items()):
-        if kind == "picture" or (at == FEW_FILES and not stacks):
+        if kind in ("picture", "alert") or (at == FEW_FILES and not stacks):
             break
         try:
             stack = _open_stack(files, alone=alone)

@@ -17,6 +17,7 @@ class Plane:
     wcs: Wcs | None = None
     pixel_scale_arcsec: float | None = None
     white: float | None = None
+    position_deg: tuple[float, float] | None = None  # of the centre, where there is no WCS
 
     @property
     def centre_pix(self) -> tuple[float, float]:

@@ -26,7 +26,7 @@ def scan(root: Path) -> tuple[list[Found], list[str]]:
     _walk(str(root), (), by_kind, notes, set())
     if not by_kind:
         raise LensfindError(
-            f"{root} holds no FITS, NumPy, HDF5, Zarr or picture files; "
+            f"{root} holds no FITS, NumPy, HDF5, Zarr, alert or picture files; "
             "choose the folder that has the cutouts."
         )
     counts = Counter({kind: sum(len(f.paths) for f in found) for kind, found in by_kind.items()})

@@ -1,10 +1,11 @@
 """Cutouts that are cut from survey tiles as they are asked for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from lensfind_core.tables.meanings import has_positions, positions_deg
 from lensfind_core.tables.table import Table, distinct
 
 DEFAULT_SIZE_PIX = 101
+OPEN_TILES = 16
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ class TileCutouts(Cutouts):
         tiles, assembler, notes = find_objects(paths, assembler)
         self.ids = catalogue_ids(catalogue)
         self.size_pix = size_pix
-        self._tiles = list(tiles.values())
-        self._stamps = [" ".join(file_stamp(f.path) for f in files) for files in self._tiles]
-        self._layers = lru_cache(maxsize=16)(partial(_open_layers, self._tiles))
+        self._tiles = dict(enumerate(map(tuple, tiles.values())))
+        self._stamps = {
+            at: " ".join(file_stamp(f.path) for f in files) for at, files in self._tiles.items()
+        }
+        self._open = lru_cache(maxsize=OPEN_TILES)(_open_layers)
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
         self.placed = int(np.count_nonzero(self._tile_of >= 0))
@@ -79,16 +83,36 @@ class TileCutouts(Cutouts):
         self.bands, self.notes = self.assembler.bands, notes
 
     def stamp(self, object_id: str) -> str:
-        at = self._places[object_id]
-        tile = self._stamps[self._tile_of[at]] if self._tile_of[at] >= 0 else ""
-        return f"{tile}@{self._first[at]},{self._second[at]},{self.size_pix}"
+        return next(self.stamps_at(np.array([self._places[object_id]])))
+
+    def stamps_at(self, places: Indices) -> Iterator[str]:
+        for start in range(0, len(places), 10_000):
+            some = places[start : start + 10_000]
+            columns = (
+                values[some].tolist() for values in (self._tile_of, self._first, self._second)
+            )
+            for tile, first, second in zip(*columns, strict=True):
+                yield f"{self._stamps.get(tile, '')}@{first},{second},{self.size_pix}"
+
+    def reading_order(self) -> Indices:
+        return np.lexsort((self._y // self.size_pix, self._tile_of))
+
+    def part(self, places: Indices) -> Self:
+        part = super().part(places)
+        for name in ("_tile_of", "_first", "_second", "_x", "_y"):
+            setattr(part, name, getattr(self, name)[places])
+        used = set(part._tile_of.tolist()) - {-1}
+        part._tiles = {at: self._tiles[at] for at in used}
+        part._stamps = {at: self._stamps[at] for at in used}
+        part._open = _open_in_worker
+        return part
 
     def position_deg(self, object_id: str) -> tuple[float, float] | None:
         """Return an object's place in the catalogue."""
         at = self._places[object_id]
         return (float(self._first[at]), float(self._second[at])) if self._on_sky else None
 
-    def stamps(self, object_id: str) -> list[tuple[Layer, Plane, tuple[int, int]]]:
+    def cut_bands(self, object_id: str) -> list[tuple[Layer, Plane, tuple[int, int]]]:
         """Cut each band through its own WCS, over one field, with no resampling."""
         at = self._places[object_id]
         if (tile := int(self._tile_of[at])) < 0:
@@ -110,8 +134,11 @@ class TileCutouts(Cutouts):
         return cut
 
     def _read(self, object_id: str) -> Cutout:
-        planes = [plane for _, plane, _ in self.stamps(object_id)]
+        planes = [plane for _, plane, _ in self.cut_bands(object_id)]
         return self.assembler.cutout(object_id, planes, self.position_deg(object_id))
+
+    def _layers(self, tile: int) -> list[Layer]:
+        return self._open(self._tiles[tile], self._stamps[tile])
 
     def _place(self, catalogue: Table, notes: list[str]) -> list[list[str | None]]:
         """Find each object's tile and pixel; return the bands of each tile."""
@@ -177,13 +204,17 @@ def catalogue_ids(catalogue: Table) -> list[str]:
     """Return an ID for every row: its own, made distinct, or else its number from 0."""
     column = catalogue.find("id")
     names = catalogue.text(column) if column else [""] * len(catalogue)
-    return distinct([name or str(row) for row, name in enumerate(names)])
+    return distinct(names if all(names) else [n or str(row) for row, n in enumerate(names)])
 
 
-def _open_layers(tiles: list[list[ImageFile]], tile: int) -> list[Layer]:
-    return [
-        layer for file in tiles[tile] for layer in naming_file(file.path, partial(_layers_of, file))
-    ]
+def _open_layers(files: tuple[ImageFile, ...], _stamp: str) -> list[Layer]:
+    return [layer for file in files for layer in naming_file(file.path, partial(_layers_of, file))]
+
+
+@lru_cache(maxsize=OPEN_TILES)
+def _open_in_worker(files: tuple[ImageFile, ...], stamp: str) -> list[Layer]:
+    """Open a tile once for all the parts that a worker is sent."""
+    return _open_layers(files, stamp)
 
 
 def _layers_of(named: ImageFile) -> list[Layer]:

@@ -63,7 +63,7 @@ def write_stamps(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
         if done % 200 == 0:
             yield Progress("Cutting", done, len(tiles))
         try:
-            stamps = tiles.stamps(object_id)
+            stamps = tiles.cut_bands(object_id)
         except UnreadableError as error:
             problems[object_id] = str(error)
             continue

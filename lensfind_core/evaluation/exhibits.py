@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
+from lensfind_core.tables.table import Table, text_column
 
 MAX_POINTS = 1500
 
@@ -45,6 +46,15 @@ class Tally:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     objects: Mapping[tuple[int, int], Indices] = field(default_factory=dict)
+
+    def table(self) -> Table:
+        """Return it for a file."""
+        return Table(
+            {
+                name: text_column([row[at] for row in self.rows])
+                for at, name in enumerate(self.headings)
+            }
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.special import expit
 
-from lensfind_core.arrays import Flags, Floats, Indices, Pixels
-from lensfind_core.batches import Work, in_batches
+from lensfind_core.arrays import AnyArray, Flags, Floats, Indices, Pixels
+from lensfind_core.batches import Progress, Work
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.svm import rbf, squared_distances
-from lensfind_core.scores import Scored, ScoreFile
+from lensfind_core.pools import on_threads
+from lensfind_core.scores.file import ScoreFile
 
 MAX_GRADED = 1500
 STRENGTH = 4.0  # the prior variance of the correction to a logit
@@ -58,42 +59,48 @@ def correction(standard: Pixels, logits: Floats, is_lens: Flags) -> tuple[Pixels
 
 
 def learn(
-    finder: Finder, keep_in: Path, key: str, labels: Mapping[str, bool], new_key: str
+    finder: Finder,
+    keep_in: Path,
+    key: str,
+    ids: Sequence[str],
+    graded: Mapping[int, tuple[bool, bytes]],
+    new_key: str,
 ) -> Work[Finder]:
-    """Return ``finder`` corrected by ``labels``, and keep its scores under ``new_key``."""
-    with closing(ScoreFile(keep_in)) as file:
-        known, (ids, standard) = file.read(key), file.read_features(key)
-        graded = np.array([at for at, name in enumerate(ids) if name in labels], np.intp)
-        if not graded.size:
+    """Return ``finder`` corrected by grades, and keep its scores under ``new_key``.
+
+    ``graded`` gives, by place in ``ids``, whether an object is a lens and its fingerprint.
+    """
+    with ScoreFile(keep_in, ids) as file:
+        known, rows = file.read(key), dict[int, AnyArray]()
+        scores = np.clip(known["score"], 1e-15, 1 - 1e-15)
+        logits, used = np.log(scores / (1 - scores)), np.fromiter(graded, np.intp)
+        used = used[~np.isnan(logits[used])]
+        used = used[_most_telling(logits[used], np.array([graded[at][0] for at in used], bool))]
+        wanted = np.isin(np.arange(len(ids)), used)
+        for places, standard in file.features(key):
+            rows |= dict(
+                zip(places[wanted[places]].tolist(), standard[wanted[places]], strict=True)
+            )
+        if not rows:
             raise LensfindError(
                 "No scored object has a grade of 0, 1, 3 or 4 yet; grade a page first."
             )
-        scores = np.clip([known[name].score for name in ids], 1e-15, 1 - 1e-15)
-        logits = np.log(scores / (1 - scores))
-        is_lens = np.array([labels[ids[at]] for at in graded.tolist()])
-        chosen = _most_telling(logits[graded], is_lens)
-        graded, is_lens = graded[chosen], is_lens[chosen]
-        support = standard[graded].astype(np.float32)
-        weights, gamma = correction(support, logits[graded], is_lens)
+        used, support = np.array(list(rows)), np.array(list(rows.values()), np.float32)
+        weights, gamma = correction(support, logits[used], np.array([graded[at][0] for at in used]))
 
-        def change_of(rows: Sequence[int]) -> Pixels:
-            return (
-                rbf(squared_distances(standard[rows].astype(np.float32), support), gamma) @ weights
-            )
+        def change_of(block: tuple[Indices, AnyArray]) -> tuple[Indices, Pixels]:
+            distances = squared_distances(block[1].astype(np.float32), support)
+            return block[0], rbf(distances, gamma) @ weights
 
-        for progress, change in in_batches("Reranking", change_of, range(len(ids)), size=512):
-            logits[progress.done - len(change) : progress.done] += change
-            yield progress
-        used = {ids[at] for at in graded.tolist()}
-        new = dict(zip(ids, expit(logits).tolist(), strict=True))
-        file.add(
-            new_key,
-            (
-                Scored(old.sighting, new.get(name, old.score), old.trained_on or name in used)
-                for name, old in known.items()
-            ),
-        )
-    prints = np.frombuffer(b"".join(known[name].sighting.fingerprint for name in used), "<u8")
+        done = 0
+        with closing(on_threads(change_of, file.features(key))) as changes:
+            for places, change in changes:
+                known["score"][places] = expit(logits[places] + change)
+                yield Progress("Reranking", done := min(done + len(places), len(ids)), len(ids))
+        known["trained_on"][used] = True
+        file.drop(new_key)
+        file.add(new_key, known)
+    prints = np.frombuffer(b"".join(graded[at][1] for at in used), "<u8")
     training = replace(finder.training, grades=finder.training.grades + len(used))
     return replace(
         finder,

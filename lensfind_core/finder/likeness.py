@@ -1,26 +1,33 @@
 """Finding objects like one, by the features that were kept while scoring."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from lensfind_core.arrays import Floats
 from lensfind_core.errors import LensfindError
-from lensfind_core.scores import ScoreFile
+from lensfind_core.scores.file import ScoreFile
+
+FOR_THE_MEAN = 16  # every so many objects
 
 
-def likeness(keep_in: Path, key: str, object_id: str, ids: Sequence[str]) -> Floats:
+def likeness(keep_in: Path, key: str, place: int, ids: Sequence[str]) -> Floats:
     """Return the cosine between the features of one object and each of ``ids``, or NaN."""
-    with closing(ScoreFile(keep_in)) as file:
-        scored, standard = file.read_features(key)
-    if object_id not in scored:
-        raise LensfindError(
-            f"{object_id} has no score from a finder yet; wait for it, or press Ctrl+R."
-        )
-    rows = standard.astype(np.float32)
-    rows -= rows.mean(axis=0)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
-    cosines = dict(zip(scored, (rows @ rows[scored.index(object_id)]).tolist(), strict=True))
-    return np.array([cosines.get(name, np.nan) for name in ids])
+    cosines, own, sums, count = np.full(len(ids), np.nan), None, np.float32(0), 0
+    with ScoreFile(keep_in, ids) as file:
+        for places, standard in file.features(key):
+            own = next(iter(standard[places == place]), own)
+            sample = standard[:: FOR_THE_MEAN if count > 10_000 else 1]
+            sums, count = sums + sample.sum(axis=0, dtype=np.float32), count + len(sample)
+        if own is None:
+            raise LensfindError(
+                f"{ids[place]} has no score from a finder yet; wait for it, or press Ctrl+R."
+            )
+        mean = sums / count
+        direction = (own - mean) / (np.linalg.norm(own - mean) + 1e-9)
+        for places, standard in file.features(key):
+            rows = standard.astype(np.float32)
+            rows -= mean
+            cosines[places] = rows @ direction / (np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-9)
+    return cosines

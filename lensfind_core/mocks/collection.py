@@ -2,24 +2,30 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from lensfind_core.batches import Work, gather
+from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.writing import card, make_empty_folder, write_fits
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.files import replacing
+from lensfind_core.mocks.artifacts import ARTIFACTS
 from lensfind_core.mocks.scene import Scene
 from lensfind_core.mocks.survey import Survey, survey_named
-from lensfind_core.tables.table import Table, text_column
+from lensfind_core.pools import Pool, on_threads
+from lensfind_core.tables.table import Table, integer_column, text_column
 from lensfind_core.tables.writing import write_table
 
+BATCH = 32
 MAX_COUNT = 10_000_000
 # Raise this with any change to the simulator, so that scores kept for the old pixels are dropped.
-VERSION = 1
+VERSION = 2
 
 
 class MockCutouts(Cutouts):
@@ -39,19 +45,20 @@ class MockCutouts(Cutouts):
         """Return the survey that `save_recipe` described."""
         try:
             recipe = json.loads(path.read_text())
-            return cls(survey_named(recipe.pop("survey")), **recipe)
+            share = recipe.pop("artifact_share", 0)
+            return cls(replace(survey_named(recipe.pop("survey")), artifact_share=share), **recipe)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise LensfindError(f"Cannot read {path} ({reason(error)}); make it again.") from error
 
     def scene(self, object_id: str) -> Scene:
         """Return what an object really is."""
-        return Scene(self.survey, self.seed, self._places[object_id], self.lens_fraction)
+        return Scene(self.survey, self.seed, self._numbers(object_id)[0], self.lens_fraction)
 
     def stamp(self, object_id: str) -> str:
-        return f"{VERSION} {self.survey.title} {self.seed} {self.lens_fraction}"
+        return f"{VERSION} {self.survey.title} {self.seed} {self.lens_fraction} {self.survey.artifact_share}"
 
     def truth(self, ids: Sequence[str] | None = None) -> Table:
-        """Return ``id, is_lens, kind, einstein_radius_arcsec, arc_snr``."""
+        """Return ``id, is_lens, kind, einstein_radius_arcsec, arc_snr, is_real, is_star``."""
         ids = self.ids if ids is None else ids
         scenes = [self.scene(object_id) for object_id in ids]
         columns = {
@@ -60,23 +67,26 @@ class MockCutouts(Cutouts):
             "kind": text_column([scene.kind for scene in scenes]),
             "einstein_radius_arcsec": np.round([s.einstein_radius_arcsec for s in scenes], 4),
             "arc_snr": np.round([scene.arc_snr for scene in scenes], 2),
+            "is_real": np.array([scene.kind not in ARTIFACTS for scene in scenes], np.int64),
+            "is_star": integer_column([None if s.kind in ARTIFACTS else s.is_star for s in scenes]),
         }
         return Table(columns, "the mock survey's truth", {"einstein_radius_arcsec": "arcsec"})
 
-    def write(self, folder: Path) -> Work[None]:
+    def write(self, folder: Path, pool: Pool = on_threads) -> Work[None]:
         """Write a FITS cube for each object, and ``truth.csv``."""
         make_empty_folder(folder)
-        cards = [
-            card("BANDS", ",".join(self.bands)),
-            *(card(f"BAND{at}", band) for at, band in enumerate(self.bands)),
-            card("PIXSCALE", self.survey.pixel_scale_arcsec),
-        ]
-
-        def write_one(object_id: str) -> None:
-            write_fits(folder / f"{object_id}.fits", self[object_id].pixels, cards)
-
-        yield from gather("Simulating", write_one, self.ids)
+        starts = range(0, len(self), BATCH)
+        parts = (self.part(np.arange(at, min(at + BATCH, len(self)))) for at in starts)
+        with closing(pool(partial(_write_cubes, folder), parts)) as written:
+            for start, _ in zip(starts, written, strict=True):
+                yield Progress("Simulating", start, len(self))
         write_table(self.truth(), folder / "truth.csv")
+
+    @staticmethod
+    def _numbers(object_id: str) -> tuple[int, int]:
+        """Return the index of an object, and that of its pass."""
+        index, _, visit = object_id.removeprefix("mock").partition("-")
+        return int(index), int(visit or 0)
 
     def _read(self, object_id: str) -> Cutout:
         return Cutout(
@@ -87,9 +97,18 @@ class MockCutouts(Cutouts):
         )
 
 
-def save_recipe(path: Path, survey: str, count: int, seed: int, lens_fraction: float) -> None:
-    """Write a small file that opens as a mock survey."""
-    recipe = {"survey": survey, "count": count, "seed": seed, "lens_fraction": lens_fraction}
+def _write_cubes(folder: Path, mocks: MockCutouts) -> None:
+    cards = [
+        card("BANDS", ",".join(mocks.bands)),
+        *(card(f"BAND{at}", band) for at, band in enumerate(mocks.bands)),
+        card("PIXSCALE", mocks.survey.pixel_scale_arcsec),
+    ]
+    for object_id in mocks:
+        write_fits(folder / f"{object_id}.fits", mocks[object_id].pixels, cards)
+
+
+def save_recipe(path: Path, **recipe: object) -> None:
+    """Write a small file that opens as a mock survey; see `MockCutouts.load`."""
     if not path.exists() or path.read_text() != json.dumps(recipe):
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(recipe))

@@ -52,6 +52,15 @@ def as_picture(pixels: Pixels, survey: Survey, rng: Generator) -> Pixels:
     return np.round(255 * np.clip(light, 0, 1)).astype(np.float32)
 
 
+def starlight(u: Pixels, v: Pixels, rng: Generator) -> Pixels:
+    """Return a star of unit peak, with spikes along ``u`` and ``v`` and the disc of its ghost."""
+    radius = np.hypot(u, v)
+    spikes = sum(np.exp(-np.minimum(a * a, 30) / 1.5) for a in (u, v)) / (1 + (radius / 6) ** 1.5)
+    ghost = 1 / (1 + np.exp(np.clip((radius - rng.uniform(10, 60)) / 1.5, -30, 30)))
+    core = (1 + (radius / 2.5) ** 2) ** -1.8
+    return np.asarray(core + rng.uniform(0, 0.01) * spikes + rng.uniform(0, 2e-4) * ghost)
+
+
 def _frame(pixels: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     """Return coordinates from a random pixel, at a random angle."""
     _, height, width = pixels.shape
@@ -72,16 +81,7 @@ def _uneven_sky(pixels: Pixels, rng: Generator) -> None:
 
 
 def _bright_star(pixels: Pixels, rng: Generator) -> None:
-    """A saturated star with spikes and the ring of its reflection."""
-    u, v = _frame(pixels, rng)
-    radius = np.hypot(u, v)
-    spikes = sum(np.exp(-np.minimum(a * a, 30) / 1.5) for a in (u, v)) / (1 + (radius / 6) ** 1.5)
-    ghost = 1 / (1 + np.exp(np.clip((radius - rng.uniform(10, 60)) / 1.5, -30, 30)))
-    star = (
-        (1 + (radius / 2.5) ** 2) ** -1.8
-        + rng.uniform(0, 0.01) * spikes
-        + rng.uniform(0, 2e-4) * ghost
-    )
+    star = starlight(*_frame(pixels, rng), rng)
     peak = 10 ** rng.uniform(3, 5)
     for plane in pixels:
         plane += np.minimum(star * (peak * rng.uniform(0.3, 1)), rng.uniform(2000, 8000))

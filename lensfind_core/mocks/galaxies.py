@@ -158,6 +158,17 @@ def star(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     canvas.add_point(0, 0, flux * colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5)))
 
 
+def point(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A star as bright as the galaxy would be."""
+    canvas.add_point(0, 0, galaxy.fluxes(canvas, rng, 1))
+
+
+def plain_disc(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A smooth disc, which may be so small that only good seeing resolves it."""
+    shape = replace(galaxy.ellipse, radius=galaxy.ellipse.radius * rng.uniform(0.4, 1.6))
+    canvas.add_sersic(shape, rng.uniform(0.6, 1.5), galaxy.fluxes(canvas, rng, 1, 0.6))
+
+
 def irregular(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     """A small, distant disc: an old centre amid young stars that lie to one side, in clumps."""
     size = float(np.clip(0.5 * galaxy.einstein_radius_arcsec, 0.5, 1.8)) * rng.uniform(0.7, 1.3)
@@ -220,4 +231,6 @@ KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
     **{
         kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star, irregular)
     },
+    "point": point,
+    "disc": plain_disc,
 }

@@ -9,6 +9,7 @@ from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks import galaxies
 from lensfind_core.mocks.arcs import add_arcs, as_group, draw_lens, signal_to_noise
+from lensfind_core.mocks.artifacts import ARTIFACTS, artifact_light
 from lensfind_core.mocks.canvas import Canvas
 from lensfind_core.mocks.survey import Survey, draw
 
@@ -24,16 +25,24 @@ class Scene:
     """What one object is. Making it is cheap; `render` does the work.
 
     The arcs have a random stream of their own. So a lens without them is, pixel for pixel, what
-    the same scene would be as a plain elliptical.
+    the same scene would be as a plain elliptical. Each ``visit`` has its own PSF and noise.
     """
 
-    def __init__(self, survey: Survey, seed: int, index: int, lens_fraction: float = 0.5) -> None:
+    def __init__(
+        self, survey: Survey, seed: int, index: int, lens_fraction: float = 0.5, visit: int = 0
+    ) -> None:
         self.survey = survey
         self._seeds = [[seed, index, stream] for stream in range(4)]
+        self._seeds[3] += [visit] if visit else []
         rng = np.random.default_rng(self._seeds[0])
         deflector, contaminant = _pick(survey.deflectors, rng), _pick(survey.contaminants, rng)
         self.kind = "lens" if rng.random() < lens_fraction else contaminant
         self.host = deflector if self.is_lens else contaminant  # what it is, arcs apart
+        self._artifact_seed = [seed, index, 6]
+        if survey.artifact_share:
+            chance, which = np.random.default_rng(self._artifact_seed).random(2)
+            if chance < survey.artifact_share:
+                self.kind, self.host = list(ARTIFACTS)[int(which * len(ARTIFACTS))], "nothing"
         self.galaxy = galaxies.draw_galaxy(
             draw(survey.galaxy_mag, rng), draw(survey.einstein_radius_arcsec, rng), rng
         )
@@ -44,6 +53,11 @@ class Scene:
     def is_lens(self) -> bool:
         """Whether it has arcs."""
         return self.kind == "lens"
+
+    @property
+    def is_star(self) -> bool:
+        """Whether it is a single point of light."""
+        return self.kind in ("star", "point")
 
     @property
     def einstein_radius_arcsec(self) -> float:
@@ -69,7 +83,7 @@ class Scene:
         psfs = sky.moffat(
             fwhms,
             rng.uniform(survey.moffat_beta[0], survey.moffat_beta[1]),
-            math.exp(rng.normal(0, 0.05)),
+            math.exp(rng.normal(0, survey.psf_stretch)),
         )
         galaxies.KINDS[self.host](sky, self.galaxy, sky_rng)
         galaxies.field(
@@ -83,7 +97,13 @@ class Scene:
             add_arcs(lensed, lens, arc_rng, quasar=arc_rng.random() < survey.quasar_share)
             arcs = lensed.observed(psfs)
             arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise) or 1)
-        return Rendering(self._with_noise(light + arcs, rng), arcs)
+        pixels = self._with_noise(light + arcs, rng)
+        if self.kind in ARTIFACTS:
+            fwhm_pix = float(fwhms.mean()) / survey.pixel_scale_arcsec
+            rng = np.random.default_rng([*self._artifact_seed, 1])
+            noise = survey.noise.astype(np.float32)[:, None, None]
+            pixels += noise * artifact_light(self.kind, pixels.shape, fwhm_pix, rng)
+        return Rendering(pixels, arcs)
 
     def _with_noise(self, light: Pixels, rng: np.random.Generator) -> Pixels:
         sky_noise = self.survey.noise.astype(np.float32)[:, None, None]

@@ -47,11 +47,13 @@ class Survey:
     size_pix: int = 101
     seeing_scatter: float = 0.25
     moffat_beta: Sequence[float] = (2.2, 2.6)
+    psf_stretch: float = 0.05  # the scatter in the logarithm of its axis ratio
     neighbours: float = 3.0  # in a cutout, on average
     poisson_level: float = 60.0  # a source this many times the noise doubles a pixel's variance
     centring_pix: float = 0.5
     group_offset: float = 0.0  # of a wide lens's mass from its galaxy, in Einstein radii
     quasar_share: float = 0.06  # of the lenses
+    artifact_share: float = 0.0  # of all objects
     deflectors: dict[str, float] = field(default_factory=lambda: {"elliptical": 1})
     contaminants: dict[str, float] = field(default_factory=lambda: CONTAMINANTS)
 

@@ -18,19 +18,24 @@ from lensfind_resources import presets
 class VariedMocks(MockCutouts):
     """A family of ``varied.toml``: ground, space or pictures."""
 
-    def __init__(self, family: str, count: int, seed: int) -> None:
-        super().__init__(replace(survey_named("kids"), title=f"varied {family}"), count, seed)
+    def __init__(self, family: str, count: int, seed: int, artifact_share: float = 0) -> None:
+        super().__init__(
+            replace(survey_named("kids"), title=f"varied {family}", artifact_share=artifact_share),
+            count,
+            seed,
+        )
         self.family = family
 
     def scene(self, object_id: str) -> Scene:
-        index, family = self._places[object_id], presets("varied")[self.family]
+        index, family = self._numbers(object_id)[0], presets("varied")[self.family]
         survey = _draw_survey(family, np.random.default_rng([self.seed, index, 4]))
+        survey = replace(survey, artifact_share=self.survey.artifact_share)
         return Scene(survey, self.seed, index, self.lens_fraction)
 
     def _read(self, object_id: str) -> Cutout:
         scene, rng = (
             self.scene(object_id),
-            np.random.default_rng([self.seed, self._places[object_id], 5]),
+            np.random.default_rng([self.seed, self._numbers(object_id)[0], 5]),
         )
         survey = scene.survey
         pixels = spoil(scene.render().pixels / survey.noise.astype(np.float32)[:, None, None], rng)

@@ -12,12 +12,18 @@ from lensfind_core.arrays import AnyArray, Floats
 from lensfind_core.batches import Work
 from lensfind_core.files import refuse_overwrite
 from lensfind_core.publish.formats import check_format, write_catalogue
-from lensfind_core.review.columns import departed, mark_columns, note_columns, review_table
+from lensfind_core.review.columns import (
+    departed,
+    mark_columns,
+    note_columns,
+    record_keys,
+    review_table,
+)
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import Positions
 from lensfind_core.review.review import Review
 from lensfind_core.tables.cuts import passing
-from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_name
+from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_names
 from lensfind_core.tables.table import Table, blank_at, text_column
 
 DESCRIPTIONS = {
@@ -30,6 +36,9 @@ DESCRIPTIONS = {
     "rank": "1 for the highest score",
     "trained_on": "1 if the model learnt from this object",
     "probability": "The chance of being a lens, at the stated base rate",
+    "p_real": "The chance of being no artifact",
+    "stellarity": "1 for a star, 0 for a galaxy",
+    "rejected": "1 if screening took it for an artifact or a star",
     "problem": "Why it cannot be read",
     "grader": "Who graded it",
     "name": "IAU-style name, from the truncated position",
@@ -67,13 +76,7 @@ def catalogue(review: Review, known: str = "") -> Work[Table]:
     """
     order, positions = np.argsort(-review.scores, kind="stable"), Positions(review)
     places = yield from positions.find(order)
-    review.meet(
-        [
-            sighting
-            for sighting in positions.seen.values()
-            if sighting.problem and not sighting.fingerprint
-        ]
-    )
+    review.meet(positions.unreadable)
     gone, table = departed(review), review_table(review)
     records, rows = [record for _, record, _ in gone], np.append(order, np.full(len(gone), -1))
     ids = table.columns["id"][order].tolist()
@@ -85,7 +88,7 @@ def catalogue(review: Review, known: str = "") -> Work[Table]:
         "its ID now holds other pixels" if r.displaced else "is no longer in the data"
         for r in records
     ]
-    prints = [*(positions.seen[name].fingerprint for name in ids), *(b"" for _ in gone)]
+    digests = np.append(positions.seen["digest"][order], np.zeros(len(gone), np.uint64))
     own = {
         "id": text_column([*ids, *(name for name, _, _ in gone)]),
         "ra": ra,
@@ -96,13 +99,13 @@ def catalogue(review: Review, known: str = "") -> Work[Table]:
         **{name: blank_at(table.columns[name], rows) for name in ("score", "rank", "trained_on")},
         "problem": text_column(problems),
         "grader": text_column([review.grader] * len(rows)),
-        "name": text_column(list(map(iau_name, ra.tolist(), dec.tolist()))),
+        "name": text_column(iau_names(ra, dec)),
         **note_columns(
             review,
-            [*(review.registry.keys.get(name, -1) for name in ids), *(r.key for r in records)],
+            np.append(record_keys(review)[order], np.array([r.key for r in records], np.intp)),
         ),
     }
-    own["duplicate_of"] = _duplicates(own["id"], ra, dec, prints)
+    own["duplicate_of"] = _duplicates(own["id"], ra, dec, digests)
     if known := known or review.settings.known:
         names, distances = KnownLenses(known).match(ra, dec)
         own |= {"known_lens": text_column(names), "known_lens_distance": distances.round(2)}
@@ -183,11 +186,11 @@ def export(review_path: Path, out: Path, selection: Selection | None = None) -> 
     return len(table)
 
 
-def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, prints: list[bytes]) -> AnyArray:
+def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, digests: AnyArray) -> AnyArray:
     """Return another ID of the same galaxy for each row, or nothing."""
     twins = SkyIndex(ra, dec).twins(len(ids)) if np.isfinite(ra).any() else np.full(len(ids), -1)
-    first: dict[bytes, int] = {}
-    for row, fingerprint in enumerate(prints):
-        if fingerprint and (other := first.setdefault(fingerprint, row)) != row:
-            twins[row], twins[other] = other, row
+    order = np.argsort(digests, kind="stable")
+    same = (np.diff(digests[order]) == 0) & (digests[order[1:]] != 0)
+    twins[order[:-1][same]] = order[1:][same]
+    twins[order[1:][same]] = order[:-1][same]
     return blank_at(ids, twins)

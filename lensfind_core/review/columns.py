@@ -1,19 +1,20 @@
 """A review as a table, with a row for each object."""
 
 import json
-import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray
+from lensfind_core.arrays import AnyArray, Floats, Indices
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.review import marks
 from lensfind_core.review.history import ORDINARY, Slot, Value
-from lensfind_core.review.ordering import ranks
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import is_trial
-from lensfind_core.tables.table import Table, text_column
+from lensfind_core.screening.verdicts import SCREENED
+from lensfind_core.tables.table import LazyColumns, Table, text_column
 
 TAGS = ("spiral", "ring", "merger", "quasar", "artifact")
 NOTES = ("tags", "comment", "measured_radius_arcsec", "measured_radius_pix")
@@ -23,54 +24,67 @@ def review_table(review: Review) -> Table:
     """Return ``id, state, grade, score, rank, trained_on``, the notes, and the attached columns.
 
     With several passes, ``grade`` is from the last that saw the object, and each has a column.
+    Columns are worked out when they are used, so use them before the review changes.
     """
-    ranked, by_pass = ranks(review.scores), review.marks_by_pass()
-    columns = {
-        "id": text_column(review.cutouts.ids),
-        **mark_columns(review.final_marks()),
-        "score": review.scores.copy(),
-        "rank": np.ma.array(ranked, mask=ranked == 0),
-        "trained_on": review.trained_on.astype(np.int64),
-    }
-    if review.settings.base_rate:
-        columns["probability"] = at_base_rate(review.scores, review.settings.base_rate)
-    for name, some in by_pass.items() if len(by_pass) > 1 else ():
-        columns[f"grade_{name or 'first'}"] = mark_columns(some)["grade"]
-    columns |= note_columns(
-        review, [review.registry.keys.get(name, -1) for name in review.cutouts.ids]
+    final, by_pass, rate = (
+        cache(review.final_marks),
+        cache(review.marks_by_pass),
+        review.settings.base_rate,
     )
-    carried = {
-        name: cells for name, cells in review.attached.columns.items() if name not in columns
+    columns: dict[str, Callable[..., AnyArray]] = {
+        "id": lambda: text_column(review.cutouts.ids),
+        "state": lambda: marks.states(final()),
+        "grade": lambda: _grades(final()),
+        "score": review.scores.copy,
+        "rank": lambda: _ranks(review.scores),
+        "trained_on": lambda: review.trained_on.astype(np.int64),
     }
-    return Table(columns | carried, str(review.path), review.attached.units)
+    if rate:
+        columns["probability"] = lambda: at_base_rate(review.scores, rate)
+    if len(review.verdicts):
+        columns |= {name: lambda name=name: review.screened[name] for name in SCREENED}
+        columns["rejected"] = lambda: review.rejected.astype(np.int64)
+    passes = [name for name in review.settings.passes if not is_trial(name)]
+    for name in passes if len(passes) > 1 else ():
+        columns[f"grade_{name or 'first'}"] = lambda name=name: _grades(by_pass()[name])
+    for field, notes in _notes(review).items():
+        columns[field] = lambda f=field, n=notes: _note_column(f, n, record_keys(review))
+    for name, cells in review.attached.columns.items():
+        columns.setdefault(name, cells.view)
+    return Table(LazyColumns(columns), str(review.path), review.attached.units)
+
+
+def record_keys(review: Review) -> Indices:
+    """Return the key of each object's record, or -1."""
+    keys = np.full(len(review.cutouts), -1)
+    present = {name: key for name, key in review.registry.keys.items() if name in review.cutouts}
+    keys[review.cutouts.places(present)] = list(present.values())
+    return keys
 
 
 def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:
     """Return the columns ``state`` and ``grade``."""
-    grade = np.ma.array(np.maximum(some, 0).astype(np.int64), mask=some < marks.PASSED)
-    return {"state": marks.states(some), "grade": grade}
+    return {"state": marks.states(some), "grade": _grades(some)}
 
 
-def note_columns(review: Review, keys: list[int]) -> dict[str, AnyArray]:
+def note_columns(review: Review, keys: Indices) -> dict[str, AnyArray]:
     """Return the tags and comments of some records, and the radii if any was measured."""
-    notes: dict[str, dict[int, Value]] = {field: {} for field in NOTES}
-    for slot in review.history.notes:
-        if slot.showing == ORDINARY and (value := review.history.values[slot]) is not None:
-            notes[slot.field][slot.object] = (
-                ", ".join(tags_in(value)) if slot.field == "tags" else value
-            )
-    columns = {}
-    for field, known in notes.items():
-        blank: Value = "" if field in NOTES[:2] else math.nan
-        if known or blank == "":
-            cells = [known.get(key, blank) for key in keys] if known else [blank] * len(keys)
-            columns[field] = np.array(cells, object if blank == "" else float)
-    return columns
+    return {field: _note_column(field, notes, keys) for field, notes in _notes(review).items()}
 
 
 def tags_in(value: Value) -> list[str]:
     """Return the tags that a note holds."""
     return list(json.loads(str(value or "[]")))
+
+
+def artifact_labels(review: Review) -> dict[str, bool]:
+    """Return whether each object is real: not if it is tagged so, and else if it has been seen."""
+    ids, tags = (
+        review.cutouts.ids,
+        _note_column("tags", _notes(review)["tags"], record_keys(review)),
+    )
+    seen = np.flatnonzero((review.final_marks() >= marks.PASSED) | (tags != ""))
+    return {ids[at]: "artifact" not in tags[at].split(", ") for at in seen.tolist()}
 
 
 def departed(review: Review) -> list[tuple[str, Record, int]]:
@@ -95,3 +109,30 @@ def departed(review: Review) -> list[tuple[str, Record, int]]:
 def exported_id(object_id: str, key: int, displaced: bool) -> str:
     """Return the ID under which a record leaves the review."""
     return f"{object_id}~replaced{key}" if displaced else object_id
+
+
+def _grades(some: marks.Marks) -> AnyArray:
+    return np.ma.array(np.maximum(some, 0).astype(np.int64), mask=some < marks.PASSED)
+
+
+def _ranks(scores: Floats) -> AnyArray:
+    ranks = np.empty(len(scores), np.intp)
+    ranks[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
+    return np.ma.array(ranks, mask=np.isnan(scores))
+
+
+def _notes(review: Review) -> dict[str, dict[int, Value]]:
+    notes: dict[str, dict[int, Value]] = {field: {} for field in NOTES}
+    for slot in review.history.notes:
+        if slot.showing == ORDINARY and (value := review.history.values[slot]) is not None:
+            notes[slot.field][slot.object] = (
+                ", ".join(tags_in(value)) if slot.field == "tags" else value
+            )
+    return {field: known for field, known in notes.items() if known or field in NOTES[:2]}
+
+
+def _note_column(field: str, notes: dict[int, Value], keys: Indices) -> AnyArray:
+    cells = np.full(len(keys), "", object) if field in NOTES[:2] else np.full(len(keys), np.nan)
+    rows = np.flatnonzero(np.isin(keys, list(notes)))
+    cells[rows] = [notes[key] for key in keys[rows].tolist()]
+    return cells

@@ -16,6 +16,7 @@ from lensfind_core.files import cannot_write, data_folder
 from lensfind_core.sources import Source
 
 SUFFIX = ".lensfind"
+SCORES = ".scores"  # after the name of the review
 SCHEMA = Schema(
     name="review",
     application_id=0x4C465256,
@@ -47,6 +48,8 @@ class ReviewFile:
         self._lock: sqlite3.Connection | None = None
         self.db = SCHEMA.snapshot(path) if copy and path else SCHEMA.connect(path)
         try:
+            if path:  # so that no part of a damaged review is taken for the whole
+                SCHEMA.verify(self.db, path)
             self._lock = _lock(path) if path and not copy else None
         except BaseException:
             self.db.close()

@@ -1,5 +1,6 @@
 """Grading a page at a time: the highlight, the keys' meanings, and which page comes next."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -10,10 +11,9 @@ import numpy as np
 from lensfind_core.arrays import Indices
 from lensfind_core.cutouts.collection import Sighting
 from lensfind_core.errors import LensfindError
-from lensfind_core.review.columns import review_table
 from lensfind_core.review.hidden import Showings, hidden_entries
 from lensfind_core.review.marks import GRADES, PASSED, UNSEEN
-from lensfind_core.review.ordering import arrange
+from lensfind_core.review.ordering import Arrangement
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
 
@@ -27,6 +27,8 @@ class Grading:
     ``sight`` says what is on the screen under each ID; a grade is given to exactly those pixels.
     """
 
+    arrangement: Arrangement  # as it was when a page was last dealt
+
     def __init__(self, review: Review, sight: Sight | None = None) -> None:
         self.review = review
         showings = Showings(review.cutouts)
@@ -34,20 +36,18 @@ class Grading:
         self.page: list[Sighting] = []
         self.highlight = 0  # one past the last cutout when the page has been typed through
         self._pointed = False
-        self._order: tuple[object, Indices] = (None, np.empty(0, np.intp))
+        self._version: object = None  # of all that the arrangement depends on
         self._judged, self._working_s, self._last_key = 0, 0.0, time.monotonic()
-        self.revealed = (
-            False  # in practice: the truth is on the screen, so the page takes no more grades
-        )
+        self.revealed = False  # in practice: the truth is showing, so the page takes no more grades
         with review.writing():
             order = review.settings.order
             if order.by == "likeness":
                 review.configure(order=(order := replace(order, by="score")))
             try:
-                if order.where:
-                    self._arrange(order)
+                self._arranged()
             except LensfindError:  # its table is no longer attached
                 review.configure(order=replace(order, where=""))
+                self._arranged()
             self.resume()
 
     @property
@@ -58,20 +58,7 @@ class Grading:
     @property
     def order(self) -> Indices:
         """The places of the objects to be shown, best first."""
-        review, order = self.review, self.review.settings.order
-        scored = order.by in ("score", "column") or order.where
-        version = (order, review.settings.pass_name, review.scores_version if scored else 0)
-        if self._order[0] != version:
-            self._order = (version, self._arrange(order))
-        return self._order[1]
-
-    @property
-    def selective(self) -> bool:
-        """Whether the order leaves any object out. This is known without sorting anew."""
-        order = self.review.settings.order
-        return bool(order.top or order.where or order.picked) or len(self._order[1]) < len(
-            self.review.cutouts
-        )
+        return self._arranged().head(len(self.review.cutouts))
 
     @property
     def objects_an_hour(self) -> float | None:
@@ -87,6 +74,7 @@ class Grading:
         with self.review.writing():
             if not self.review.pages.lists and (first := self._best_unseen()):
                 self.review.pages.add(first)
+            self._arranged()
             self._show()
 
     def grade(self, grade: int) -> None:
@@ -146,10 +134,10 @@ class Grading:
         """Show the top of the order, graded or not. The pages so far stay behind it."""
         review = self.review
         order = order or review.settings.order
-        places = self._arrange(order)  # a bad cut is refused before anything changes
+        arrangement = Arrangement(review, order)  # a bad cut is refused before anything changes
         with review.writing():
             review.configure(order=order)
-            self._order = (None, places)
+            self.arrangement, self._version = arrangement, self._present_version()
             self._forget_untouched(after=-1)
             top = self._next(())
             if not review.pages.lists or review.pages.lists[-1] != top:
@@ -226,7 +214,12 @@ class Grading:
         return pages.lists[pages.index + 1]
 
     def _turn(self, deal: Callable[[], list[str]]) -> bool:
-        pages = self.review.pages
+        pages, data = self.review.pages, self.review.source.path
+        if not os.path.exists(data):  # or page after page would be taken for unreadable
+            raise LensfindError(
+                f"The data is no longer at {data}. Your grades are safe; bring it back, or close "
+                "this review and open it again to say where it is."
+            )
         if not pages.at_end:
             pages.go(pages.index + 1)
         elif ids := deal():
@@ -254,7 +247,9 @@ class Grading:
             self._next(self.review.pages.current, unseen=True),
         )
         if not entries:  # whoever filters for graded objects wants to page through them
-            return self._further() if order.where or order.picked else []
+            return (
+                self._further() if order.where or order.picked or order.rejected == "only" else []
+            )
         for place, entry in hidden_entries(self.review).items():
             entries.insert(min(place, len(entries)), entry)
         return entries[: self.review.settings.page_size]
@@ -267,24 +262,25 @@ class Grading:
         return self._next((), unseen=True)
 
     def _next(self, leaving_out: Collection[str], *, unseen: bool = False) -> list[str]:
-        order, review = self.order, self.review
-        blocks = (order[start : start + 4096] for start in range(0, len(order), 4096))
-        places = chain.from_iterable(b[review.marks[b] == UNSEEN] if unseen else b for b in blocks)
+        review, size = self.review, self.review.settings.page_size
+        skipped = len(leaving_out) + (
+            int(np.count_nonzero(review.marks != UNSEEN)) if unseen else 0
+        )
+        places = self._arranged().head(skipped + size)
+        places = places[review.marks[places] == UNSEEN] if unseen else places
         names = (review.cutouts.ids[place] for place in places)
-        return list(islice((n for n in names if n not in leaving_out), review.settings.page_size))
+        return list(islice((name for name in names if name not in leaving_out), size))
 
-    def _arrange(self, order: Order) -> Indices:
-        review = self.review
-        values = (
-            review.likeness
-            if order.by == "likeness" and review.likeness is not None
-            else review.scores
-        )
-        listed = (
-            review.listed("picked") if order.picked else review.members(review.settings.pass_name)
-        )
-        places = None if listed is None else review.cutouts.places(listed)
-        return arrange(order, review.cutouts.ids, values, lambda: review_table(review), places)
+    def _arranged(self) -> Arrangement:
+        if self._version != (version := self._present_version()):
+            self.arrangement = Arrangement(self.review, self.review.settings.order)
+            self._version = version
+        return self.arrangement
+
+    def _present_version(self) -> object:
+        review, settings, order = self.review, self.review.settings, self.review.settings.order
+        scored = order.by in ("score", "column") or order.where or settings.screening.key
+        return order, settings.pass_name, review.scores_version if scored else 0
 
     def _show(self, highlighted: str | None = None) -> None:
         pages = self.review.pages

@@ -45,7 +45,9 @@ def open_review(
         if new_table and review.source.catalogue and review.source.catalogue.find("score"):
             review.configure(scores_key="")
             review.load_scores()
-        if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.scored):
+        if len(review.cutouts) <= CHECK_AT_ONCE or not (
+            review.registry.records or review.kept.tried.any() or len(review.verdicts)
+        ):
             finish(review.check())
     except BaseException:
         file.close()

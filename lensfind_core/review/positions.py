@@ -1,41 +1,92 @@
 """Where a review's objects are on the sky."""
 
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
 import numpy as np
 
 from lensfind_core.arrays import Floats, Indices
 from lensfind_core.batches import Work, gather
 from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.pages import split_entry
 from lensfind_core.review.review import Review
+from lensfind_core.scores.rows import Scores
 from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
+from lensfind_core.tables.sky import KnownLenses
+
+REMEMBERED = 5000  # matches with known lenses
 
 
 class Positions:
     """What is known without reading any file, copied so that another thread can fill in the rest."""
 
     def __init__(self, review: Review) -> None:
-        self._cutouts = review.cutouts
-        self.seen = {
-            name: scored.sighting
-            for name, scored in review.scored.items()
-            if scored.sighting.fingerprint
-        }
-        self.seen |= {
-            name: Sighting(*review.registry.records[key][1:6])
-            for name, key in review.registry.keys.items()
-        }
-        self._listed = listed_positions(review)
+        self._cutouts, self._listed = review.cutouts, listed_positions(review)
+        self.seen = Scores(review.kept.rows.copy())
+        self.unreadable: list[Sighting] = []
+        records = (review.registry.records[key] for key in review.registry.keys.values())
+        self._add([Sighting(*record[1:6]) for record in records if record.id in review.cutouts])
 
     def find(self, places: Indices) -> Work[Floats]:
         """Return right ascension and declination, shape (object, 2), reading objects not yet met."""
-        ids = [self._cutouts.ids[place] for place in places.tolist()]
-        unmet = [name for name in ids if name not in self.seen]
-        if unmet:
-            self.seen |= {
-                s.id: s
-                for s in (yield from gather("Reading positions", self._cutouts.sight, unmet))
-            }
-        own = np.array([self.seen[name][3:5] for name in ids], np.float64).reshape(-1, 2)
+        if unmet := [
+            self._cutouts.ids[at] for at in places[self.seen["digest"][places] == 0].tolist()
+        ]:
+            sightings = yield from gather("Reading positions", self._cutouts.sight, unmet)
+            self.unreadable += [sighting for sighting in sightings if sighting.problem]
+            self._add(sightings)
+        own = np.transpose([self.seen["ra"][places], self.seen["dec"][places]])
         return np.where(np.isnan(own), self._listed[places], own)
+
+    def _add(self, sightings: list[Sighting]) -> None:
+        places = self._cutouts.places(sighting.id for sighting in sightings)
+        self.seen.update(Scores.of(sightings).moved_to(places))
+
+
+class Whereabouts:
+    """The position of an object on the screen, and the known lens there."""
+
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        self._names: dict[Sighting, str] = {}
+
+    def position_of(self, sighting: Sighting) -> tuple[float, float] | None:
+        """Return an object's own position, or else that in the attached table."""
+        if sighting.ra_deg is not None and sighting.dec_deg is not None:
+            return sighting.ra_deg, sighting.dec_deg
+        place = self._review.cutouts.place(split_entry(sighting.id)[0])
+        ra, dec = (np.nan, np.nan) if place is None else self._listed[place].tolist()
+        return (ra, dec) if np.isfinite(ra + dec) else None
+
+    def known_as(self, sighting: Sighting) -> str:
+        """Return the known lens at an object's position, if any."""
+        if sighting not in self._names and self._known and (position := self.position_of(sighting)):
+            if len(self._names) > REMEMBERED:
+                self._names.clear()
+            (self._names[sighting],), _ = self._known.match(*np.array([position]).T)
+        return self._names.get(sighting, "")
+
+    def use_known(self, path: Path) -> None:
+        """Mark the lenses of a catalogue, if it is one."""
+        self._known, self._names = KnownLenses(path), {}
+        self._review.configure(known=str(path))
+
+    @cached_property
+    def _listed(self) -> Floats:
+        with suppress(
+            LensfindError
+        ):  # a table with senseless positions still has its other columns
+            return listed_positions(self._review)
+        return np.full((len(self._review.cutouts), 2), np.nan)
+
+    @cached_property
+    def _known(self) -> KnownLenses | None:
+        path = self._review.settings.known
+        with suppress(LensfindError):  # the export says so if it is gone
+            return KnownLenses(path) if path else None
+        return None
 
 
 def listed_positions(review: Review) -> Floats:

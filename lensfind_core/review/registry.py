@@ -1,7 +1,7 @@
 """Who is who: the objects that have been judged, and the IDs that they go by now."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lensfind_core.batches import Progress, Work, gather
@@ -31,6 +31,10 @@ class Registry:
         }
         self.keys = {r.id: key for key, r in self.records.items() if not r.displaced}
         self.problems: dict[str, str] = dict(db.execute("SELECT * FROM problems"))
+
+    def record_of(self, object_id: str) -> Record:
+        """Return the record of an object that has been judged."""
+        return self.records[self.keys[object_id]]
 
     def enrol(self, sighting: Sighting) -> int:
         """Return the key of an object that `reconcile` has seen, making one if it is new."""
@@ -66,19 +70,17 @@ class Registry:
                     moved[found.id] = sighting.id
         return moved
 
-    def survey(self, cutouts: Cutouts, also: Mapping[str, str]) -> Work[list[Sighting]]:
+    def survey(self, cutouts: Cutouts, also: Iterable[str]) -> Work[list[Sighting]]:
         """Return the sightings that `reconcile` needs, reading only what may have changed.
 
-        ``also`` gives further IDs to look at, each with the stamp that it is expected to have.
+        ``also`` gives further IDs to look at.
         """
         yield Progress("Checking the files")
-        expected = {
-            *also.items(),
-            *((name, self.records[k].stamp) for name, k in self.keys.items()),
-        }
+        expected = ((name, self.records[key].stamp) for name, key in self.keys.items())
         doubtful = {
             name for name, stamp in expected if name in cutouts and cutouts.stamp(name) != stamp
         }
+        doubtful.update(also)
         doubtful.update(name for name in self.problems if name in cutouts)
         sightings = yield from _sight(cutouts, sorted(doubtful))
         lost = [r for r in self.records.values() if r.displaced or r.id not in cutouts]
@@ -93,6 +95,11 @@ class Registry:
             others = yield from _sight(cutouts, unknown)
             sightings += [s for s in others if not wanted.isdisjoint(parts(s.fingerprint))]
         return sightings
+
+    def concerns(self, sighting: Sighting) -> bool:
+        """Tell whether `reconcile` might learn anything from a readable object."""
+        known = sighting.id in self.keys or sighting.id in self.problems
+        return known or bool(self._alike(sighting.fingerprint))
 
     def describes(self, cutouts: Cutouts) -> bool:
         """Tell whether ``cutouts``, at a new path, are the data that the records were made on."""

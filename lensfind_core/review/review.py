@@ -1,7 +1,7 @@
 """A review: what one grader has said about each object of a collection."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +9,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
+from lensfind_core.arrays import Flags, Floats, Indices
 from lensfind_core.batches import Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
-from lensfind_core.review.file import ReviewFile, beside
+from lensfind_core.cutouts.fingerprints import digest
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.file import SCORES, ReviewFile, beside
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.settings import Settings, is_trial
-from lensfind_core.scores import Scored, ScoreFile
+from lensfind_core.scores.file import ScoreFile
+from lensfind_core.scores.rows import SCORE, Scores
+from lensfind_core.screening.verdicts import VERDICT, Passes, combined
 from lensfind_core.sources import Source
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.roles import plain
@@ -26,6 +30,7 @@ from lensfind_core.tables.table import Table, blank_at
 
 # An attached column of one of these names gains a prefix.
 OWN_COLUMNS = "id ra dec state grade score rank trainedon problem grader probability tags comment"
+OWN_COLUMNS += " preal stellarity rejected"
 
 
 class Review:
@@ -48,6 +53,7 @@ class Review:
         self._writing = False
         self._load()
         self.load_scores()
+        self.load_verdicts()
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +73,7 @@ class Review:
     @property
     def scores_path(self) -> Path:
         """The file of scores. It is apart so that a grade never waits for its lock."""
-        return beside(self.path, ".scores")
+        return beside(self.path, SCORES)
 
     @cached_property
     def attached(self) -> Table:
@@ -84,6 +90,34 @@ class Review:
         return Table(
             columns, table.name, {names[n]: u for n, u in table.units.items() if n in names}
         )
+
+    @cached_property
+    def visits(self) -> Passes:
+        """Which cutouts show one object, and in what seeing, going by the attached table."""
+        return Passes.listed(self.cutouts.ids, self.source.catalogue, self.catalogue_rows)
+
+    @cached_property
+    def screened(self) -> dict[str, Floats]:
+        """``p_real`` and ``stellarity`` of each cutout, over all its object's passes; or nothing."""
+        return combined(self.verdicts, self.visits) if len(self.verdicts) else {}
+
+    @property
+    def rejected(self) -> Flags:
+        """What screening takes for an artifact or a star. A grade above 0 overrules it."""
+        return self._failed_screening & (self.marks < 1)
+
+    def rejected_as(self, place: int) -> str:
+        """Return "artifact?" or "star?" for one of the `rejected`, and else nothing."""
+        if not self._failed_screening[place] or self.marks[place] > 0:
+            return ""
+        real = not self.screened["p_real"][place] < self.settings.screening.min_p_real
+        return "star?" if real else "artifact?"
+
+    def brief(self, column: str, place: int) -> str:
+        """Return a cell of the attached table or of screening, to be read at a glance."""
+        if column in self.screened:
+            return "" if np.isnan(value := self.screened[column][place]) else f"{value:.3f}"
+        return self.attached.brief(column, place)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -107,6 +141,8 @@ class Review:
         with self.writing():
             self.file.set("settings", asdict(new))
             self.settings = new
+            if new.screening != old.screening:
+                self._verdicts_changed()
             if new.pass_name != old.pass_name:
                 self._load_pass()
 
@@ -213,44 +249,98 @@ class Review:
                 for pass_name in self.settings.passes:
                     if (ids := self.members(pass_name)) is not None:
                         self.set_members(pass_name, [renamed.get(name, name) for name in ids])
-        self.add_scores([
-            Scored(now)
-            for now in sightings
-            if (old := self.scored.get(now.id)) and old.sighting.fingerprint != now.fingerprint
-        ])  # fmt: skip
+        if changed := [now.id for now in sightings if self._outdates(now)]:
+            self.add_scores(
+                Scores.blank(len(changed)).moved_to(places := self.cutouts.places(changed))
+            )
+            if len(self.verdicts):
+                self.add_verdicts(Scores.blank(len(changed), VERDICT).moved_to(places))
 
     def changes_on_disk(self) -> Work[list[Sighting]]:
         """Return what `meet` should hear of: graded or scored objects whose files have changed."""
-        scored = {name: old.sighting.stamp for name, old in self.scored.items()}
-        return self.registry.survey(self.cutouts, also=scored)
+        places = np.union1d(self.kept.outdated(self.cutouts), self.verdicts.outdated(self.cutouts))
+        scored = {self.cutouts.ids[place] for place in places.tolist()}
+        return [
+            now
+            for now in (yield from self.registry.survey(self.cutouts, also=scored))
+            if now.id not in scored
+            or now.problem
+            or self.registry.concerns(now)
+            or self._outdates(now)
+        ]
 
     def check(self) -> Work[None]:
         """Find renamed, replaced and mended files."""
         self.meet((yield from self.changes_on_disk()))
         self.checked = True
 
-    def add_scores(self, batch: Iterable[Scored]) -> None:
+    def add_scores(self, some: Scores) -> None:
         """Take in scores of the present model as they come."""
-        for scored in batch:
-            if (place := self.cutouts.place(scored.sighting.id)) is not None:
-                self.scored[scored.sighting.id] = scored
-                self.scores[place], self.trained_on[place] = scored.score, scored.trained_on
-                self.scores_version += 1
+        if self.settings.scores_key or some.tried.any():  # the attached table's stay
+            self.kept.update(some)
+            self.scores[some["place"]] = some["score"]
+            self.trained_on[some["place"]] = some["trained_on"]
+            self.scores_version += 1
+
+    def add_verdicts(self, some: Scores) -> None:
+        """Take in results of screening as they come."""
+        self.verdicts.update(some)
+        self._verdicts_changed()
+
+    def load_verdicts(self) -> None:
+        """Read the results of screening that the settings name."""
+        key = self.settings.screening.key
+        self.verdicts = self._read(key, VERDICT) if key else Scores.blank(0, VERDICT)
+        self._verdicts_changed()
 
     def load_scores(self) -> None:
         """Read the scores that the settings name."""
-        self.scored: dict[str, Scored] = {}
-        self.scores: Floats = np.full(len(self.cutouts), np.nan)
-        self.trained_on = np.zeros(len(self.cutouts), bool)
+        self.kept = self._read(self.settings.scores_key, SCORE)
+        self.scores: Floats = self.kept["score"].copy()
+        self.trained_on: Flags = self.kept["trained_on"].copy()
         self.scores_version += 1
         table, rows = self.source.catalogue, self.catalogue_rows
-        if self.settings.scores_key and self.scores_path.exists():
-            with closing(ScoreFile(self.scores_path)) as file:
-                self.add_scores(file.read(self.settings.scores_key).values())
-        elif table and rows is not None and (column := table.find("score")):
+        if (
+            not self.settings.scores_key
+            and table
+            and rows is not None
+            and (column := table.find("score"))
+        ):
             self.scores = at_rows(table.numbers(column), rows)
             if seen := table.find("trained_on"):
                 self.trained_on = at_rows(table.numbers(seen), rows) == 1
+
+    def _read(self, key: str, kind: "np.dtype[Any]") -> Scores:
+        if key and self.scores_path.exists():
+            # Scores can be made again, so no fault of their file may lock the grades in.
+            with (
+                suppress(LensfindError, OSError),
+                ScoreFile(self.scores_path, self.cutouts.ids) as file,
+            ):
+                return file.read(key, kind)
+        return Scores.blank(len(self.cutouts), kind)
+
+    def _outdates(self, now: Sighting) -> bool:
+        """Tell whether an object's score or verdict was given for other pixels."""
+        place, seen = self.cutouts.place(now.id), digest(now.fingerprint)
+        return place is not None and any(
+            len(old) and old["stamp"][place] and int(old["digest"][place]) != seen
+            for old in (self.kept, self.verdicts)
+        )
+
+    def _verdicts_changed(self) -> None:
+        for derived in ("screened", "_failed_screening"):
+            vars(self).pop(derived, None)
+        self.scores_version += 1
+
+    @cached_property
+    def _failed_screening(self) -> Flags:
+        if not (values := self.screened):
+            return np.zeros(len(self.cutouts), bool)
+        limits = self.settings.screening
+        return (values["p_real"] < limits.min_p_real) | (
+            values["stellarity"] > limits.max_stellarity
+        )
 
     def _load(self) -> None:
         self.settings = Settings.from_json(self.file.get("settings", {}))

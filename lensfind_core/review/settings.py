@@ -23,12 +23,25 @@ class Order:
     top: int | None = None
     where: str = ""  # a cut on the columns
     picked: str = ""  # the title of the objects that were picked from a plot, if only they show
+    rejected: str = "hide"  # what screening rejects: "hide", "show" or "only"
 
     def __post_init__(self) -> None:
         if self.by not in ORDERS:
             raise ValueError(f"by must be one of {ORDERS}, got {self.by!r}")
         if self.top is not None and self.top < 1:
             raise ValueError(f"top must be positive, got {self.top}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screening:
+    """How the objects were screened, if they were."""
+
+    key: str = ""  # of the results in the score file
+    filter: str = ""  # the path of the artifact filter; empty for the shipped one
+    classifier: str = ""  # likewise, of the star classifier
+    stamp: str = ""  # of the models and the table
+    min_p_real: float = 0.0
+    max_stellarity: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +56,7 @@ class Settings:
     show_scores: bool = True
     shown_column: str = ""
     model: str = ""  # the path of the finder
+    model_stamp: str = ""  # of its file, when it last scored
     scores_key: str = ""  # whose scores rank the objects; empty for those of the attached table
     models: dict[str, str] = field(default_factory=dict)  # the name of each key of scores so far
     view: str = "bigeye"
@@ -55,6 +69,7 @@ class Settings:
     rankings: tuple[str, ...] = ()  # the files that it is compared with
     known: str = ""  # a catalogue of known lenses
     truth: str = ""
+    screening: Screening = field(default_factory=Screening)
     base_rate: float | None = None  # the share of lenses, which turns scores into probabilities
 
     def __post_init__(self) -> None:
@@ -77,6 +92,7 @@ class Settings:
         }
         fields["stretch"] = Stretch(**stretch | {"bands": tuple(stretch.get("bands", ()))})
         fields["order"] = Order(**stored.get("order", {}))
+        fields["screening"] = Screening(**stored.get("screening", {}))
         return cls(**fields)
 
 

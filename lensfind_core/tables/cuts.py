@@ -115,12 +115,8 @@ class _Evaluator:
                 [ast.In() | ast.NotIn() as op],
                 [ast.Name() as column],
             ):
-                found = np.array(
-                    [
-                        word.casefold() in cell.casefold()
-                        for cell in self.table.text(self._column(column))
-                    ],
-                    bool,
+                found = self.table.each(
+                    self._column(column), lambda c: word.casefold() in c.casefold()
                 )
                 return found == isinstance(op, ast.In)
             case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
@@ -131,8 +127,13 @@ class _Evaluator:
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         compare = _COMPARISONS[type(op)]
         if isinstance(left, ast.Name) and (word := self._word(left, op, right)) is not None:
-            cells = np.array([cell.casefold() for cell in self.table.text(self._column(left))], str)
-            return compare(cells, word.casefold()) & (cells != "")
+            wanted = word.casefold()
+            return (
+                self.table.each(
+                    self._column(left), lambda c: c != "" and compare(c.casefold(), wanted)
+                )
+                == 1
+            )
         one, other = self._number(left), self._number(right)
         return compare(one, other) & ~np.isnan(one) & ~np.isnan(other)
 

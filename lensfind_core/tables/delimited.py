@@ -4,12 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
+from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
-from lensfind_core.tables.roles import KNOWN_NAMES, plain
+from lensfind_core.tables.roles import KNOWN_NAMES, ROLES, plain
 from lensfind_core.tables.table import Table, distinct, text_column
 
 DELIMITERS = (";", "\t", "|", ",", " ")  # in a tie, commas are more likely to be decimal
@@ -19,10 +20,61 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 NEEDS_GUARD = re.compile(r"'*[=+\-@#\t\r]")
 UNIT = re.compile(r"-*|\[.*\]|\(.*\)|deg|rad|arcsec|arcmin|mag|pix|[hd]:m:s")
 PREVIEW = 200
+ROWS_AT_ONCE = 20_000
+HEAD_BYTES = 2**17
+BULK_BYTES = 2**20  # below this, importing Arrow takes longer than it saves
 
 
-def parse_delimited(text: str, name: str) -> Table:
-    """Return the table in ``text``, every cell as text. Titles and comments are passed over."""
+class Cells(NamedTuple):
+    """Text as it was split, a list for each column."""
+
+    header: list[str]
+    columns: list[list[str]]
+    delimiter: str
+    units: dict[str, str]
+
+
+def read_delimited(content: bytes, name: str, wanted_as_text: Collection[str] = ()) -> Table:
+    """Return the table in UTF-8 ``content``. Titles and comments are passed over.
+
+    Cells are text. In a large file, columns of plain numbers other than IDs are numbers.
+    """
+    end = content.find(b"\n", HEAD_BYTES) + 1
+    irregular = (content.find(mark, end - 1) >= 0 for mark in (b"\n#", b"\n`", b' "'))
+    if (
+        len(content) > BULK_BYTES
+        and end
+        and not content.count(b'"', 0, end) % 2
+        and not any(irregular)
+    ):
+        from lensfind_core.tables.bulk import with_body
+
+        head, texts = (
+            _cells(content[:end], name),
+            {*ROLES["id"], *ROLES["object"], *map(plain, wanted_as_text)},
+        )
+        if head.delimiter != " " and (
+            columns := with_body(
+                *head[:2], memoryview(content)[end:], head.delimiter, lambda n: plain(n) in texts
+            )
+        ):
+            return _table(head, columns, name, guarded=b"'" in content)
+    cells = _cells(content, name)
+    return _table(cells, [*map(text_column, cells.columns)], name, guarded=b"'" in content)
+
+
+def _table(cells: Cells, columns: list[AnyArray], name: str, *, guarded: bool) -> Table:
+    named = {}
+    for at, (heading, column) in enumerate(zip(distinct(cells.header), columns, strict=True)):
+        if guarded and column.dtype == object:
+            column = text_column([*map(_unguard, column)])
+        if cells.header[at] or column.dtype != object or column.any():
+            named[_unguard(heading) if cells.header[at] else f"column{at + 1}"] = column
+    return Table(named, name, cells.units)
+
+
+def _cells(content: bytes, name: str) -> Cells:
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     lines = list(islice(filter(str.strip, io.StringIO(text)), 5 * PREVIEW))
     body = [line for line in lines if not line.lstrip().startswith("#")][:PREVIEW]
     delimiter = max(DELIMITERS, key=lambda candidate: _regularity(body or lines, candidate))
@@ -44,28 +96,26 @@ def parse_delimited(text: str, name: str) -> Table:
                 f"{width} headings; quote cells that are empty or hold the separator."
             )
         row += [""] * (width - len(row))
-    guarded = "'" in text
-    columns = {}
-    for index, heading in enumerate(distinct(header)):
-        cells = [row[index] for row in kept]
-        if header[index] or any(cells):
-            column = text_column([*map(_unguard, cells)] if guarded else cells)
-            columns[_unguard(heading) if header[index] else f"column{index + 1}"] = column
-    return Table(columns, name, units)
+    return Cells(header, [[row[at] for row in kept] for at in range(width)], delimiter, units)
 
 
-def write_delimited(table: Table, file: TextIO, delimiter: str = ",") -> None:
-    """Write ``table`` with a header."""
+def write_delimited(
+    table: Table, file: TextIO, delimiter: str = ",", *, header: bool = True
+) -> None:
+    """Write ``table``."""
     writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
     first, *others = table.columns  # only a line's first cell can open a comment
-    writer.writerow(
-        [_guard(first), *(name if name.startswith("#") else _guard(name) for name in others)]
-    )
-    columns = [
-        map(_guard, cells) if cells.dtype == object else table.text(name)
-        for name, cells in table.columns.items()
-    ]
-    writer.writerows(zip(*columns, strict=True))
+    if header:
+        writer.writerow(
+            [_guard(first), *(name if name.startswith("#") else _guard(name) for name in others)]
+        )
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        some = table.take(slice(start, start + ROWS_AT_ONCE))
+        columns = [
+            _guarded(some.text(name)) if cells.dtype == object else some.text(name)
+            for name, cells in some.columns.items()
+        ]
+        writer.writerows(zip(*columns, strict=True))
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -117,6 +167,11 @@ def _names_a_role(row: list[str]) -> bool:
 
 def _has_number(row: list[str]) -> bool:
     return any(map(NUMBER.fullmatch, row))
+
+
+def _guarded(cells: list[str]) -> list[str]:
+    risky = {cell[:1] for cell in cells} & set("'=+-@#\t\r")
+    return [*map(_guard, cells)] if risky else cells
 
 
 def _guard(cell: str) -> str:

@@ -1,9 +1,11 @@
 """The one reader of tables."""
 
+import codecs
 import csv
 import gzip
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,7 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError, reason
-from lensfind_core.extras import import_extra
-from lensfind_core.tables.delimited import parse_delimited
+from lensfind_core.tables.delimited import read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
 
@@ -26,7 +27,7 @@ def read_table(path: str | Path, columns: Mapping[str, str] | None = None) -> Ta
     path = Path(path)
     try:
         with warnings.catch_warnings(action="ignore"):  # of units that break a standard
-            table = _read(path)
+            table = _read(path, [*(columns or {}).values()])
     except UnicodeDecodeError as error:
         raise LensfindError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
     except (OSError, ValueError, TypeError, KeyError, IndexError, EOFError, csv.Error) as error:
@@ -38,7 +39,7 @@ def read_table(path: str | Path, columns: Mapping[str, str] | None = None) -> Ta
     )
 
 
-def _read(path: Path) -> Table:
+def _read(path: Path, chosen: list[str]) -> Table:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rb") as file:
         start = file.read(2048)
@@ -52,13 +53,13 @@ def _read(path: Path) -> Table:
         raise LensfindError(f"{path} is over 2 GB of text; split it, or use FITS or Parquet.")
     if b"<VOTABLE" in start.upper() or start.lstrip().startswith(b"<?xml"):
         return _read_by_astropy(path, format="votable", use_names_over_ids=True, table_id=0)
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        text = file.read()
-    if text.startswith("# %ECSV"):
-        return _read_by_astropy(text.splitlines(), format="ascii.ecsv")
-    if text[:80].split()[:2] == ["#", "1"]:
-        return _read_by_astropy(text.splitlines(), format="ascii.sextractor")
-    return parse_delimited(text, str(path))
+    with opener(path, "rb") as file:
+        content = file.read()
+    start = start.removeprefix(codecs.BOM_UTF8)
+    if (ecsv := start.startswith(b"# %ECSV")) or start[:80].split()[:2] == [b"#", b"1"]:
+        lines = content.decode("utf-8-sig").splitlines()
+        return _read_by_astropy(lines, format="ascii.ecsv" if ecsv else "ascii.sextractor")
+    return read_delimited(content, str(path), chosen)
 
 
 def _read_fits(path: Path) -> Table:
@@ -83,7 +84,8 @@ def _read_by_astropy(source: Path | list[str], **options: Any) -> Table:
 
 
 def _read_parquet(path: Path) -> Table:
-    parquet = import_extra("pyarrow.parquet", path)
+    from pyarrow import parquet
+
     with parquet.ParquetFile(path) as file:
         _check_rows(file.metadata.num_rows, path)
         found = file.read()
@@ -101,6 +103,9 @@ def as_column(values: AnyArray) -> AnyArray:
     """Return an array as a column: native numbers, or else text."""
     if values.dtype.kind in "biuf":
         return values.astype(values.dtype.newbyteorder("="), copy=False)
+    if values.dtype.kind in "SU":  # many times faster than cell by cell
+        with suppress(UnicodeDecodeError):
+            return np.strings.strip(np.ma.filled(values, "").astype(str)).astype(object)
     cells = (
         cell.decode(errors="replace") if isinstance(cell, bytes) else cell
         for cell in values.tolist()

@@ -23,11 +23,22 @@ ROLES = {
         "grade": "grade meangrade expertgrade",
         "radius": "einsteinradiusarcsec einsteinradius thetae thetaearcsec rein reinstein "
         "thetaein einsteinarea einarea",
+        "object": "objectid objid objectname oid",
+        "is_real": "isreal real realbogus",
+        "is_star": "isstar star",
+        "kind": "kind artifactkind artifacttype artifact type",
+        "seeing": "seeing seeingarcsec seeingfwhm psffwhm fwhmpsf",
         "state": "state",
         "trained_on": "trainedon",
     }.items()
 }
-KNOWN_NAMES = frozenset(name for names in ROLES.values() for name in names)
+KNOWN_NAMES = frozenset(name for names in ROLES.values() for name in names) - {
+    "kind",
+    "type",
+    "real",
+    "star",
+    "artifact",
+}
 
 
 def plain(name: str) -> str:
@@ -37,6 +48,8 @@ def plain(name: str) -> str:
 
 def role_named(name: str) -> str:
     """Return the role that the user means: ``is_lens`` is the label."""
+    if plain(name) in ("object", "objectid"):
+        return "object"
     for role, usual in ROLES.items():
         if plain(name) in (plain(role), *usual):
             return role

@@ -57,7 +57,7 @@ class KnownLenses:
         ra, dec = positions_deg(table)
         name = table.find("id")
         self._index = SkyIndex(ra, dec)
-        self._names = text_column([*(table.text(name) if name else map(iau_name, ra, dec)), ""])
+        self._names = text_column([*(table.text(name) if name else iau_names(ra, dec)), ""])
 
     def match(self, ra_deg: Floats, dec_deg: Floats) -> tuple[list[str], Floats]:
         """Return the known lens at each position, or nothing, and its distance in arcseconds."""
@@ -65,14 +65,29 @@ class KnownLenses:
         return self._names[rows].tolist(), distances
 
 
-def iau_name(ra_deg: float, dec_deg: float) -> str:
-    """Return ``JHHMMSS.ss+DDMMSS.s``, truncated and not rounded, as the IAU asks."""
-    if not math.isfinite(ra_deg + dec_deg):
-        return ""
+def iau_names(ra_deg: Floats, dec_deg: Floats) -> list[str]:
+    """Return ``JHHMMSS.ss+DDMMSS.s``, truncated and not rounded, as the IAU asks; or nothing."""
+    known = np.isfinite(ra_deg + dec_deg)
+    ra, dec = (np.where(known, angle, 0) for angle in (ra_deg, dec_deg))
     # The nudge keeps 150.1 from becoming ...23.99 for want of binary digits.
-    time, arc = int(ra_deg % 360 * 24_000 + 1e-6) % 8_640_000, int(abs(dec_deg) * 36_000 + 1e-6)
-    hours = f"{time // 360_000:02}{time // 6000 % 60:02}{time % 6000 / 100:05.2f}"
-    return f"J{hours}{'-' if dec_deg < 0 else '+'}{arc // 36_000:02}{arc // 600 % 60:02}{arc % 600 / 10:04.1f}"
+    time, arc = (
+        (ra % 360 * 24_000 + 1e-6).astype(int) % 8_640_000,
+        (abs(dec) * 36_000 + 1e-6).astype(int),
+    )
+    hours = time // 360_000 * 10**6 + time // 6000 % 60 * 10**4 + time % 6000
+    degrees = arc // 36_000 * 10**5 + arc // 600 % 60 * 10**3 + arc % 600
+    digits = hours * 10**7 + degrees
+    letters = np.tile(np.array([*map(ord, "J000000.00+000000.0")], np.uint32), (len(ra), 1))
+    for at in reversed(np.flatnonzero(letters[:1].ravel() == ord("0"))):
+        digits, last = np.divmod(digits, 10)
+        letters[:, at] += last.astype(np.uint32)
+    letters[dec < 0, 10], letters[~known] = ord("-"), 0
+    return [*letters.view(f"U{letters.shape[1]}").ravel().tolist()]
+
+
+def iau_name(ra_deg: float, dec_deg: float) -> str:
+    """Return one of `iau_names`."""
+    return iau_names(np.array([ra_deg]), np.array([dec_deg]))[0]
 
 
 def parse_position(text: str) -> tuple[float, float] | None:

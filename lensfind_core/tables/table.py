@@ -1,9 +1,10 @@
 """A table in memory, which knows what its columns mean."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -42,6 +43,29 @@ def blank_at(cells: AnyArray, rows: Indices) -> AnyArray:
     return taken
 
 
+def sparse_text(cells: Mapping[int, str], count: int) -> AnyArray:
+    """Return a column that is blank but for some rows."""
+    column = np.full(count, "", object)
+    column[list(cells)] = text_column(list(cells.values()))
+    return column
+
+
+class LazyColumns(Mapping[str, AnyArray]):
+    """Columns that are made when they are first used."""
+
+    def __init__(self, makers: Mapping[str, Callable[[], AnyArray]]) -> None:
+        self._makers = {name: cache(make) for name, make in makers.items()}
+
+    def __getitem__(self, name: str) -> AnyArray:
+        return self._makers[name]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns of equal length. Text is an object array; a blank is "", NaN or masked."""
@@ -56,7 +80,7 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def take(self, rows: Indices | Flags) -> Self:
+    def take(self, rows: Indices | Flags | slice) -> Self:
         """Return some of the rows."""
         return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
 
@@ -107,6 +131,14 @@ class Table:
             return list(map(str, cells))
         return ["" if cell is None or cell != cell else _spell(cell) for cell in cells]
 
+    def each(self, name: str, compute: Callable[[str], float]) -> Floats:
+        """Return ``compute`` of each cell as text, which is called once for each distinct one."""
+        cells = (
+            self.columns[name].tolist() if self.columns[name].dtype == object else self.text(name)
+        )
+        results = {cell: compute(cell) for cell in set(cells)}
+        return np.fromiter(map(results.__getitem__, cells), float, len(cells))
+
     def brief(self, name: str, row: int) -> str:
         """Return one cell, short enough to be read at a glance; nothing if there is no such column."""
         (cell,) = self.columns[name][row : row + 1].tolist() if name in self.columns else [None]
@@ -129,6 +161,10 @@ class Table:
         column = self.columns[name]
         if column.dtype != object:
             return column
+        if not column.any() or any(
+            c[:1].isalpha() and c.casefold() not in BLANKS for c in column[:100]
+        ):
+            return column  # known without going through a long one
         cells = [cell for cell in column if cell.casefold() not in BLANKS]
         digits = [cell.lstrip("+-") for cell in cells]
         if not cells or any(
@@ -164,6 +200,8 @@ class Table:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Return ``names`` with ``#2``, ``#3``... after the repeats."""
+    if len(set(names)) == len(names):
+        return list(names)
     seen: Counter[str] = Counter()
     numbered = []
     for name in names:

@@ -7,7 +7,6 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
-from lensfind_core.extras import import_extra
 from lensfind_core.files import replacing
 from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table
@@ -41,9 +40,10 @@ def write_table(table: Table, path: Path) -> None:
             with scratch.open("w", encoding="utf-8", newline="") as file:
                 write_delimited(table, file, "," if kind == "csv" else "\t")
         elif kind == "parquet":
+            import pyarrow.parquet
+
             columns = {n: c if c.ndim == 1 else c.tolist() for n, c in table.columns.items()}
-            arrow = import_extra("pyarrow", path).table(columns, metadata=_about(table))
-            import_extra("pyarrow.parquet", path).write_table(arrow, scratch)
+            pyarrow.parquet.write_table(pyarrow.table(columns, metadata=_about(table)), scratch)
         else:
             _write_by_astropy(table, scratch, kind)
 

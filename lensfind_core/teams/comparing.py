@@ -1,18 +1,16 @@
 """Gathering every ranking of a review's objects: eyes, finders and other people's files."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, consensus, rankings_in
 from lensfind_core.review import marks
 from lensfind_core.review.review import Review
-from lensfind_core.scores import ScoreFile
+from lensfind_core.scores.file import ScoreFile
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import distinct
 from lensfind_core.teams.merging import Team
@@ -54,12 +52,9 @@ class Contest:
     def read_others(self) -> None:
         """Add the earlier finders, and the files. One that cannot be read becomes a note."""
         for key, name in self.other_models.items() if self.scores_path.exists() else ():
-            with closing(ScoreFile(self.scores_path)) as file:
+            with ScoreFile(self.scores_path, self.ids) as file:
                 known = file.read(key)
-            found = np.array(
-                [known[n][1:] if n in known else (np.nan, 0) for n in self.ids], float
-            ).reshape(-1, 2)
-            self.rankings.append(Ranking(name, found[:, 0], found[:, 1] == 1))
+            self.rankings.append(Ranking(name, known["score"].copy(), known["trained_on"].copy()))
         graded = []
         for path in map(Path, self.files):
             try:

@@ -47,7 +47,7 @@ def stored(folder, kind, count, seed, lens_fraction=0.5):
 
 def judge(what, finder, cutouts, labels, note=""):
     scores, known = (
-        np.array([one.score for one in finish(score(finder, cutouts))]),
+        finish(score(finder, cutouts))["score"],
         ~np.isnan(labels),
     )
     roc = Roc.of(scores[known], labels[known] == 1)

@@ -1,6 +1,5 @@
 """An oracle grades the other survey, with and without pressing L."""
 
-from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for, shipped_path
-from lensfind_core.scores import ScoreFile
+from lensfind_core.scores.file import ScoreFile
 from tests.benchmarks.other_survey import OtherSurvey
 from tests.benchmarks.timing import report, seconds
 
@@ -19,42 +18,41 @@ COUNT = 100_000
 PRESSES = (32, 64, 128, 256, 512, 1000, 2000)  # looks, after each of which it learns
 
 
-def lenses_found(finder, path, scores, truth, *, learning):
+def graded(places, truth):
+    return {at: (bool(truth[at]), b"") for at in places.tolist()}
+
+
+def lenses_found(finder, path, ids, scores, truth, *, learning):
     seen, found = np.zeros(len(truth), bool), []
     for looks in PRESSES:
         seen[np.argsort(np.where(seen, 1, -scores))[: looks - seen.sum()]] = True
         found.append(int(truth[seen].sum()))
         if learning:
-            finish(
-                learn(
-                    finder,
-                    path,
-                    finder.id,
-                    {str(at): bool(truth[at]) for at in np.flatnonzero(seen)},
-                    "new",
-                )
-            )
-            with closing(ScoreFile(path)) as file:
-                new = file.read("new")
-            scores = np.array([new[str(at)].score for at in range(len(truth))])
+            finish(learn(finder, path, finder.id, ids, graded(np.flatnonzero(seen), truth), "new"))
+            with ScoreFile(path, ids) as file:
+                scores = file.read("new")["score"]
     return found
 
 
 def run(folder):
     survey, path = OtherSurvey("ground", COUNT, 5, 1 / 200), folder / "scores"
     finder, truth = shipped_for(survey.example()), survey.labels == 1
-    scores = np.array(
-        [one.score for one in finish(score(finder, survey, keep_in=path, keep_features=True))]
-    )
+    scores = finish(score(finder, survey, keep_in=path, keep_features=True))["score"]
     print(f"  {truth.sum()} lenses in {COUNT:,}; found after {PRESSES} looks:")
     for learning in (False, True):
         print(
             f"    {'with' if learning else 'without'} learning",
-            lenses_found(finder, path, scores, truth, learning=learning),
+            lenses_found(finder, path, survey.ids, scores, truth, learning=learning),
         )
-    labels = {str(at): bool(truth[at]) for at in np.argsort(-scores)[:2000]}
+    labels = graded(np.argsort(-scores)[:2000], truth)
     task = partial(
-        learn_from_grades, shipped_path("ground"), path, finder.id, labels, folder / "learnt"
+        learn_from_grades,
+        shipped_path("ground"),
+        path,
+        finder.id,
+        survey.ids,
+        labels,
+        folder / "learnt",
     )
     report(
         f"learn from 2,000 grades and rerank {COUNT:,}",

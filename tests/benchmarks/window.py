@@ -102,7 +102,7 @@ def run(folder):
     window.session.show_view("bigeye")
     timed("one grade", digits, grade, 200, 20, stay_on_the_page)
     window.session.ranker.score(folder / "model")
-    while not window.session.review.scored:
+    while not window.session.review.kept.tried.any():
         QTest.qWait(100)
     timed("one grade, while scoring", digits, grade, 200, 20, stay_on_the_page)
     timed("page turn, while scoring", [Qt.Key.Key_Space], turn, 20, 400)

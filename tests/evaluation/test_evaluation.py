@@ -10,14 +10,14 @@ from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.tables.delimited import parse_delimited
+from lensfind_core.tables.delimited import read_delimited
 from lensfind_core.tables.table import Table
 
-TRUTH = Truth.of(parse_delimited("id,is_lens\na,1\nb,1\nc,0\nd,0\ne,\n", "truth"))
+TRUTH = Truth.of(read_delimited(b"id,is_lens\na,1\nb,1\nc,0\nd,0\ne,\n", "truth"))
 
 
 def compare(*texts):
-    tables = [parse_delimited(text, "ranking") for text in texts]
+    tables = [read_delimited(text.encode(), "ranking") for text in texts]
     return Comparison(TRUTH, [r for table in tables for r in rankings_in(table, TRUTH.ids, "x")])
 
 

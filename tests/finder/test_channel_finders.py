@@ -239,4 +239,7 @@ def test_every_real_layout_can_be_scored(samples):
     for folder in [*(samples / "layouts").iterdir(), samples / "spacewarps"]:
         cutouts = lensfind_core.open_cutouts(folder)
         scored = finish(score(shipped_for(cutouts.example()), cutouts))
-        assert all(0 <= one.score <= 1 or "truncated" in one.sighting.problem for one in scored)
+        assert all(
+            0 <= s <= 1 or "truncated" in scored.problems[at]
+            for at, s in enumerate(scored["score"])
+        )

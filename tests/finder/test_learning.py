@@ -1,4 +1,3 @@
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -19,13 +18,13 @@ from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.painting import Brush
 from lensfind_core.mocks.survey import survey_named
 from lensfind_core.mocks.varied import VariedMocks
-from lensfind_core.scores import ScoreFile
+from lensfind_core.scores.file import ScoreFile
 
 KIDS = replace(survey_named("kids"), size_pix=64)
 
 
 def values(scored):
-    return np.array([one.score for one in scored])
+    return scored["score"]
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +38,10 @@ def scored(tmp_path_factory):
 def test_grades_teach_it_what_the_grader_wants(scored):
     mocks, finder, path, before, kinds = scored
     wanted = kinds == "spiral"  # which the model ranks low
-    labels = dict(zip(mocks.ids[:150], wanted.tolist(), strict=False))
-    learnt = finish(learn(finder, path, "k", labels, "new"))
-    with closing(ScoreFile(path)) as file:
-        kept = [file.read("new")[name] for name in mocks.ids]
+    labels = {at: (wanted[at], mocks[mocks.ids[at]].fingerprint) for at in range(150)}
+    learnt = finish(learn(finder, path, "k", mocks.ids, labels, "new"))
+    with ScoreFile(path, mocks.ids) as file:
+        kept = file.read("new")
     assert (
         roc_auc_score(wanted[150:], values(kept)[150:])
         > roc_auc_score(wanted[150:], before[150:]) + 0.2
@@ -50,9 +49,7 @@ def test_grades_teach_it_what_the_grader_wants(scored):
     again = finish(score(learnt, mocks))
     np.testing.assert_allclose(values(again), values(kept), atol=2e-3)
     assert (
-        [one.trained_on for one in again]
-        == [one.trained_on for one in kept]
-        == [True] * 150 + [False] * 250
+        again["trained_on"].tolist() == kept["trained_on"].tolist() == [True] * 150 + [False] * 250
     )
 
 
@@ -60,7 +57,7 @@ def test_a_few_grades_do_no_harm(scored):
     mocks, finder, path, before, kinds = scored
     top, *_, rest = np.split(np.argsort(-before), [32])
     learnt = finish(
-        learn(finder, path, "k", {mocks.ids[at]: kinds[at] == "lens" for at in top}, "new")
+        learn(finder, path, "k", mocks.ids, {at: (kinds[at] == "lens", b"") for at in top}, "new")
     )
     after = values(finish(score(learnt, mocks)))
     truth = kinds[rest] == "lens"
@@ -69,9 +66,9 @@ def test_a_few_grades_do_no_harm(scored):
 
 def test_more_like_this(scored):
     mocks, _, path, _, kinds = scored
-    star = mocks.ids[int(np.argmax(kinds == "star"))]
+    star = int(np.argmax(kinds == "star"))
     nearest = np.argsort(-likeness(path, "k", star, mocks.ids))[:8]
-    assert (mocks.ids[nearest[0]], (kinds[nearest] == "star").sum() >= 5) == (star, True)
+    assert (nearest[0], (kinds[nearest] == "star").sum() >= 5) == (star, True)
 
 
 def test_probabilities_at_a_base_rate_are_the_analytic_ones():

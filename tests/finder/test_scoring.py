@@ -10,21 +10,21 @@ import lensfind_core
 from lensfind_core import modelfile
 from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder import scoring
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.scoring import score
+from lensfind_core.scores import runs
 from tests.making import folder_of, mocks, rows_of
 
 
 def test_a_finder_finds_lenses_that_it_has_not_seen(survey, model):
     scored = finish(score(Finder.load(model), lensfind_core.open_cutouts(survey)))
     truth = [row["is_lens"] == "1" for row in rows_of(survey / "truth.csv")]
-    assert roc_auc_score(truth, [one.score for one in scored]) > 0.8
-    assert all(0 < one.score < 1 and not one.trained_on for one in scored)
+    assert roc_auc_score(truth, scored["score"]) > 0.8
+    assert ((scored["score"] > 0) & (scored["score"] < 1) & ~scored["trained_on"]).all()
 
 
 def test_it_knows_its_training_objects_by_their_pixels(model):
-    assert all(one.trained_on for one in finish(score(Finder.load(model), mocks(5, seed=2))))
+    assert finish(score(Finder.load(model), mocks(5, seed=2)))["trained_on"].all()
 
 
 def test_a_cancelled_run_resumes_and_rescores_only_changed_files(
@@ -32,8 +32,8 @@ def test_a_cancelled_run_resumes_and_rescores_only_changed_files(
 ):
     data, kept = shutil.copytree(survey, tmp_path / "data"), tmp_path / "scores"
     finder, cutouts = Finder.load(model), lensfind_core.open_cutouts(data)
-    whole = [one.score for one in finish(score(finder, cutouts))]
-    monkeypatch.setattr(scoring, "SAVE_EVERY_S", -1)
+    whole = finish(score(finder, cutouts))["score"]
+    monkeypatch.setattr(runs, "SAVE_EVERY_S", -1)
     work = score(finder, cutouts, keep_in=kept)
     assert next(progress.done for progress in work if progress.done >= 64) == 64
     work.close()
@@ -42,16 +42,15 @@ def test_a_cancelled_run_resumes_and_rescores_only_changed_files(
     progress = []
     resumed = finish(score(finder, cutouts, keep_in=kept), progress.append)
     assert progress[0].done == 63
-    assert [one.score for one in resumed] == pytest.approx([whole[100], *whole[1:]], abs=1e-5)
+    assert resumed["score"] == pytest.approx([whole[100], *whole[1:]], abs=1e-5)
 
 
 def test_one_bad_file_does_not_stop_the_run(tmp_path, survey, model):
     data = shutil.copytree(survey, tmp_path / "data")
     (data / "mock000001.fits").write_bytes(b"")
     scored = finish(score(Finder.load(model), lensfind_core.open_cutouts(data)))
-    assert [one.sighting.problem for one in scored if np.isnan(one.score)] == [
-        "mock000001.fits is empty"
-    ]
+    assert scored.problems == {1: "mock000001.fits is empty"}
+    assert np.flatnonzero(np.isnan(scored["score"])).tolist() == [1]
 
 
 def test_a_model_for_other_bands_is_refused(tmp_path, model):

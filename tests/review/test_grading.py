@@ -13,7 +13,7 @@ from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.opening import copy_review, open_review
 from lensfind_core.review.settings import Order
-from lensfind_core.scores import Scored
+from lensfind_core.scores.rows import Scores
 from lensfind_core.sources import Source
 
 
@@ -27,9 +27,10 @@ def page(grading):
 
 
 def give_scores(review, values):
-    review.add_scores(
-        Scored(review.cutouts.sight(n), v) for n, v in zip(review.cutouts, values, strict=False)
-    )
+    values = list(values)[: len(review.cutouts)]
+    scores = Scores.of([review.cutouts.sight(name) for name in review.cutouts.ids[: len(values)]])
+    scores["score"][:] = values
+    review.add_scores(scores)
 
 
 @pytest.fixture

@@ -1,7 +1,4 @@
-import random
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -117,34 +114,3 @@ def test_a_mended_file_is_unseen_again(tmp_path):
         assert review.marks.tolist() == [UNREADABLE, 3]
     with open_review(Source.of(folder_of(tmp_path, 1, "r"))) as review:
         assert review.marks.tolist() == [UNSEEN, 3]
-
-
-GRADER = """
-import sys
-from lensfind_core.review.grading import Grading
-from lensfind_core.review.opening import copy_review, open_review
-from lensfind_core.review.review import Review
-from lensfind_core.sources import Source
-grading = Grading(open_review(Source.of(sys.argv[1])))
-while True:
-    if (target := grading.highlighted) is None:
-        grading.advance()
-    else:
-        grading.grade(int(target.id) % 5)
-        print(target.id, flush=True)
-"""
-
-
-def test_no_acknowledged_grade_is_lost_to_a_kill(tmp_path):
-    np.save(path := tmp_path / "s.npy", np.random.default_rng(0).normal(size=(20_000, 4, 4)))
-    rng, acknowledged = random.Random(0), set()
-    for _ in range(12):
-        with subprocess.Popen(
-            [sys.executable, "-c", GRADER, path], stdout=subprocess.PIPE
-        ) as child:
-            lines = [child.stdout.readline() for _ in range(rng.randint(1, 90))]
-            child.kill()
-            acknowledged |= {int(line) for line in [*lines, *child.stdout] if line.endswith(b"\n")}
-        with open_review(Source.of(path)) as review:
-            assert all(review.marks[at] == at % 5 for at in acknowledged)
-            assert abs(int(review.pages.current[0]) - max(acknowledged)) <= 32

@@ -28,7 +28,7 @@ FORMAT_1 = Path(__file__).parent / "format1"
 def test_a_model_of_format_1_scores_as_it_did(name, scores):
     finder = Finder.load(FORMAT_1 / f"{name}.lfmodel")
     found = finish(score(finder, open_cutouts(FORMAT_1 / "cutouts.npz")))
-    assert [one.score for one in found] == pytest.approx(scores, abs=2e-3)
+    assert found["score"] == pytest.approx(scores, abs=2e-3)
 
 
 def test_a_review_of_format_1_opens_whole(tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lensfind_core.errors import LensfindError
 from lensfind_core.tables import meanings
 from lensfind_core.tables.cuts import passing, preset_cuts, select
-from lensfind_core.tables.delimited import parse_delimited
+from lensfind_core.tables.delimited import read_delimited
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, integer_column, text_column
@@ -18,7 +18,7 @@ IDS = ["007", "1234567890123456789", "J01 2+3"]
 
 
 def table(text):
-    return parse_delimited(text, "t.csv")
+    return read_delimited(text.encode(), "t.csv")
 
 
 @pytest.mark.parametrize(

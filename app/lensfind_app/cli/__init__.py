@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lensfind_app.cli import data, finder, results, teams, window
+from lensfind_app.cli import data, finder, results, screening, teams, window
 from lensfind_core.errors import LensfindError
 
 app = typer.Typer(
@@ -16,14 +16,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback(invoke_without_command=True)(window.start)
-for module in (window, data, finder, results, teams):
+for module in (window, data, finder, screening, results, teams):
     app.add_typer(module.commands)
 
 
 def main() -> None:
     """Run the command line. A problem that the user can mend is one sentence."""
+    arguments = sys.argv[1:]
+    if len(arguments) == 1 and os.path.isabs(arguments[0]):  # from a file manager
+        arguments.insert(0, "show")
     try:
-        app(prog_name="lensfind")
+        app(arguments, prog_name="lensfind")
     except LensfindError as error:
         typer.echo(f"lensfind: {error}", err=True)
         sys.exit(1)

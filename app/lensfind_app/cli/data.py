@@ -1,7 +1,8 @@
 """The commands that make and inspect data."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,24 +11,22 @@ from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import check_out, deliver, note, opened, report_problems, run
 from lensfind_core.errors import LensfindError
 
+if TYPE_CHECKING:
+    from lensfind_core.sources import Source
+
 commands = typer.Typer()
 CataloguePath = Annotated[Path, Argument(metavar="CATALOGUE", help="A table of objects.")]
 
 
 @commands.command("list")
+@opt.with_source
 def list_objects(
-    path: opt.DataPath,
+    source: Annotated["Source", opt.DataPath],
     out: opt.OutTable = None,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """List every object, and what is wrong with the bad ones."""
     from lensfind_core.cutouts.listing import list_cutouts
 
-    source = opt.source_of(path, bands, pixel_scale, table, size, column)
     check_out(out, *source.files)
     listed = run(list_cutouts(opened(source)))
     deliver(listed, out)
@@ -43,13 +42,25 @@ def simulate(
     count: Annotated[int, Option(metavar="N", help="The number of objects.")] = 1000,
     seed: opt.Seed = 0,
     lens_fraction: Annotated[float, Option(help="The share of lenses.")] = 0.5,
+    artifact_fraction: Annotated[float, Option(min=0, max=1, help="The share of artifacts.")] = 0,
+    passes: Annotated[
+        int, Option(metavar="N", min=0, help="Make stars and galaxies, each in N seeings.")
+    ] = 0,
 ) -> None:
     """Write a mock survey as FITS cutouts, with truth.csv."""
     from lensfind_core.mocks.collection import MockCutouts
+    from lensfind_core.mocks.passes import MockPasses
     from lensfind_core.mocks.survey import survey_named
+    from lensfind_core.pools import local_pool
 
-    run(MockCutouts(survey_named(survey), count, seed, lens_fraction).write(out))
-    note(f"Wrote {count:,} cutouts and truth.csv to {out}.")
+    sky = replace(survey_named(survey), artifact_share=artifact_fraction)
+    mocks = (
+        MockPasses(sky, count, passes, seed)
+        if passes
+        else MockCutouts(sky, count, seed, lens_fraction)
+    )
+    run(mocks.write(out, local_pool(10 * len(mocks))))
+    note(f"Wrote {len(mocks):,} cutouts and truth.csv to {out}.")
 
 
 @commands.command()
@@ -90,8 +101,9 @@ def cut(
     """Write a stamp of each object in each band, with its WCS."""
     from lensfind_core.cutouts.tiles import DEFAULT_SIZE_PIX, TileCutouts
     from lensfind_core.cutouts.writing import write_stamps
+    from lensfind_core.sources import Source
 
-    source = opt.source_of(tiles[0], bands, None, catalogue, size, column)
+    source = Source.of(tiles[0], bands=bands, table=catalogue, columns=opt.column_roles(column))
     assert source.catalogue is not None
     size = DEFAULT_SIZE_PIX if size is None else size
     stamps = TileCutouts(
@@ -104,3 +116,19 @@ def cut(
     if problems:
         named = ", ".join(list(problems)[:10]) + (", ..." if len(problems) > 10 else "")
         note(f"Not written, with the reasons in {out / 'skipped.csv'}: {named}")
+
+
+@commands.command()
+def clear(
+    reviews: Annotated[
+        list[Path] | None,
+        Argument(metavar="[REVIEW]...", help="Also drop their scores; grades stay."),
+    ] = None,
+) -> None:
+    """Remove what is kept only to save time."""
+    from lensfind_core.files import cache_folder, remove_files
+    from lensfind_core.review.copying import clear_scores
+    from lensfind_core.review.file import find_review
+
+    freed = sum(clear_scores(find_review(path)) for path in reviews or ())
+    note(f"Freed {(freed + remove_files(cache_folder().glob('features-*'))) / 1e6:,.1f} MB.")

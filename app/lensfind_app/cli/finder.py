@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -10,7 +10,11 @@ from typer import Option
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import check_out, deliver, note, opened, report_problems, run
 from lensfind_core.batches import in_child_process
+from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from lensfind_core.sources import Source
 
 commands = typer.Typer()
 
@@ -27,8 +31,9 @@ Settings = Annotated[
 
 
 @commands.command()
+@opt.with_source
 def train(
-    path: opt.DataPath,
+    source: Annotated["Source", opt.DataPath],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     labels: Labels = None,
     mocks: Mocks = 0,
@@ -38,26 +43,21 @@ def train(
     ] = False,
     settings: Settings = None,
     seed: opt.Seed = 0,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Train a finder."""
     from lensfind_app.tasks import Lesson, train_to_file
     from lensfind_core.finder.method import Method
 
-    source = opt.source_of(path, bands, pixel_scale, table, size, column)
     refuse_overwrite(out, labels, *source.files)
     method = Method(finder=finder, fine_tune=fine_tune, seed=seed).with_settings(settings or ())
-    lesson = Lesson(method=method, labels=labels, columns=opt.column_roles(column), mocks=mocks)
+    lesson = Lesson(method=method, labels=labels, columns=source.columns, mocks=mocks)
     note(f"Wrote {out}: {run(in_child_process(partial(train_to_file, source, lesson, out)))}.")
 
 
 @commands.command()
+@opt.with_source
 def lab(
-    path: opt.DataPath,
+    source: Annotated["Source", opt.DataPath],
     out: Annotated[Path, Option(metavar="DIR", help="Gets a PNG and a CSV for each diagnostic.")],
     labels: Labels = None,
     mocks: Mocks = 0,
@@ -67,18 +67,12 @@ def lab(
     ] = None,
     settings: Settings = None,
     seed: opt.Seed = 0,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Tune and diagnose a finder."""
     from lensfind_app.tasks import Lesson, diagnose_to_folder
     from lensfind_core.finder.method import Method
     from lensfind_core.lab.diagnostics import DIAGNOSTICS
 
-    source = opt.source_of(path, bands, pixel_scale, table, size, column)
     names = only.replace(",", " ").split() if only else list(DIAGNOSTICS)
     for written in (
         out,
@@ -86,17 +80,21 @@ def lab(
     ):
         refuse_overwrite(written, labels, *source.files)
     method = Method(finder=finder, seed=seed).with_settings(settings or ())
-    lesson = Lesson(method=method, labels=labels, columns=opt.column_roles(column), mocks=mocks)
+    lesson = Lesson(method=method, labels=labels, columns=source.columns, mocks=mocks)
     run(in_child_process(partial(diagnose_to_folder, source, lesson, names, out)))
 
 
 @commands.command()
+@opt.with_source
 def score(
-    path: opt.DataPath,
+    source: Annotated["Source", opt.DataPath],
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Default: the shipped one that fits.")
     ] = None,
     out: opt.OutTable = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Score on the workers of this Dask scheduler.")
+    ] = None,
     base_rate: Annotated[
         float | None,
         Option(
@@ -106,29 +104,33 @@ def score(
             help="Add probabilities, if this share are lenses.",
         ),
     ] = None,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Score every object from 0 to 1. A stopped run resumes when it is started again."""
     from lensfind_app.tasks import load_finder
     from lensfind_core.finder import scoring
+    from lensfind_core.pools import Cluster, local_pool
 
-    source = opt.source_of(path, bands, pixel_scale, table, size, column)
     check_out(out, model, *source.files)
     cutouts = opened(source)
     finder, _, summary = load_finder(model, cutouts)
     note(f"Scoring with the {summary}.")
     partial_scores = out and out.with_name(f"{out.name}.partial")
-    key = scoring.scores_key(finder, source)
-    scored = run(scoring.score(finder, cutouts, keep_in=partial_scores, key=key))
-    deliver(scoring.score_table(scored, base_rate), out)
+    pool = Cluster(scheduler) if scheduler else local_pool(len(cutouts))
+    key = source.key_for(finder.id)
+    try:
+        scores = run(scoring.score(finder, cutouts, keep_in=partial_scores, key=key, pool=pool))
+    except KeyboardInterrupt:
+        note("Stopped." + " The same command goes on from here." * bool(out))
+        raise
+    if scores.problems and not Path(source.path).exists():
+        raise LensfindError(
+            f"{source.path} has vanished; bring it back, and run this again to resume."
+        )
+    deliver(table := scoring.score_table(cutouts.ids, scores, base_rate), out)
     if partial_scores:
         partial_scores.unlink()
-    report_problems([one.sighting.problem for one in scored], "have no score")
-    if seen := sum(one.trained_on for one in scored):
+    report_problems(table.text("problem"), "have no score")
+    if seen := int(scores["trained_on"].sum()):
         note(
             f"The model was trained on {seen:,} of them, marked trained_on; evaluate leaves those out."
         )

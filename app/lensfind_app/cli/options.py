@@ -1,14 +1,13 @@
 """The arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from lensfind_core.errors import LensfindError
-
-if TYPE_CHECKING:
-    from lensfind_core.sources import Source
 
 DataPath = Annotated[
     Path, Argument(metavar="PATH", help="A folder of cutouts, a stack, or tiles with --table.")
@@ -57,22 +56,30 @@ def column_roles(pairs: list[str] | None) -> dict[str, str]:
     return roles
 
 
-def source_of(
-    path: Path,
-    bands: str | None,
-    pixel_scale: float | None,
-    table: Path | None = None,
-    size: int | None = None,
-    column: list[str] | None = None,
-) -> "Source":
-    """Return the source that the options describe."""
-    from lensfind_core.sources import Source
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that describe data, in place of its first parameter, a `Source`.
 
-    return Source.of(
-        path,
-        bands=bands,
-        pixel_scale_arcsec=pixel_scale,
-        table=table,
-        size_pix=size,
-        columns=column_roles(column) if table else {},
-    )
+    That parameter's annotation says, after the type, what kind of path it takes.
+    """
+
+    def described(
+        path: Path,
+        bands: Bands = None,
+        pixel_scale: PixelScale = None,
+        table: Catalogue = None,
+        size: Size = None,
+        column: Columns = None,
+        **own: object,
+    ) -> None:
+        from lensfind_core.sources import Source
+
+        told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
+        command(Source.of(path, table=table, columns=column_roles(column), **told), **own)
+
+    source, *own = inspect.signature(command).parameters.values()
+    path, *shared, _ = inspect.signature(described).parameters.values()
+    parameters = [path.replace(annotation=get_args(source.annotation)[1]), *own, *shared]
+    described.__name__, described.__doc__ = command.__name__, command.__doc__
+    described.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(described)["__signature__"] = inspect.Signature(parameters)  # which is what Typer reads
+    return described

@@ -2,15 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import deliver, note, run, tabulated
+from lensfind_core import open_cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from lensfind_core.sources import Source
 
 commands = typer.Typer()
 
@@ -44,8 +48,9 @@ def export(
 
 
 @commands.command()
+@opt.with_source
 def sheet(
-    path: opt.DataOrReview,
+    source: Annotated["Source", opt.DataOrReview],
     out: Annotated[Path, Option(metavar="PICTURE", help="A .png, or a .pdf of pages.")],
     top: opt.Top = None,
     where: opt.Where = "",
@@ -56,16 +61,10 @@ def sheet(
         ),
     ] = None,
     columns: Annotated[int, Option(metavar="N", min=1, max=20, help="Cutouts in a row.")] = 5,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Draw a contact sheet, with names, grades and scale bars."""
     from lensfind_app import tasks
 
-    source = opt.source_of(path, bands, pixel_scale, table, size, column)
     count = run(tasks.sheet(source, out, where=where, top=top, view=view, columns=columns))
     note(f"Drew {count:,} objects in {out}.")
 
@@ -134,6 +133,6 @@ def evaluate(
         from lensfind_core.publish.report import write_report
 
         sections = figures.sections(comparison, quantity=against or RADIUS, base_rate=base_rate)
-        cutouts = opt.source_of(data, None, None).open() if data else None
+        cutouts = open_cutouts(data) if data else None
         run(write_report(report, comparison.summary, sections, facts.ids, cutouts))
         note(f"Wrote {report}.")

@@ -1,7 +1,7 @@
 """The commands for grading as a team."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -10,12 +10,16 @@ from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import check_out, deliver, note, run, tabulated
 from lensfind_core.errors import LensfindError
 
+if TYPE_CHECKING:
+    from lensfind_core.sources import Source
+
 commands = typer.Typer()
 
 
 @commands.command()
+@opt.with_source
 def deal(
-    path: opt.DataOrReview,
+    source: Annotated["Source", opt.DataOrReview],
     graders: Annotated[str, Option(metavar="ada,bo,cy", help="Who grades.")],
     out: opt.OutFolder,
     overlap: Annotated[
@@ -24,22 +28,13 @@ def deal(
     top: opt.Top = None,
     where: opt.Where = "",
     seed: opt.Seed = 0,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Deal objects to graders, as small reviews that open on any copy of the data."""
     from lensfind_core.publish.shortlist import shortlist
     from lensfind_core.teams import dealing
 
     names = dealing.graders_in(graders)
-    chosen = run(
-        shortlist(
-            opt.source_of(path, bands, pixel_scale, table, size, column), where=where, top=top
-        )
-    )
+    chosen = run(shortlist(source, where=where, top=top))
     overlap = min(len(names), dealing.USUAL_OVERLAP) if overlap is None else overlap
     for file, count in run(
         dealing.deal(chosen.source, chosen.cutouts, chosen.ids, names, overlap, out, seed)
@@ -90,25 +85,17 @@ def merge(
 
 
 @commands.command()
+@opt.with_source
 def subjects(
-    path: opt.DataOrReview,
+    source: Annotated["Source", opt.DataOrReview],
     out: opt.OutFolder,
     top: opt.Top = None,
     where: opt.Where = "",
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    table: opt.Catalogue = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Write a Zooniverse subject set: pictures and manifest.csv."""
     from lensfind_core.publish.sheets import write_subjects
     from lensfind_core.publish.shortlist import shortlist
 
-    chosen = run(
-        shortlist(
-            opt.source_of(path, bands, pixel_scale, table, size, column), where=where, top=top
-        )
-    )
+    chosen = run(shortlist(source, where=where, top=top))
     count = run(write_subjects(chosen.cutouts, chosen.ids, out, chosen.look))
     note(f"Wrote {count:,} of {len(chosen.ids):,} subjects and manifest.csv to {out}.")

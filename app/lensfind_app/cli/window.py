@@ -15,6 +15,7 @@ from lensfind_core.errors import LensfindError, reason
 
 if TYPE_CHECKING:
     from lensfind_app.window import Window
+    from lensfind_core.sources import Source
 
 commands = typer.Typer()
 
@@ -39,29 +40,34 @@ def demo() -> None:
     window.run()
 
 
+@commands.command(hidden=True)
+def show(path: Path) -> None:
+    """Open what a desktop hands over. There is no terminal, so a problem shows in the window."""
+    window = _window()
+    window.show()
+    window.open_path(path)
+    window.run()
+
+
 @commands.command("open")
+@opt.with_source
 def open_window(
-    path: opt.DataPath,
+    source: Annotated["Source", opt.DataPath],
     review: Annotated[
         Path | None,
         Option(metavar="FILE", help="Where grades are kept. Default: your data folder."),
     ] = None,
     grader: Annotated[str | None, Option(metavar="NAME", help="Default: your login name.")] = None,
-    table: opt.Catalogue = None,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Score with it in the background.")
     ] = None,
     only: Annotated[
         Path | None, Option(metavar="TABLE", help="Show only its objects, in its order.")
     ] = None,
-    bands: opt.Bands = None,
-    pixel_scale: opt.PixelScale = None,
-    size: opt.Size = None,
-    column: opt.Columns = None,
 ) -> None:
     """Grade cutouts in the window. PATH may also be a review."""
     window = _window()
-    window.open(opt.source_of(path, bands, pixel_scale, table, size, column), review, grader)
+    window.open(source, review, grader)
     if session := window.session:
         for text in session.notes:
             note(text)

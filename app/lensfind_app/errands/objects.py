@@ -81,7 +81,7 @@ def send_object(desk: "Desk") -> None:
     cutout, path = session.tiles[target.id].cutout, _scratch(desk) / "cutout.fits"
     assert cutout is not None
     neighbours.write_cube(cutout, path)
-    work = neighbours.broadcast(path, cutout.id, session.position_of(target))
+    work = neighbours.broadcast(path, cutout.id, session.sky.position_of(target))
     session.jobs.start(work, lambda tools: session.said.emit(f"Sent to {tools} SAMP tool(s)."))
 
 
@@ -140,7 +140,7 @@ def _target(desk: "Desk") -> Sighting:
 
 
 def _position(desk: "Desk") -> tuple[float, float]:
-    if (position := desk.session.position_of(_target(desk))) is None:
+    if (position := desk.session.sky.position_of(_target(desk))) is None:
         raise LensfindError("This object has no sky position; attach a table with ra and dec.")
     return position
 

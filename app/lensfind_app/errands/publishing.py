@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from lensfind_app import dialogs, tasks
 from lensfind_core.batches import in_child_process
 from lensfind_core.publish.catalogue import Selection, export
-from lensfind_core.tables.sky import KnownLenses
 from lensfind_core.teams import dealing
 
 if TYPE_CHECKING:
@@ -64,4 +63,5 @@ def deal(desk: "Desk") -> None:
 def mark_known(desk: "Desk") -> None:
     """Ask for a catalogue of known lenses."""
     if path := dialogs.ask_table(desk, "Known lenses: name, ra and dec"):
-        desk.session.set_known(KnownLenses(path), path)
+        desk.session.sky.use_known(path)
+        desk.session.settings_changed.emit()

@@ -10,11 +10,12 @@ from lensfind_app import tasks
 from lensfind_app.jobs import Job, Jobs
 from lensfind_core.batches import in_child_process
 from lensfind_core.errors import LensfindError
+from lensfind_core.files import file_stamp
 from lensfind_core.finder.likeness import likeness
 from lensfind_core.review import marks
 from lensfind_core.review.file import beside
 from lensfind_core.review.review import Review
-from lensfind_core.scores import Scored
+from lensfind_core.scores.rows import Scores
 from lensfind_core.tables.meanings import labels_from_grades
 
 
@@ -58,11 +59,12 @@ class Ranker(QObject):
         own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
         learnt = review.settings.scores_key.endswith(tasks.LEARNT)
         dealt = review.members("") is not None  # a share of a team's work, to be graded blind
+        replaced = file_stamp(review.settings.model) not in (review.settings.model_stamp, "absent")
         if (
             own
             and not (learnt or dealt)
             and not self.busy
-            and len(review.scored) < len(review.cutouts)
+            and (replaced or not review.kept.tried.all())
         ):
             self.score()
             self._unasked = self._job
@@ -80,7 +82,7 @@ class Ranker(QObject):
         review, key = self._review, self._finder_key()
         labels = labels_from_grades(marks.grades(review.final_marks()))
         judged = {
-            review.cutouts.ids[at]: labels[at] == 1
+            at: (labels[at] == 1, review.registry.record_of(review.cutouts.ids[at]).fingerprint)
             for at in np.flatnonzero(~np.isnan(labels + review.scores)).tolist()
         }
 
@@ -102,6 +104,7 @@ class Ranker(QObject):
             Path(review.settings.model),
             review.scores_path,
             key,
+            review.cutouts.ids,
             judged,
             self._learnt_file,
         )
@@ -110,8 +113,9 @@ class Ranker(QObject):
     def find_alike(self, object_id: str) -> None:
         """Work out each object's likeness to one. This is not left to a job: it turns the page."""
         review = self._review
+        (place,) = review.cutouts.places([object_id])
         review.likeness = likeness(
-            review.scores_path, self._finder_key(), object_id, review.cutouts.ids
+            review.scores_path, self._finder_key(), place, review.cutouts.ids
         )
 
     @property
@@ -136,7 +140,7 @@ class Ranker(QObject):
         )
         self.scored.emit()
 
-    def _take(self, batch: str | tasks.ModelInUse | list[Scored]) -> None:
+    def _take(self, batch: str | tasks.ModelInUse | Scores) -> None:
         if isinstance(batch, str):
             self.said.emit(batch)
             return
@@ -144,6 +148,7 @@ class Ranker(QObject):
             changed = batch.scores_key != self._review.settings.scores_key
             self._review.configure(
                 model=batch.path,
+                model_stamp=batch.stamp,
                 scores_key=batch.scores_key,
                 models=self._review.settings.models | {batch.scores_key: batch.summary},
             )

@@ -1,6 +1,5 @@
 """The Finder workspace."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from lensfind_app.tasks import Lesson
 from lensfind_core.evaluation.exhibits import Plot
 from lensfind_core.evaluation.figures import score_plot
 from lensfind_core.evaluation.rankings import Ranking
-from lensfind_core.files import replacing
+from lensfind_core.files import copy_file
 from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS
 from lensfind_core.finder.method import FEATURE_SETTINGS, Method
 
@@ -170,5 +169,4 @@ class FinderWorkspace(QWidget):
 
     def _save_model(self) -> None:
         if out := dialogs.ask_where(self, "Save the model", "finder.lfmodel", dialogs.MODELS):
-            with replacing(out) as scratch:
-                shutil.copyfile(self._session.ranker.model_file, scratch)
+            copy_file(self._session.ranker.model_file, out)

@@ -44,8 +44,9 @@ def describe(session: Session, index: int) -> Cell:
     if not session.anonymous and place is not None:
         if settings.show_scores and (score := review.scores[place]) == score:
             details.append((f"{score:.3f}", ""))
-        details.append((review.attached.brief(settings.shown_column, place), ""))
-        details.append(("known" if session.known_as(sighting) else "", theme.ACCENT))
+        details.append((review.brief(settings.shown_column, place), ""))
+        details.append((review.rejected_as(place), theme.ALARM))
+        details.append(("known" if session.sky.known_as(sighting) else "", theme.ACCENT))
         if settings.show_earlier and (earlier := earlier_grade(session, name)) is not None:
             details.append((f"was {sign_of(session, earlier)}", GRADE_COLOURS[earlier]))
     notes = [

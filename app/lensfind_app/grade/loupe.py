@@ -23,6 +23,7 @@ HINT = (
     "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius."
 )
 MAX_FACTS = 40
+MAX_PASSES = 8
 
 
 class Loupe(QWidget):
@@ -76,6 +77,7 @@ class Loupe(QWidget):
         ]
         panes.panes = [
             Pane(describe(session, index), session.image(sighting.id, session.settings.view)),
+            *self._passes(sighting),
             *others,
             *self._polar,
         ]
@@ -86,6 +88,24 @@ class Loupe(QWidget):
             panes.repaint()
         panes.update()
 
+    def _passes(self, sighting: Sighting) -> list[Pane]:
+        """Return the object's passes from the best seeing to the worst, if it has several."""
+        session, review = self._session, self._session.review
+        if session.anonymous or (place := review.cutouts.place(sighting.id)) is None:
+            return []
+        places, panes = review.visits.siblings(place), []
+        spread = np.unique(np.linspace(0, len(places) - 1, MAX_PASSES).round().astype(int))
+        for at in places[spread].tolist() if len(places) > 1 else ():
+            name, seeing = review.cutouts.ids[at], review.visits.seeing[at]
+            own = review.verdicts["stellarity"][at] if len(review.verdicts) else np.nan
+            cell = Cell(
+                f"seeing {seeing:.2f}″" if seeing > 0 else name,
+                highlighted=at == place,
+                details=((f"★ {own:.2f}", ""),) if own >= 0 else (),
+            )
+            panes.append(Pane(cell, session.image(name, session.settings.view)))
+        return panes
+
     def _facts(self, sighting: Sighting) -> list[str]:
         session, review = self._session, self._session.review
         name, _ = split_entry(sighting.id)
@@ -95,8 +115,8 @@ class Loupe(QWidget):
             facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
         if session.anonymous or (place := review.cutouts.place(name)) is None:
             return facts
-        facts += [iau_name(*position)] if (position := session.position_of(sighting)) else []
-        facts += [f"known as {known}"] if (known := session.known_as(sighting)) else []
+        facts += [iau_name(*position)] if (position := session.sky.position_of(sighting)) else []
+        facts += [f"known as {known}"] if (known := session.sky.known_as(sighting)) else []
         for when, kind, pass_name, value in review.history.events_of(
             review.registry.keys.get(name, -1)
         )[-6:]:
@@ -105,11 +125,13 @@ class Loupe(QWidget):
                 facts.append(
                     f"{time.strftime('%d %b %H:%M', time.localtime(when))}: {what.strip()}"
                 )
-        shown = (column for column in review.attached.columns if session.settings.show_scores)
+        shown = (
+            column
+            for column in (*review.screened, *review.attached.columns)
+            if session.settings.show_scores
+        )
         return facts + [
-            f"{column} = {cell}"
-            for column in shown
-            if (cell := review.attached.brief(column, place))
+            f"{column} = {cell}" for column in shown if (cell := review.brief(column, place))
         ]
 
     def _read_out(self, place: tuple[float, float] | None) -> None:

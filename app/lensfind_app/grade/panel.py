@@ -11,8 +11,18 @@ from lensfind_core.display.bigeye import display_bands
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
+from lensfind_core.screening.verdicts import SCREENED
 
 SLIDER_STEPS = 16  # for each doubling of the burnout
+ORDERS = (
+    ("Score", "score"),
+    ("Name", "name"),
+    ("Shuffled", "shuffle"),
+    ("Grade", " grade"),
+    ("Likeness (M)", "likeness"),
+    ("As listed", "listed"),
+)
+REJECTED = (("left out", "hide"), ("shown too", "show"), ("only they", "only"))
 
 
 class Panel(QWidget):
@@ -83,18 +93,9 @@ class Panel(QWidget):
 
     def _add_order(self) -> None:
         session, form = self._session, self._form
-        names = list(session.review.attached.columns)
-        orders = [
-            ("Score", "score"),
-            ("Name", "name"),
-            ("Shuffled", "shuffle"),
-            ("Grade", " grade"),
-            ("Likeness (M)", "likeness"),
-            ("As listed", "listed"),
-        ]
-        self.order = controls.choice(
-            [*orders, *((name, f" {name}") for name in names)], self._reorder
-        )
+        self.order = controls.choice([], self._reorder)
+        self.rejected = controls.choice(REJECTED, self._reorder)
+        self._columns: list[str] | None = None
         self.descending = controls.checkbox("Highest first", lambda _: self._reorder())
         self.seed = controls.number(0, 999_999, self._reorder)
         self.top = controls.number(0, 1e9, self._reorder, step=100, lowest_means="all")
@@ -104,7 +105,7 @@ class Panel(QWidget):
         self.where.setToolTip('Such as: score > 0.9 and state == unseen, or "ring" in tags')
         self.where.editingFinished.connect(self._reorder)
         self.caption = controls.choice(
-            [("none", ""), *((name, name) for name in names)],
+            [],
             lambda: session.configure(shown_column=self.caption.currentData()),
         )
         self.blind = controls.checkbox(
@@ -123,8 +124,8 @@ class Panel(QWidget):
         form.addRow("Seed", self.seed)
         form.addRow("Keep top", self.top)
         form.addRow("Filter", self.where)
+        form.addRow("Rejected", self.rejected)
         form.addRow("Caption", self.caption)
-        form.setRowVisible(self.caption, bool(names))
         form.addRow("", self.blind)
 
     def _restretch(self) -> None:
@@ -150,11 +151,21 @@ class Panel(QWidget):
             "top": int(self.top.value()) or None,
             "where": self.where.text().strip(),
             "picked": self._session.settings.order.picked,
+            "rejected": self.rejected.currentData(),
         }
         if order != vars(self._session.settings.order):
             self._session.start_over(**order)
 
+    def _offer_columns(self) -> None:
+        review = self._session.review
+        names = [*(SCREENED if review.settings.screening.key else ()), *review.attached.columns]
+        if names != self._columns:
+            self._columns = names
+            controls.offer(self.order, [*ORDERS, *((name, f" {name}") for name in names)])
+            controls.offer(self.caption, [("none", ""), *((name, name) for name in names)])
+
     def _show(self) -> None:
+        self._offer_columns()
         settings, form = self._session.settings, self._form
         stretch, order = settings.stretch, settings.order
         bands = stretch.bands or display_bands(self._session.review.cutouts.bands)
@@ -180,7 +191,9 @@ class Panel(QWidget):
             controls.choose(channel, band)
         controls.choose(self.order, f" {order.column}" if order.by == "column" else order.by)
         controls.choose(self.caption, settings.shown_column)
-        self.where.setText(order.where)
+        controls.choose(self.rejected, order.rejected)
+        if not self.where.hasFocus():
+            self.where.setText(order.where)
         for check, on in (
             (self.true_colours, stretch.true_colours),
             (self.inverted, stretch.inverted),
@@ -195,6 +208,8 @@ class Panel(QWidget):
             (self.smoothing, linear),
             (self.true_colours, linear and len(bands) > 1),
             (self.inverted, linear and (len(bands) == 1 or settings.view not in VIEWS)),
+            (self.caption, bool(self._columns)),
+            (self.rejected, bool(settings.screening.key)),
             (self._picked, bool(order.picked)),
             (self._everything, bool(order.picked)),
             (self.descending, order.by == "column"),

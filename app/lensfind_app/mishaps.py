@@ -1,0 +1,75 @@
+"""Errors of lensfind's own: a log to send, and a window about it that lets grading go on."""
+
+import platform
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from PyQt6.QtCore import PYQT_VERSION_STR, Qt, QUrl
+from PyQt6.QtGui import QDesktopServices, QFontDatabase
+from PyQt6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QVBoxLayout, QWidget
+
+from lensfind_app import controls, theme
+from lensfind_core import __version__
+from lensfind_core.files import data_folder
+
+KEPT_CHARACTERS = 200_000
+
+
+def log_path() -> Path:
+    """Return the file that holds the latest errors."""
+    return data_folder() / "errors.log"
+
+
+class MishapDialog(QDialog):
+    """Shows the latest error. It opens beside the grid, and leaves it the keyboard."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Something went wrong")
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        self.resize(760, 420)
+        self._last = ""
+        self._advice = theme.label(wrap=True)
+        self.log = QPlainTextEdit()
+        self.log.setReadOnly(True)
+        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        folder = QUrl.fromLocalFile(str(log_path().parent))
+        buttons = controls.row(
+            controls.button("Copy the log", self._copy),
+            controls.button("Open its folder", lambda: QDesktopServices.openUrl(folder)),
+            controls.button("Go on grading", self.hide),
+        )
+        buttons.insertStretch(2)
+        layout = QVBoxLayout(self)
+        layout.addWidget(theme.label("lensfind met an error of its own", scale=1.3))
+        layout.addWidget(self._advice)
+        layout.addWidget(self.log, 1)
+        layout.addLayout(buttons)
+
+    def tell(self, error: BaseException) -> None:
+        """Log an error and show it. One that comes again and again, as in painting, shows once."""
+        details = "".join(traceback.format_exception(error))
+        if details == self._last:
+            return
+        self._last, path, saved = details, log_path(), ""
+        entry = (
+            f"{time.strftime('%Y-%m-%d %H:%M:%S')}  lensfind {__version__}, Python "
+            f"{platform.python_version()}, PyQt {PYQT_VERSION_STR}, {platform.platform()}\n{details}\n"
+        )
+        with suppress(OSError):  # the dialog still has it
+            path.parent.mkdir(parents=True, exist_ok=True)
+            before = path.read_text("utf-8", "replace") if path.exists() else ""
+            path.write_text((before + entry)[-KEPT_CHARACTERS:], "utf-8", "replace")
+            saved = f" It is also in {path}."
+        self._advice.setText(
+            "Every grade on the screen is saved, and you can go on. Please send this log to the "
+            f"maintainers; it may hold the names of your files.{saved}"
+        )
+        self.log.setPlainText(entry)
+        self.show()
+
+    def _copy(self) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(self.log.toPlainText())

@@ -1,0 +1,163 @@
+"""Where batches are computed: on threads, in worker processes, or on a Dask cluster.
+
+A pool yields ``compute`` of each item, and takes only a few items ahead of its results.
+"""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from lensfind_core.errors import KILLED, LensfindError, reason
+from lensfind_core.extras import import_extra
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+Pool = Callable[[Callable[[Any], Any], Iterable[Any]], Generator[Any, None, None]]
+
+MANY = 4000  # objects, from which on processes repay their start
+CONNECT_S = 10
+
+_compute: Callable[[Any], Any]  # in a worker process
+
+
+def allowed_cores() -> int:
+    """Return the cores that affinity, a container's quota and LOKY_MAX_CPU_COUNT leave."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def on_threads(compute: Callable[[Item], T], items: Iterable[Item]) -> Generator[T, None, None]:
+    """Compute in order, in this process."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):  # the batches fill the cores; BLAS threads would only spin
+        yield from _in_order(ThreadPoolExecutor(allowed_cores()), compute, items)
+
+
+def on_processes(compute: Callable[[Item], T], items: Iterable[Item]) -> Generator[T, None, None]:
+    """Compute in order, in a process for each core, which gets ``compute`` once.
+
+    The processes import the main module, so a script needs ``if __name__ == "__main__"``.
+    """
+    from concurrent.futures import ProcessPoolExecutor
+
+    spawn = multiprocessing.get_context("spawn")
+    parcels, cores = spawn.Queue(), allowed_cores()  # as an argument it would hold up each start
+    parcels.cancel_join_thread()
+    for _ in range(cores):
+        parcels.put(compute)
+    try:
+        executor = ProcessPoolExecutor(cores, spawn, _start_worker, (parcels,))
+        yield from _in_order(executor, _compute_in_worker, items)
+    except BrokenExecutor:
+        raise LensfindError(KILLED) from None
+    finally:
+        parcels.close()
+
+
+def local_pool(objects: int) -> Pool:
+    """Return the faster way to use this machine. Threads share the interpreter's lock."""
+    return on_processes if objects >= MANY and allowed_cores() > 1 else on_threads
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The pool of a Dask scheduler. Results come in any order, and lost ones are made again."""
+
+    address: str
+
+    def __call__(
+        self, compute: Callable[[Item], T], items: Iterable[Item]
+    ) -> Generator[T, None, None]:
+        dask = import_extra("distributed", "--scheduler", "cluster")
+        try:
+            client = dask.Client(self.address, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise LensfindError(
+                f"No Dask scheduler answers at {self.address} ({reason(error)}); check the address."
+            ) from error
+        with client:
+            try:
+                yield from self._compute(dask, client, compute, iter(items))
+            except (dask.KilledWorker, dask.client.FutureCancelledError, ImportError) as error:
+                raise LensfindError(
+                    f"The cluster at {self.address} failed ({reason(error)}); see that its workers "
+                    "have lensfind and 1 GB each, and run this again to resume."
+                ) from error
+
+    @staticmethod
+    def _compute(
+        dask: Any, client: Any, compute: Callable[[Item], T], items: Iterable[Item]
+    ) -> Generator[T, None, None]:
+        # As a task, and not scattered, it outlives every worker and reaches those that join later.
+        shared = client.submit(pickle.loads, pickle.dumps(compute), pure=False)
+        running, threads, counted = dask.as_completed(loop=client.loop), 0, -float("inf")
+        while True:
+            if time.monotonic() > counted + 1:
+                threads, counted = sum(client.nthreads().values()), time.monotonic()
+            for item in islice(items, max(3 * threads + 1 - running.count(), 0)):
+                running.add(client.submit(_compute_on_one_core, shared, item, pure=False))
+            if running.is_empty():
+                return
+            yield next(running).result()
+
+
+def become_child() -> None:
+    """Leave Ctrl+C to the parent process, and end with it however it dies."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _in_order(
+    executor: Executor, compute: Callable[[Item], T], items: Iterable[Item]
+) -> Generator[T, None, None]:
+    running: deque[Future[T]] = deque()
+    ahead = 2 * allowed_cores()
+    try:
+        for item in items:
+            running.append(executor.submit(compute, item))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _start_worker(parcels: "multiprocessing.Queue[Callable[[Any], Any]]") -> None:
+    global _compute
+    become_child()
+    _compute = parcels.get()
+
+
+def _compute_in_worker(item: object) -> Any:
+    return _compute_on_one_core(_compute, item)
+
+
+def _compute_on_one_core(compute: Callable[[Item], T], item: Item) -> T:
+    _limit_blas()
+    return compute(item)
+
+
+@cache
+def _limit_blas() -> None:
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)

@@ -1,0 +1,31 @@
+"""Saving a review elsewhere, and clearing what is kept beside it."""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from lensfind_core.errors import LensfindError
+from lensfind_core.files import copy_file, remove_files, replacing
+from lensfind_core.review.file import SCHEMA, SCORES, ReviewFile, beside
+
+
+def save_copy(file: ReviewFile, out: Path) -> None:
+    """Write all that a review holds to a new file. This needs no room on the review's own disk."""
+    if out.exists():
+        raise LensfindError(f"{out} exists, and may hold grades; choose a new name.")
+    with (
+        replacing(out) as scratch,
+        SCHEMA.explaining(out, "write"),
+        closing(sqlite3.connect(scratch)) as copy,
+    ):
+        file.db.backup(copy)
+    with suppress(LensfindError):  # scores can be made again
+        copy_file(beside(file.path, SCORES), beside(out, SCORES))
+
+
+def clear_scores(review: Path) -> int:
+    """Remove a review's scores and verdicts, and return the bytes freed. Its grades stay."""
+    if not SCHEMA.describes(review):
+        raise LensfindError(f"{review} is no review; check the path.")
+    with closing(ReviewFile(review)):  # so that no window is using them
+        return remove_files([beside(review, SCORES)])

@@ -1,0 +1,1 @@
+"""Screening out artifacts and stars (Donalek et al. 2008)."""

@@ -1,0 +1,109 @@
+"""Measuring cutouts. Each band in which something stands at the centre is a detection."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray, Indices, Pixels
+from lensfind_core.batches import Work, in_batches
+from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
+from lensfind_core.imaging.pictures import unstretched
+from lensfind_core.imaging.sky import sky_and_noise
+from lensfind_core.screening import morphology
+from lensfind_core.tables.table import Table, text_column
+
+DIFFERENCE = "difference"
+
+
+class Detections(NamedTuple):
+    """A row for each detection of some cutouts."""
+
+    sightings: list[Sighting]  # of each cutout
+    cutouts: Indices  # each row's
+    bands: AnyArray
+    parameters: Table
+
+    def for_artifacts(self) -> Indices:
+        """Return the rows that say whether a cutout is real: in an alert, the difference image."""
+        return self._strong(self.bands == DIFFERENCE)
+
+    def for_stars(self) -> Indices:
+        """Return the rows that say whether it is a star. A difference image has only points."""
+        return self._strong(self.bands != DIFFERENCE)
+
+    def _strong(self, preferred: AnyArray) -> Indices:
+        """Return the preferred bands with a detection; for a cutout with none, the best band."""
+        if not len(self.cutouts):
+            return self.cutouts
+        usable = preferred | (np.bincount(self.cutouts, preferred)[self.cutouts] == 0)
+        snr = np.where(usable, morphology.significance(self.parameters.columns), -1)
+        best = np.zeros(len(self.sightings))
+        np.maximum.at(best, self.cutouts, snr)
+        return np.flatnonzero(snr >= np.minimum(best[self.cutouts], morphology.DETECTED))
+
+
+def detect(cutouts: Cutouts, ids: Sequence[str]) -> Detections:
+    """Measure every band that some objects have."""
+    sightings: list[Sighting] = []
+    stamps, rows = [], []
+    for object_id in ids:
+        sighting, cutout = cutouts.look(object_id)
+        found = _stamps(cutout) if cutout else {}
+        if cutout and not found:
+            sighting = sighting._replace(problem="has no pixels at its centre")
+        for band, stamp in found.items():
+            assert cutout is not None
+            stamps.append(stamp)
+            rows.append((len(sightings), band, cutout.pixel_scale_arcsec, bool(cutout.white)))
+        sightings.append(sighting)
+    places, bands, scales, stretched = zip(*rows, strict=True) if rows else [()] * 4
+    side = morphology.SIDE_PIX
+    columns = morphology.measure(np.array(stamps, np.float32).reshape(-1, side, side))
+    columns |= {"pixel_scale": np.array(scales, float), "stretched": np.array(stretched, float)}
+    return Detections(
+        sightings, np.array(places, np.intp), text_column(bands), Table(columns, "the cutouts")
+    )
+
+
+def detect_all(cutouts: Cutouts, ids: Sequence[str]) -> Work[Detections]:
+    """Return what `detect` does, in batches."""
+    parts, starts = [detect(cutouts, [])], [0]
+    for progress, part in in_batches("Measuring", partial(detect, cutouts), ids, size=64):
+        starts.append(progress.done - len(part.sightings))
+        parts.append(part)
+        yield progress
+    columns = {
+        name: np.concatenate([part.parameters.columns[name] for part in parts])
+        for name in parts[0].parameters.columns
+    }
+    return Detections(
+        [sighting for part in parts for sighting in part.sightings],
+        np.concatenate([part.cutouts + start for part, start in zip(parts, starts, strict=True)]),
+        np.concatenate([part.bands for part in parts]),
+        Table(columns, "the cutouts"),
+    )
+
+
+def parameter_table(cutouts: Cutouts) -> Work[Table]:
+    """Return ``id, band`` and the parameters of every band that can be measured."""
+    found = yield from detect_all(cutouts, cutouts.ids)
+    return Table(
+        {
+            "id": text_column(cutouts.ids)[found.cutouts],
+            "band": found.bands,
+            **found.parameters.columns,
+        }
+    )
+
+
+def _stamps(cutout: Cutout) -> dict[str, Pixels]:
+    pixels = unstretched(cutout.pixels, cutout.white) if cutout.white else cutout.pixels
+    found = {}
+    for band, plane in zip(cutout.bands, pixels, strict=True):
+        middle = morphology.central(plane)
+        if np.fmax.reduce(middle, axis=None) > np.fmin.reduce(middle, axis=None):
+            sky, noise = sky_and_noise(plane)
+            found[band] = (middle - sky) / (np.clip(noise, 1.5, 4) if cutout.white else noise)
+    return found

@@ -1,0 +1,135 @@
+"""What is screened: a table of parameters, or cutouts with a table about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray, Floats, Indices
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fitsfile import FitsFile
+from lensfind_core.cutouts.naming import split_suffix
+from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.screening.questions import Question
+from lensfind_core.screening.verdicts import Passes
+from lensfind_core.sources import MOCK_SUFFIX, Source
+from lensfind_core.tables import meanings
+from lensfind_core.tables.matching import match_rows, matched_note
+from lensfind_core.tables.meanings import at_rows
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.roles import plain
+from lensfind_core.tables.table import Table, blank_at, text_column
+
+PLAIN_LABELS = ("label", "labels", "class", "target")
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """Rows or cutouts. ``tables`` tell of them, each with the row that it has for every ID."""
+
+    name: str
+    ids: Sequence[str]
+    cutouts: Cutouts | None
+    tables: list[tuple[Table, Indices]]
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def open(cls, source: Source, labels: Path | None = None) -> Self:
+        """Open the path of ``source``, whichever it is, with any further table."""
+        opened = cls._open(source)
+        opened = opened._with(read_table(labels, source.columns)) if labels else opened
+        if lacking := [
+            n for n in source.columns.values() if not any(t.named(n) for t, _ in opened.tables)
+        ]:
+            raise LensfindError(f"No table has a column {lacking[0]}; check --column.")
+        return opened
+
+    @classmethod
+    def _open(cls, source: Source) -> Self:
+        path = Path(source.path)
+        if holds_a_table(path):
+            table = read_table(path, source.columns).with_choices_it_has()
+            column = table.find("id") or table.find("object")
+            ids = table.text(column) if column else [""] * len(table)
+            ids = ids if all(ids) else [name or f"row {at + 1}" for at, name in enumerate(ids)]
+            opened = cls(path.name, ids, None, [(table, np.arange(len(table)))])
+            return opened._with(source.catalogue) if source.catalogue else opened
+        cutouts = source.open()
+        rows, catalogue = source.catalogue_rows(cutouts), source.catalogue
+        tables = (
+            [] if catalogue is None or rows is None else [(catalogue.with_choices_it_has(), rows)]
+        )
+        return cls(source.name, cutouts.ids, cutouts, tables, source.notes(cutouts))
+
+    def _with(self, table: Table) -> Self:
+        """Return the input with another table, of rows or of whole objects, which counts first."""
+        table = table.with_choices_it_has()
+        named = [n for role in ("is_real", "is_star") if (n := table.find(role))]
+        if table.find("id") == table.find("object") and len(self.passes.names) < len(self.ids):
+            rows = match_rows(self.passes.names, table, using=named)[self.passes.owners]
+        else:
+            try:
+                rows = match_rows(self.ids, table, using=named)
+            except LensfindError:
+                rows = match_rows(self.passes.names, table, using=named)[self.passes.owners]
+        notes = [*self.notes, matched_note(rows, table)]
+        return replace(self, tables=[(table, rows), *self.tables], notes=notes)
+
+    @property
+    def parameters(self) -> Table:
+        """The table that was opened in place of cutouts."""
+        return self.tables[-1][0]
+
+    @cached_property
+    def passes(self) -> Passes:
+        """Each ID's object and seeing."""
+        objects, seeing = self._having("object"), self._having("seeing")
+        found = Passes.listed(self.ids, *objects)
+        return (
+            found
+            if seeing[0] is objects[0]
+            else replace(found, seeing=Passes.listed(self.ids, *seeing).seeing)
+        )
+
+    def labels(self, question: Question) -> Floats:
+        """Return 1, 0 or NaN for each ID."""
+        for table, rows in self.tables:
+            others = (name for name in table.columns if plain(name) in PLAIN_LABELS)
+            if name := table.find(question.label) or next(others, None):
+                words = dict.fromkeys(question.yes, "1") | dict.fromkeys(question.no, "0")
+                cells = table.columns[name]
+                if cells.dtype == object:
+                    cells = text_column([words.get(cell.casefold(), cell) for cell in cells])
+                return at_rows(
+                    meanings.labels(Table({name: cells}, table.name, chosen={"label": name})), rows
+                )
+        raise LensfindError(
+            f"Nothing gives {self.name} a column {question.label}; give a table that has one with "
+            f"--labels, or name it with --column {question.label}=NAME."
+        )
+
+    @property
+    def kinds(self) -> AnyArray:
+        """What kind of artifact each ID is, where a table says."""
+        table, rows = self._having("kind")
+        if table is None or rows is None:
+            return np.full(len(self.ids), "", object)
+        return blank_at(text_column(table.text(table.require("kind"))), rows)
+
+    def _having(self, role: str) -> tuple[Table | None, Indices | None]:
+        return next(((t, rows) for t, rows in self.tables if t.find(role)), (None, None))
+
+
+def holds_a_table(path: Path) -> bool:
+    """Tell a table from cutouts."""
+    kind = split_suffix(path.name)[1]
+    if not path.is_file() or path.suffix == MOCK_SUFFIX or kind not in (None, "fits"):
+        return False
+    try:
+        with FitsFile(str(path)) as file:
+            return not file.extensions
+    except (UnreadableError, OSError):
+        return kind is None

@@ -1,0 +1,114 @@
+"""The labelled detections that a classifier learns from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
+from lensfind_core.batches import Progress, Work
+from lensfind_core.errors import LensfindError
+from lensfind_core.screening.detections import detect_all
+from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.mlp import chance
+from lensfind_core.screening.model import finite
+from lensfind_core.screening.parameters import Parameter, choose, values_of
+from lensfind_core.screening.questions import Question
+from lensfind_core.screening.verdicts import Passes
+
+MAX_ROWS = 300_000
+MIN_OBJECTS = 5  # of each class
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sample:
+    """A row for each detection."""
+
+    question: Question
+    source: str
+    parameters: list[Parameter]
+    values: Floats  # shape (parameter, row)
+    labels: Floats
+    passes: Passes
+    kinds: AnyArray
+    on_cutouts: bool = False
+    pixel_scale_arcsec: float | None = None
+
+    def __post_init__(self) -> None:
+        counts = np.bincount(self.object_labels, minlength=2)
+        if counts.min() < MIN_OBJECTS:
+            raise LensfindError(
+                f"{self.source} has {counts[1]:,} {self.question.yes[0]} and {counts[0]:,} "
+                f"{self.question.no[0]}; label at least {MIN_OBJECTS} of each."
+            )
+
+    @property
+    def seeing(self) -> Floats:
+        """Each row's seeing."""
+        return self.passes.seeing
+
+    @cached_property
+    def object_labels(self) -> Flags:
+        """Each object's label: that of most of its rows."""
+        return self.passes.mean(self.labels) >= 0.5
+
+    def verdicts(self, logits: Floats) -> Floats:
+        """Return each object's probability, from the log-odds of the rows."""
+        return self.passes.verdicts(chance(logits), by_seeing=self.question.uses_seeing)
+
+
+def sample_of(
+    data: Input,
+    question: Question,
+    *,
+    ignored: Collection[str] = (),
+    parameters: list[Parameter] | None = None,
+) -> Work[Sample]:
+    """Return the labelled part of ``data``, with ``parameters`` or all that it has. Notes come as batches."""
+    labels = data.labels(question)
+    rows, scale = _at_most(np.flatnonzero(~np.isnan(labels)), data.passes), None
+    if data.cutouts is None:
+        table = data.parameters.take(rows)
+    else:
+        found = yield from detect_all(data.cutouts, [data.ids[at] for at in rows.tolist()])
+        used = found.for_stars() if question.uses_seeing else found.for_artifacts()
+        table, rows = found.parameters.take(used), rows[found.cutouts[used]]
+        if np.isfinite(scales := table.numbers("pixel_scale")).any():
+            scale = float(np.nanmedian(scales))
+        if problems := [seen.problem for seen in found.sightings if seen.problem]:
+            yield Progress("Measuring", batch=f"Left out {len(problems):,} objects: {problems[0]}.")
+    if unknown := [name for name in ignored if not table.named(name)]:
+        raise LensfindError(f"{table.name} has no column {unknown[0]}; check --ignore.")
+    if not len(rows):
+        raise LensfindError(
+            f"No usable object of {data.name} has a label under {question.label}; give some."
+        )
+    if parameters is None:
+        apart = table.find("seeing") if question.uses_seeing else None
+        parameters, reasons = choose(table, labels[rows], {*map(table.named, ignored), apart})
+        left_out = ", ".join(f"{name} ({why})" for name, why in reasons.items() if name != apart)
+        if data.cutouts is None:
+            yield Progress(
+                "Reading", batch=f"{len(parameters):,} parameters. Left out: {left_out or 'none'}."
+            )
+    objects, owners = np.unique(data.passes.owners[rows], return_inverse=True)
+    return Sample(
+        question=question,
+        source=data.name,
+        parameters=parameters,
+        values=finite(values_of(table, parameters)),
+        labels=labels[rows],
+        passes=Passes(
+            owners, data.passes.seeing[rows], [data.passes.names[at] for at in objects.tolist()]
+        ),
+        kinds=data.kinds[rows],
+        on_cutouts=data.cutouts is not None,
+        pixel_scale_arcsec=scale,
+    )
+
+
+def _at_most(rows: Indices, passes: Passes) -> Indices:
+    """Return about `MAX_ROWS` at most, in whole objects."""
+    draws = np.random.default_rng(0).random(len(passes.names))
+    return rows[draws[passes.owners[rows]] * len(rows) < MAX_ROWS]

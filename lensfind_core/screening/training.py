@@ -1,0 +1,183 @@
+"""Training a classifier. Folds are by object, and each network is judged on objects it never saw."""
+
+import math
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lensfind_core.arrays import AnyArray, Floats, Indices
+from lensfind_core.batches import Progress, Work
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.roc import Roc
+from lensfind_core.pools import Pool, on_threads
+from lensfind_core.screening.committee import Member, mean_logits
+from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.mlp import Mlp
+from lensfind_core.screening.model import Classifier, load
+from lensfind_core.screening.questions import ARTIFACTS, Question
+from lensfind_core.screening.sample import Sample, sample_of
+from lensfind_core.screening.scaling import Scaling
+from lensfind_core.screening.seeing import DESIGNS, Seeing
+
+FOLDS = 5
+STEPS = 36  # times the root of the number of rows
+TREES = 200
+KEPT_HELD_OUT = 20_000
+FEW_ROWS = 40_000  # below this, boosted trees help the networks to learn
+SWAPPED = 0.2  # the share of a made-up row's parameters that come from another row
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A classifier, with each design's held-out log-odds for the rows of its sample."""
+
+    classifier: Classifier
+    sample: Sample
+    logits: dict[str, Floats]
+
+
+def train(
+    sample: Sample,
+    *,
+    design: str | None = None,
+    keep: float = 0.99,
+    start: Classifier | None = None,
+    seed: int = 0,
+    pool: Pool = on_threads,
+) -> Work[Trained]:
+    """Train every design that the sample allows, or only one, and keep that with the lowest loss.
+
+    With ``start``, its networks are trained further, so that a few examples are enough.
+    """
+    designs = _designs(sample, design)
+    folds = _folds(sample, np.random.default_rng(seed))
+    jobs = [(name, fold) for name in designs for fold in range(FOLDS)]
+    members: dict[str, list[Member]] = {name: [] for name in designs}
+    logits = {name: np.full(len(folds), np.nan) for name in designs}
+    yield Progress("Training", 0, len(jobs))
+    with closing(pool(partial(_fit, sample, folds, start, seed), jobs)) as results:
+        for done, ((name, fold), member) in enumerate(zip(jobs, results, strict=True), start=1):
+            test = (folds == fold) & _usable(sample, name)
+            logits[name][test] = mean_logits([member], sample.values[:, test], sample.seeing[test])
+            members[name].append(member)
+            yield Progress("Training", done, len(jobs))
+    for values in logits.values():
+        np.copyto(values, logits["single"], where=np.isnan(values))
+    signs = 1 - 2 * sample.labels
+    best = design or min(designs, key=lambda name: np.logaddexp(0, signs * logits[name]).mean())
+    verdicts, truth = sample.verdicts(logits[best]), sample.object_labels
+    real, question = np.sort(verdicts[truth]), sample.question
+    counts = f"{len(real):,} {question.yes[0]} and {len(truth) - len(real):,} {question.no[0]}"
+    classifier = Classifier(
+        question=question,
+        summary=f"{f'{DESIGNS[best]}; ' * question.uses_seeing}trained on {counts} from "
+        f"{sample.source}; held-out AUC {Roc.of(verdicts, truth).auc:.3f}",
+        parameters=sample.parameters,
+        design=best,
+        members={name: members[name] for name in ("single", best)},
+        held_out=real[:: 1 + len(real) // KEPT_HELD_OUT],
+        keep=keep,
+        on_cutouts=sample.on_cutouts,
+        pixel_scale_arcsec=sample.pixel_scale_arcsec,
+    )
+    return Trained(classifier, sample, logits)
+
+
+def train_on(
+    data: Input, question: Question, ignored: Collection[str] = (), **settings: Any
+) -> Work[Trained]:
+    """Train on the labelled part of ``data``. A filter for cutouts starts from the shipped one."""
+    start = load(question) if data.cutouts and question == ARTIFACTS and not ignored else None
+    sample = yield from sample_of(
+        data, question, ignored=ignored, parameters=start.parameters if start else None
+    )
+    return (yield from train(sample, start=start, **settings))
+
+
+def _designs(sample: Sample, wanted: str | None) -> list[str]:
+    known = sample.labels[~np.isnan(sample.seeing)]
+    possible = sample.question.uses_seeing and min(known.sum(), (1 - known).sum()) >= 4 * FOLDS
+    possible = possible and np.nanmax(sample.seeing) > np.nanmin(sample.seeing)
+    if wanted not in (None, *DESIGNS):
+        raise LensfindError(f"There is no design {wanted!r}; choose from {', '.join(DESIGNS)}.")
+    if wanted not in (None, "single") and not possible:
+        raise LensfindError(
+            f"--design {wanted} needs a column seeing that varies, for {4 * FOLDS} passes of "
+            "each class; add one, or leave --design out."
+        )
+    return list(dict.fromkeys(["single", *([wanted] if wanted else DESIGNS if possible else ())]))
+
+
+def _folds(sample: Sample, rng: np.random.Generator) -> Indices:
+    """Return each row's fold. Objects are dealt out in turn, a class at a time."""
+    order = rng.permutation(len(sample.object_labels))
+    order = order[np.argsort(sample.object_labels[order], kind="stable")]
+    return (np.argsort(order) % FOLDS)[sample.passes.owners]
+
+
+def _usable(sample: Sample, design: str) -> AnyArray:
+    return (design == "single") | ~np.isnan(sample.seeing)
+
+
+def _fit(
+    sample: Sample,
+    folds: Indices,
+    start: Classifier | None,
+    seed: int,
+    job: tuple[str, int],
+) -> Member:
+    design, fold = job
+    rng, rows = np.random.default_rng([seed, fold]), (folds != fold) & _usable(sample, design)
+    values, labels, seeing = sample.values[:, rows], sample.labels[rows], sample.seeing[rows]
+    if start:
+        old = start.members["single"][fold]
+        inputs, steps = (
+            np.ascontiguousarray(old.scaling.inputs(values)),
+            _steps(len(labels) // 36),
+        )
+        return replace(old, networks=[old.networks[0].trained(inputs, labels, steps, rng, 1e-3)])
+    fitted = None if design == "single" else Seeing.of(values, seeing, labels)
+    values = fitted.view(design, values, seeing) if fitted else values
+    # Quantiles use no label, so the folds share them, and scoring works them out only once.
+    member = Member(design, fitted, Scaling.of(values if design == "seeing" else sample.values), [])
+    for says in member.says(seeing):
+        own = says > 0 if len(set(labels[says > 0])) == 2 else says >= 0
+        member.networks.append(_taught(values[:, own], labels[own], member.scaling, rng))
+    return member
+
+
+def _taught(values: Floats, labels: Floats, scaling: Scaling, rng: np.random.Generator) -> Mlp:
+    """Return a network that has learnt the labels, and what boosted trees make of made-up rows.
+
+    On thousands of rows, trees find sharp structure that a network misses, and a network finds
+    smooth structure that trees miss. Taught by both, the network matches or beats either.
+    """
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from threadpoolctl import threadpool_limits
+
+    count, steps = len(labels), _steps(len(labels))
+    if count < FEW_ROWS:
+        trees = HistGradientBoostingClassifier(
+            max_iter=TREES,
+            learning_rate=12 / TREES,
+            min_samples_leaf=min(20, 1 + count // 10),
+            max_features=0.2,
+            early_stopping=False,
+            random_state=int(rng.integers(2**31)),
+        )
+        one, other = (values[:, rng.integers(count, size=25 * steps)] for _ in range(2))
+        made_up = np.where(rng.random(one.shape) < SWAPPED, other, one)
+        telling = ~np.isnan(values).all(axis=1)
+        with threadpool_limits(1, "openmp"):
+            taught = trees.fit(values[telling].T, labels).predict_proba(made_up[telling].T)[:, 1]
+        values, labels = np.hstack([made_up, values, values]), np.hstack([taught, labels, labels])
+    inputs = np.ascontiguousarray(scaling.inputs(values))
+    return Mlp.untrained(scaling.width, rng).trained(inputs, labels, steps, rng)
+
+
+def _steps(rows: int) -> int:
+    return max(round(STEPS * math.sqrt(rows)), 100)

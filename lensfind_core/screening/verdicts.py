@@ -1,0 +1,81 @@
+"""One verdict for an object, from all its filters and passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lensfind_core.arrays import Floats, Indices
+from lensfind_core.scores.rows import Scores, row_type
+from lensfind_core.screening.mlp import chance, log_odds
+from lensfind_core.tables.meanings import at_rows
+from lensfind_core.tables.table import Table, blank_at, text_column
+
+SCREENED = ("p_real", "stellarity")
+VERDICT = row_type(*SCREENED)
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    """Rows or cutouts, each with its object and its seeing."""
+
+    owners: Indices  # objects count from 0, as they first appear
+    seeing: Floats  # NaN where unknown
+    names: Sequence[str]  # of the objects
+
+    @classmethod
+    def listed(cls, ids: Sequence[str], table: Table | None, rows: Indices | None) -> Self:
+        """Return the passes that a table tells of. Where it names no object, an ID is its own."""
+        seeing = np.full(len(ids), np.nan)
+        if table is not None and rows is not None:
+            if column := table.find("object"):
+                shared = blank_at(text_column(table.text(column)), rows)
+                ids = np.where(shared == "", text_column(ids), shared).tolist()
+            if column := table.find("seeing"):
+                seeing = at_rows(table.numbers(column), rows)
+                seeing[~((seeing > 0) & np.isfinite(seeing))] = np.nan
+        if len(set(ids)) == len(ids):
+            return cls(np.arange(len(ids)), seeing, ids)
+        numbers: dict[str, int] = {}
+        owners = np.array([numbers.setdefault(name, len(numbers)) for name in ids], np.intp)
+        return cls(owners, seeing, list(numbers))
+
+    def take(self, rows: Indices) -> "Passes":
+        """Return some of the rows, which may repeat. The objects stay the same."""
+        return Passes(self.owners[rows], self.seeing[rows], self.names)
+
+    def mean(self, values: Floats, *, by_seeing: bool = False) -> Floats:
+        """Return each object's mean over the values that are not NaN.
+
+        By seeing, a pass weighs 1 / seeing², and one of unknown seeing as little as the object's worst.
+        """
+        weights = 1.0 * ~np.isnan(values)
+        if by_seeing:
+            worst = np.full(len(self.names), np.nan)
+            np.fmax.at(worst, self.owners, self.seeing)
+            weights *= np.nan_to_num((worst[self.owners] / self.seeing) ** 2, nan=1)
+        total, weight = (
+            np.bincount(self.owners, of, len(self.names))
+            for of in (weights * np.nan_to_num(values), weights)
+        )
+        return np.asarray(total / np.where(weight > 0, weight, np.nan))
+
+    def verdicts(self, chances: Floats, *, by_seeing: bool = False) -> Floats:
+        """Return each object's probability: that of the mean of its rows' log-odds."""
+        if len(self.names) == len(chances) and (np.diff(self.owners) == 1).all():
+            return chances
+        return chance(self.mean(log_odds(chances), by_seeing=by_seeing))
+
+    def siblings(self, row: int) -> Indices:
+        """Return the rows of the same object, the best seeing first."""
+        rows = np.flatnonzero(self.owners == self.owners[row])
+        return rows[np.argsort(self.seeing[rows], kind="stable")]
+
+
+def combined(verdicts: Scores, passes: Passes) -> dict[str, Floats]:
+    """Return the `SCREENED` values of each cutout's object."""
+    return {
+        name: passes.verdicts(verdicts[name], by_seeing=name == "stellarity")[passes.owners]
+        for name in SCREENED
+    }

@@ -1,0 +1,112 @@
+"""Rebuild the shipped artifact filter and star classifier from mocks alone."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.batches import finish
+from lensfind_core.mocks.passes import MockPasses
+from lensfind_core.mocks.survey import Band, survey_named
+from lensfind_core.mocks.varied import VariedMocks
+from lensfind_core.pools import on_processes
+from lensfind_core.screening.detections import detect
+from lensfind_core.screening.model import finite, shipped_path
+from lensfind_core.screening.parameters import Parameter
+from lensfind_core.screening.questions import ARTIFACTS, STARS
+from lensfind_core.screening.sample import Sample
+from lensfind_core.screening.training import train
+from lensfind_core.screening.verdicts import Passes
+
+CHUNK = 100
+CHUNKS = {"stamps": 1200, "ground": 220, "space": 160, "pictures": 120}
+ARTIFACT_SHARE = 0.25
+FIRST_SEED = 2**49  # far from any that tests and users give
+
+
+def stamp_survey(seed):
+    """Return one-band stamps from a survey of any pixel scale, seeing and depth."""
+    rng = np.random.default_rng([seed, 9])
+    scale = float(np.exp(rng.uniform(np.log(0.15), np.log(1.2))))
+    band = Band(
+        name="r",
+        fwhm_arcsec=max(rng.uniform(0.55, 0.9), scale * rng.uniform(1.3, 1.7)),
+        depth_mag=rng.uniform(21.5, 23.5) - 3 * np.log10(scale),
+        noise_correlation_pix=rng.uniform(0.3, 0.8) * (rng.random() < 0.2),
+    )
+    survey = replace(
+        survey_named("kids"),
+        bands=(band,),
+        pixel_scale_arcsec=scale,
+        moffat_beta=(2.2, 5.5),
+        psf_stretch=0.1,
+        neighbours=rng.uniform(1, 8),
+        poisson_level=10 ** rng.uniform(1.2, 3),
+        centring_pix=rng.uniform(0.2, 1),
+        artifact_share=ARTIFACT_SHARE,
+    )
+    mocks = MockPasses(survey, CHUNK, 1, seed, size_pix=int(rng.integers(18, 64)))
+    mocks.survey = replace(mocks.survey, galaxy_mag=[band.depth_mag - m for m in (7, 3, 1)])
+    return mocks
+
+
+def measured(job):
+    """Return each question's parameters, labels, cutouts and seeing in pixels."""
+    family, seed = job
+    stamps = family == "stamps"
+    mocks = stamp_survey(seed) if stamps else VariedMocks(family, CHUNK, seed, ARTIFACT_SHARE)
+    found, truth, rng = detect(mocks, mocks.ids), mocks.truth(), np.random.default_rng(seed)
+    if stamps:  # surveys define the seeing in different ways, and many state no pixel scale
+        seeing = truth.numbers("seeing") / mocks.survey.pixel_scale_arcsec
+        seeing = (seeing * rng.lognormal(0, 0.04, CHUNK))[found.cutouts]
+        found.parameters.columns["pixel_scale"][rng.random(len(seeing)) < 0.3] = np.nan
+    else:
+        seeing = []
+        for at, band in zip(found.cutouts, found.bands, strict=True):
+            survey = mocks.scene(mocks.ids[at]).survey
+            widths = {b.name: b.fwhm_arcsec for b in survey.bands}
+            width = widths.get(band, np.median([*widths.values()]))
+            seeing.append(np.hypot(width / survey.pixel_scale_arcsec, 0.96))
+    results = {}
+    for question, rows in ((ARTIFACTS, found.for_artifacts()), (STARS, found.for_stars())):
+        labels = truth.numbers(question.label)
+        labels[truth.columns["kind"] == "nothing"] = np.nan
+        rows = rows[~np.isnan(labels[found.cutouts[rows]])]
+        values = finite([*found.parameters.take(rows).columns.values()])
+        cutouts = found.cutouts[rows]
+        results[question] = values, labels[cutouts], cutouts + CHUNK * seed, np.array(seeing)[rows]
+    return results, list(found.parameters.columns)
+
+
+def build(out, seed):
+    families = [family for family, count in CHUNKS.items() for _ in range(count)]
+    jobs = [(family, FIRST_SEED + 2**20 * seed + at) for at, family in enumerate(families)]
+    chunks = list(on_processes(measured, jobs))
+    for question, design in ((ARTIFACTS, "single"), (STARS, "seeing")):
+        columns = zip(*(results[question] for results, _ in chunks), strict=True)
+        values, labels, cutouts, seeing = (np.concatenate(parts, axis=-1) for parts in columns)
+        names, owners = np.unique(cutouts, return_inverse=True)
+        sample = Sample(
+            question=question,
+            source="varied mocks",
+            parameters=[*map(Parameter, chunks[0][1])],
+            values=values,
+            labels=labels,
+            passes=Passes(owners, seeing, names),
+            kinds=np.full(len(labels), ""),
+            on_cutouts=True,
+            pixel_scale_arcsec=1.0,
+        )
+        trained = finish(train(sample, design=design, seed=seed, pool=on_processes)).classifier
+        replace(trained, any_survey=True).save(out / shipped_path(question).name)
+        print(
+            f"{question.name}: {trained.summary}; threshold {trained.threshold():.3f}", flush=True
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the mocks and the training")
+    parser.add_argument("--out", type=Path, default=shipped_path(STARS).parent, help="the folder")
+    build(**vars(parser.parse_args()))

@@ -1,0 +1,189 @@
+"""Scoring in every pool, stopped in every way, always gives the same table."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lensfind_core import open_cutouts
+from lensfind_core.batches import finish
+from lensfind_core.errors import LensfindError
+from lensfind_core.finder.scoring import score
+from lensfind_core.finder.shipped import shipped_for
+from lensfind_core.pools import on_processes
+from lensfind_core.scores import file as score_file
+from lensfind_core.scores.file import ScoreFile
+from lensfind_core.scores.rows import SCORE, Scores
+from tests.making import mocks, rows_of, sky, write
+
+COUNT = 4200  # enough for worker processes
+# As on a node without Qt's libraries.
+COMMAND = [
+    sys.executable,
+    "-c",
+    "import sys; sys.modules['PyQt6'] = None; from lensfind_app.cli import main; main()",
+]
+
+
+@pytest.fixture(scope="module")
+def tiles(tmp_path_factory):
+    """Two tiles with a catalogue; the arguments that score them, and the table that they give."""
+    folder, rng = tmp_path_factory.mktemp("tiles"), np.random.default_rng(0)
+    for at in range(2):
+        write(
+            folder / "in" / f"t{at}_r.fits",
+            rng.normal(size=(700, 700)).astype("f4"),
+            sky(dec=at, centre=(350, 350)),
+        )
+    places = zip(
+        rng.normal(150, 0.005, COUNT),
+        rng.normal(0, 0.005, COUNT) + rng.integers(2, size=COUNT),
+        strict=True,
+    )
+    (folder / "cat.csv").write_text(
+        "id,ra,dec\n" + "".join(f"o{n},{a},{d}\n" for n, (a, d) in enumerate(places))
+    )
+    arguments = [
+        *COMMAND,
+        "score",
+        folder / "in",
+        "--table",
+        folder / "cat.csv",
+        "--size",
+        "31",
+        "--out",
+    ]
+    subprocess.run([*arguments, folder / "whole.csv"], check=True, env=os.environ | {"DISPLAY": ""})
+    return arguments, (folder / "whole.csv").read_text()
+
+
+def kept(out):
+    if not os.path.exists(f"{out}.partial"):
+        return 0
+    return os.path.getsize(f"{out}.partial") > 30_000
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_ctrl_c_and_kill_resume_to_the_same_table(tiles, tmp_path):
+    (arguments, whole), out = tiles, tmp_path / "out.csv"
+    assert len({row["score"] for row in rows_of(whole)}) > 0.9 * COUNT
+    with subprocess.Popen([*arguments, out], stderr=subprocess.PIPE, start_new_session=True) as run:
+        wait_until(lambda: kept(out))
+        os.killpg(run.pid, signal.SIGINT)
+        said = run.stderr.read().decode()
+    assert run.returncode and "goes on from here" in said and "Traceback" not in said
+    size = os.path.getsize(f"{out}.partial")
+    with subprocess.Popen([*arguments, out], stderr=subprocess.PIPE) as run:
+        wait_until(lambda: os.path.getsize(f"{out}.partial") > size)
+        run.kill()
+        run.stderr.read()  # which ends only when the workers have
+    assert not out.exists()
+    subprocess.run([*arguments, out], check=True, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})
+    assert out.read_text() == whole and [*tmp_path.iterdir()] == [out]
+
+
+def test_a_cluster_gives_the_same_table_though_a_worker_dies(tiles, tmp_path):
+    (arguments, whole), out, contact = tiles, tmp_path / "out.csv", tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard"]
+    with ExitStack() as stack:
+
+        def start(kind, *options):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", *common, *options]
+            process = stack.enter_context(
+                subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path)
+            )
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        with subprocess.Popen([*arguments, out, "--scheduler", address]) as run:
+            stack.callback(run.kill)
+            wait_until(lambda: kept(out) or run.poll() is not None)
+            assert not out.exists()
+            workers[0].kill()
+            assert run.wait(90) == 0
+    assert out.read_text() == whole
+
+
+def test_a_part_of_any_collection_is_small_and_reads_the_same(tmp_path, survey):
+    np.save(tmp_path / "s.npy", np.random.default_rng(0).normal(size=(5000, 6, 6)))
+    for cutouts in (open_cutouts(survey), open_cutouts(tmp_path / "s.npy"), mocks(5000, 0)):
+        parcel = pickle.dumps(cutouts.part(np.array([150, 3])))
+        part = pickle.loads(parcel)
+        assert len(parcel) < 3000
+        assert [*map(part.sight, part.ids)] == [cutouts.sight(cutouts.ids[at]) for at in (150, 3)]
+
+
+def test_a_worker_that_lacks_the_files_is_no_fault_of_the_objects(tmp_path, survey):
+    data = shutil.copytree(survey, tmp_path / "data")
+    cutouts = open_cutouts(data)
+
+    def blind_pool(compute, tasks):
+        for task in tasks:
+            data.rename(tmp_path / "away")
+            result = compute(task)
+            (tmp_path / "away").rename(data)
+            yield result
+
+    with pytest.raises(LensfindError, match="worker cannot read"):
+        finish(score(shipped_for(cutouts.example()), cutouts, pool=blind_pool))
+
+
+def test_a_killed_worker_process_is_reported():
+    with pytest.raises(LensfindError, match="was killed"):
+        list(on_processes(os._exit, [1]))
+
+
+def block(values):
+    made = Scores.blank(len(values)).moved_to(np.array(list(values), int))
+    made["score"][:], made["stamp"][:] = list(values.values()), 1
+    return made
+
+
+@given(
+    st.lists(st.dictionaries(st.integers(0, 7), st.floats(0, 1), min_size=1)),
+    st.permutations("abcdefghij"),
+)
+def test_scores_stay_with_their_ids_whatever_the_new_order(tmp_path_factory, blocks, new_ids):
+    path, expected = tmp_path_factory.mktemp("s") / "scores", {}
+    with ScoreFile(path, "abcdefgh") as file:
+        for values in blocks:
+            file.add("k", block(values))
+            expected |= {"abcdefgh"[at]: value for at, value in values.items()}
+    with ScoreFile(path, new_ids[:7]) as file:
+        file.tidy("k", SCORE, features=False)
+        np.testing.assert_equal(
+            file.read("k")["score"], [expected.get(n, np.nan) for n in new_ids[:7]]
+        )
+
+
+def test_the_file_is_bounded(tmp_path):
+    with ScoreFile(tmp_path / "scores", "ab") as file:
+        for key in [*range(30), *[99] * 30]:
+            file.tidy(str(key), SCORE, features=False)
+            file.add(str(key), block({0: 0.5, 1: key / 100}))
+        assert (
+            file._db.execute("SELECT count(*) FROM blocks").fetchone()[0]
+            <= score_file.KEPT_KEYS + 1
+        )
+        assert file.read("29")["score"][1] == 0.29 and not file.read("0").tried.any()

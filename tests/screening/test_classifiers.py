@@ -1,0 +1,181 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from lensfind_core import open_cutouts
+from lensfind_core.batches import finish
+from lensfind_core.errors import LensfindError
+from lensfind_core.mocks.collection import MockCutouts
+from lensfind_core.mocks.passes import MockPasses
+from lensfind_core.mocks.survey import survey_named
+from lensfind_core.screening import reports, training
+from lensfind_core.screening.applying import screen, screen_cutouts
+from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.model import Classifier, load
+from lensfind_core.screening.questions import ARTIFACTS, STARS
+from lensfind_core.screening.watching import watch
+from lensfind_core.sources import Source
+from lensfind_core.tables.growing import GrowingTable
+from tests.making import rows_of, write
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(training, "STEPS", 6)
+    monkeypatch.setattr(training, "TREES", 25)
+
+
+def detections(path, count, seed, filters=1):
+    """Write a table in which the log-odds of a row are 2 x size, for blanks apart."""
+    rng, lines = np.random.default_rng(seed), ["id,object_id,is_real,size,noise,band,kind"]
+    for at in range(count):
+        for band in "grizy"[:filters]:
+            size, noise = rng.normal(2 * (at % 2) - 1), "" if at % 7 else rng.normal()
+            lines.append(
+                f"{at}{band},o{at},{at % 2},{size},{noise},{band},{'' if at % 2 else 'ray'}"
+            )
+    path.write_text("\n".join(lines))
+    return path
+
+
+def test_a_table_is_learnt_to_the_analytic_limit(tmp_path, lensfind):
+    model, test = tmp_path / "m.lfmodel", detections(tmp_path / "test.csv", 3000, 1, filters=4)
+    said = lensfind(
+        "artifacts",
+        "train",
+        detections(tmp_path / "t.csv", 190, 0, 1),
+        "--out",
+        model,
+        "--report",
+        tmp_path,
+    )
+    assert (
+        "object_id (an ID)" in said.err
+        and "ray" in said.out
+        and (tmp_path / "parameters.png").exists()
+    )
+    rows = rows_of(lensfind("artifacts", "score", test, "--model", model).out)
+    real, chances = np.arange(3000) % 2 == 1, [float(row["p_real"]) for row in rows]
+    assert [row["id"] for row in rows] == [f"o{at}" for at in range(3000)]
+    assert (
+        0.985 < roc_auc_score(real, chances) < 0.9995
+    )  # the limit is 0.998; one filter's is 0.921
+
+    # The same table as a spreadsheet of another country saves it, with its columns turned round.
+    lines = [
+        ";".join(line.replace(".", "~").split(",")[::-1]).replace("~", ",")
+        for line in test.read_text().splitlines()
+    ]
+    test.write_text("\n".join(["My detections", lines[0].upper(), *lines[1:]]))
+    assert rows_of(lensfind("artifacts", "score", test, "--model", model).out) == rows
+
+
+def test_the_threshold_keeps_the_share_asked_for(tmp_path):
+    data, test = (Input.open(Source.of(detections(tmp_path / f"{s}.csv", 4000, s))) for s in (0, 1))
+    classifier = finish(training.train_on(data, ARTIFACTS)).classifier
+    for keep, within in ((None, 0.008), (0.9, 0.025)):
+        rejected = finish(screen(classifier, test, keep=keep)).numbers("rejected")
+        assert 1 - rejected[1::2].mean() == pytest.approx(keep or 0.99, abs=within)
+
+
+def test_folds_are_by_object(tmp_path):
+    """Labels are random, and an object's rows are alike: only a leak could predict them."""
+    rng = np.random.default_rng(0)
+    rows = [f"o{at},{at % 2}," + ",".join(map(str, rng.normal(size=12))) for at in range(150)] * 6
+    (tmp_path / "t.csv").write_text(
+        "\n".join(["object_id,is_real," + ",".join("acdefghjkmnq"), *rows])
+    )
+    trained = finish(training.train_on(Input.open(Source.of(tmp_path / "t.csv")), ARTIFACTS))
+    assert roc_auc_score(trained.sample.labels, trained.logits["single"]) < 0.65
+
+
+def test_the_seeing_cuts_contamination_where_it_is_worst(tmp_path):
+    finish(MockPasses(survey_named("kids"), 500, 4, 0).write(tmp_path))
+    data = Input.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
+    trained = finish(training.train_on(data, STARS))
+    worst = {row[1]: float(row[-1][:-1]) for row in reports.by_seeing(trained).rows[-4:]}
+    assert (
+        trained.classifier.design != "single"
+        and worst["given the seeing"] < worst["one classifier"] / 2
+    )
+    assert len(reports.stars_followed(trained).rows) == 16
+
+    trained.classifier.save(tmp_path / "m")
+    answers = finish(screen(Classifier.load(tmp_path / "m", STARS), data))
+    np.testing.assert_array_equal(
+        answers.columns["stellarity"],
+        finish(screen(trained.classifier, data)).columns["stellarity"],
+    )
+    assert answers.text("id")[:2] == ["mock000000", "mock000001"]
+    with pytest.raises(LensfindError, match=r"give a screening \(artifact\) model"):
+        Classifier.load(tmp_path / "m", ARTIFACTS)
+
+
+def rejected(cutouts):
+    both = [load(ARTIFACTS), load(STARS)]
+    found = finish(screen_cutouts(both, cutouts, np.full(len(cutouts), np.nan)))
+    return found["p_real"] < both[0].threshold(), found["stellarity"] > 0.9
+
+
+@pytest.mark.parametrize("name", ["kids", "euclid"])
+def test_arcs_and_quasars_survive_the_shipped_models(name):
+    lenses = MockCutouts(replace(survey_named(name), quasar_share=0.5), 400, 21, 1)
+    assert np.logical_or(*rejected(lenses)).mean() < 0.01
+    assert rejected(MockCutouts(replace(lenses.survey, artifact_share=1), 100, 22))[0].mean() > 0.9
+
+
+def test_the_shipped_filter_on_real_stamps(samples):
+    assert rejected(open_cutouts(samples / "screening/ztf-artifacts"))[0].mean() > 0.85
+    assert not rejected(open_cutouts(samples / "screening/ztf-alerts"))[0].any()
+    assert rejected(open_cutouts(samples / "screening/ztf_stars.npz"))[0].mean() < 0.02
+
+
+def test_files_are_scored_as_they_arrive(tmp_path, survey):
+    (inbox := tmp_path / "in").mkdir()
+    results, news = (
+        GrowingTable(inbox / "out.csv"),
+        watch(load(ARTIFACTS), Source.of(inbox), ignored=[inbox / "out.csv"]),
+    )
+
+    def answers():
+        for _ in range(4):  # a look notices a file, and the next finds that it holds still
+            if (table := next(news)) is not None:
+                results.add(table)
+        return {
+            row["id"]: row["p_real"] and float(row["p_real"]) for row in rows_of(inbox / "out.csv")
+        }
+
+    whole = (survey / "mock000001.fits").read_bytes()
+    shutil.copy(survey / "mock000000.fits", inbox)
+    (inbox / "slow.fits").write_bytes(whole[:9000])
+    assert answers() == {"mock000000": pytest.approx(1, abs=0.1), "slow": ""}
+    (inbox / "slow.fits").write_bytes(whole)
+    ray = np.random.default_rng(0).normal(size=(31, 31)).astype("f4")
+    ray[15, 13:18] += 200
+    write(inbox / "J1_g.fits", ray)
+    assert answers()["slow"] > 0.9 > 0.1 > (alone := answers()["J1"])
+    write(inbox / "J1_r.fits")
+    assert answers()["J1"] > alone and len(rows_of(inbox / "out.csv")) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "verb", "cause"),
+    [
+        ("id,size\na,1\n", "train", "a column is_real"),
+        ("id,is_real,size\na,1,2\nb,0,3\n", "train", "at least 5 of each"),
+        ("id,is_real,ra\na,1,2\nb,0,3\n", "train", "0 parameters"),
+        ("id,is_real,size\na,2,2\n", "train", "1, 0 or blank"),
+        ("id,size\na,1\n", "score", "the model measures cutouts"),
+    ],
+)
+def test_a_table_that_will_not_do_says_why(tmp_path, lensfind, text, verb, cause):
+    (tmp_path / "t.csv").write_text(text)
+    assert (
+        cause
+        in lensfind(
+            "artifacts", verb, tmp_path / "t.csv", "--out", tmp_path / "o.csv", status=1
+        ).err
+    )
