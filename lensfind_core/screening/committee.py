@@ -53,7 +53,11 @@ class Member:
     def from_arrays(cls, design: str, arrays: dict[str, AnyArray]) -> Self:
         """Return the member whose `arrays` these are."""
         scaling = Scaling(arrays["knots"], arrays["flagged"])
-        seeing = None if design == "single" else Seeing(arrays["quantiles"], arrays["locus"])
+        seeing = (
+            None
+            if design == "single"
+            else Seeing(arrays["quantiles"], arrays["locus"], arrays["sizes"])
+        )
         return cls(design, seeing, scaling, [Mlp(scaling.width, row) for row in arrays["weights"]])
 
 

@@ -1,11 +1,12 @@
 """The ways of using the seeing: Donalek et al. (2008), section 2.2, and one more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
+from lensfind_core.arrays import Floats, Indices
 
 DESIGNS = {
     "single": "one classifier",
@@ -15,6 +16,17 @@ DESIGNS = {
 }
 SHARES = np.linspace(0, 1, 21)
 RANGES = 4
+SIZES = (
+    "snr_1",
+    "size_0.6",
+    "size_1",
+    "size_1.6",
+    "size_2.5",
+    "growth_1",
+    "growth_1.6",
+    "growth_2.5",
+)
+CLEAR = 60  # the signal-to-noise beyond which the PSF, and not the noise, limits a size
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +35,15 @@ class Seeing:
 
     quantiles: Floats  # at `SHARES`
     locus: Floats  # of stars: each parameter as a polynomial in `_powers`, shape (parameter, 3)
+    sizes: Indices  # of measured cutouts: the signal-to-noise, then the parameters of size
 
     @classmethod
-    def of(cls, values: Floats, seeing: Floats, is_star: Floats) -> Self:
+    def of(cls, names: Sequence[str], values: Floats, seeing: Floats, is_star: Floats) -> Self:
         """Fit ``values``, shape (parameter, row), by least absolute deviations."""
-        made = cls(np.quantile(seeing, SHARES), np.zeros((len(values), 3)))
+        sizes = [names.index(name) for name in SIZES] if set(SIZES) <= set(names) else []
+        made = cls(
+            np.quantile(seeing, SHARES), np.zeros((len(values), 3)), np.array(sizes, np.intp)
+        )
         stars = np.flatnonzero(is_star == 1)
         stars = stars[:: 1 + len(stars) // 5000]
         powers = made._powers(seeing[stars]).T
@@ -46,11 +62,18 @@ class Seeing:
         """Return the parameters that the networks of a design see.
 
         The one that is given the seeing also gets each parameter as its distance from that of a
-        typical star in that seeing. A few hundred objects are too few to learn that unaided.
+        typical star in that seeing, and that of each size times the signal-to-noise, which says how
+        sure it is. A few hundred objects are too few to learn that unaided.
         """
         if design != "seeing":
             return values
-        return np.vstack([values - self.locus @ self._powers(seeing), seeing])
+        away = values - self.locus @ self._powers(seeing)
+        sure = (
+            away[self.sizes[1:]] * np.minimum(values[self.sizes[0]], CLEAR)
+            if len(self.sizes)
+            else away[:0]
+        )
+        return np.vstack([away, sure, seeing])
 
     def weights(self, design: str, seeing: Floats) -> Floats:
         """Return the say of each of a design's networks, shape (network, row), summing to 1.

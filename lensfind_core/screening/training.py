@@ -140,7 +140,11 @@ def _fit(
             _steps(len(labels) // 36),
         )
         return replace(old, networks=[old.networks[0].trained(inputs, labels, steps, rng, 1e-3)])
-    fitted = None if design == "single" else Seeing.of(values, seeing, labels)
+    fitted = (
+        None
+        if design == "single"
+        else Seeing.of([*map(str, sample.parameters)], values, seeing, labels)
+    )
     values = fitted.view(design, values, seeing) if fitted else values
     # Quantiles use no label, so the folds share them, and scoring works them out only once.
     member = Member(design, fitted, Scaling.of(values if design == "seeing" else sample.values), [])

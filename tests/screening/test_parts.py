@@ -30,8 +30,8 @@ def test_a_gaussian_has_its_analytic_parameters():
         "size_2.5": (along + across) / 2,
         "elongation_2.5": (along - across) / 2,
         "snr_2.5": peak * 2 * np.sqrt(np.pi * along * across) * 2.5,
-        "major_axis": a,
-        "minor_axis": b,
+        "major_axis": np.hypot(a, 0.5**0.5),  # sep's smoothing adds a variance of a half
+        "minor_axis": np.hypot(b, 0.5**0.5),
         "shift": np.hypot(0.4, 0.7),
     }
     assert {name: found[name][0] for name in expected} == pytest.approx(expected, rel=0.02)
@@ -76,7 +76,7 @@ def test_the_gradient_is_that_of_pytorch():
 
 @given(arrays(float, 30, elements=st.floats(0.3, 6)), st.floats(0.01, 20))
 def test_every_seeing_is_in_one_range_of_the_tree_and_two_with_overlap(trained_on, seeing):
-    fitted = Seeing.of(np.ones((1, 30)), trained_on, np.ones(30))
+    fitted = Seeing.of(["size"], np.ones((1, 30)), trained_on, np.ones(30))
     tree, overlap = (fitted.weights(design, np.array([seeing])) for design in ("tree", "overlap"))
     assert (tree.shape, np.count_nonzero(tree)) == ((4, 1), 1)
     assert np.count_nonzero(overlap) >= 2 and overlap.sum() == pytest.approx(1)
