@@ -7,7 +7,6 @@ generator cancels the work.
 import os
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -53,8 +52,8 @@ def in_batches(
 ) -> Iterator[tuple[Progress, T]]:
     """Yield ``compute`` of each batch of ``items``, in order, using every allowed core."""
     starts = range(0, len(items), size)
-    with closing(on_threads(compute, (items[at : at + size] for at in starts))) as results:
-        for start, result in zip(starts, results, strict=True):
+    with on_threads(compute) as run:
+        for start, result in zip(starts, run(items[at : at + size] for at in starts), strict=True):
             yield Progress(stage, min(start + size, len(items)), len(items)), result
 
 

@@ -1,28 +1,33 @@
 """Where batches are computed: on threads, in worker processes, or on a Dask cluster.
 
-A pool yields ``compute`` of each item, and takes only a few items ahead of its results.
+``with pool(compute) as run`` starts the workers, and ``run(items)`` yields ``compute`` of each
+item. It takes only a few items ahead of its results.
 """
 
-import multiprocessing
 import os
 import pickle
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lensfind_core.errors import KILLED, LensfindError, reason
 from lensfind_core.extras import import_extra
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+    from multiprocessing import Queue
+
 T = TypeVar("T")
 Item = TypeVar("Item")
-Pool = Callable[[Callable[[Any], Any], Iterable[Any]], Generator[Any, None, None]]
+Run = Callable[[Iterable[Item]], Iterator[T]]
+Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[Run[Any, Any]]]
 
 MANY = 4000  # objects, from which on processes repay their start
 CONNECT_S = 10
@@ -37,29 +42,37 @@ def allowed_cores() -> int:
     return int(cpu_count())
 
 
-def on_threads(compute: Callable[[Item], T], items: Iterable[Item]) -> Generator[T, None, None]:
+@contextmanager
+def on_threads(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
     """Compute in order, in this process."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1):  # the batches fill the cores; BLAS threads would only spin
-        yield from _in_order(ThreadPoolExecutor(allowed_cores()), compute, items)
+    # The batches fill the cores; BLAS threads would only spin.
+    with threadpool_limits(1), _running(ThreadPoolExecutor(allowed_cores()), compute) as run:
+        yield run
 
 
-def on_processes(compute: Callable[[Item], T], items: Iterable[Item]) -> Generator[T, None, None]:
+@contextmanager
+def on_processes(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
     """Compute in order, in a process for each core, which gets ``compute`` once.
 
     The processes import the main module, so a script needs ``if __name__ == "__main__"``.
     """
-    from concurrent.futures import ProcessPoolExecutor
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     spawn = multiprocessing.get_context("spawn")
     parcels, cores = spawn.Queue(), allowed_cores()  # as an argument it would hold up each start
     parcels.cancel_join_thread()
+    parcel = pickle.dumps(compute)
     for _ in range(cores):
-        parcels.put(compute)
+        parcels.put(parcel)
     try:
         executor = ProcessPoolExecutor(cores, spawn, _start_worker, (parcels,))
-        yield from _in_order(executor, _compute_in_worker, items)
+        with _running(executor, _compute_in_worker) as run:
+            yield run
     except BrokenExecutor:
         raise LensfindError(KILLED) from None
     finally:
@@ -77,9 +90,8 @@ class Cluster:
 
     address: str
 
-    def __call__(
-        self, compute: Callable[[Item], T], items: Iterable[Item]
-    ) -> Generator[T, None, None]:
+    @contextmanager
+    def __call__(self, compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
         dask = import_extra("distributed", "--scheduler", "cluster")
         try:
             client = dask.Client(self.address, timeout=CONNECT_S, set_as_default=False)
@@ -87,34 +99,38 @@ class Cluster:
             raise LensfindError(
                 f"No Dask scheduler answers at {self.address} ({reason(error)}); check the address."
             ) from error
+
+        def run(shared: object, items: Iterable[Item]) -> Iterator[T]:
+            running, items = dask.as_completed(loop=client.loop), iter(items)
+            threads, counted = 0, -float("inf")
+            while True:
+                if time.monotonic() > counted + 1:
+                    threads, counted = sum(client.nthreads().values()), time.monotonic()
+                for item in islice(items, max(3 * threads + 1 - running.count(), 0)):
+                    running.add(client.submit(_compute_on_one_core, shared, item, pure=False))
+                if running.is_empty():
+                    return
+                yield next(running).result()
+
         with client:
             try:
-                yield from self._compute(dask, client, compute, iter(items))
-            except (dask.KilledWorker, dask.client.FutureCancelledError, ImportError) as error:
+                # As a task, and not scattered, it outlives the workers and reaches later ones.
+                yield partial(run, client.submit(pickle.loads, pickle.dumps(compute), pure=False))
+            except (
+                dask.KilledWorker,
+                dask.client.FutureCancelledError,
+                ImportError,
+                OSError,
+            ) as error:
                 raise LensfindError(
                     f"The cluster at {self.address} failed ({reason(error)}); see that its workers "
                     "have lensfind and 1 GB each, and run this again to resume."
                 ) from error
 
-    @staticmethod
-    def _compute(
-        dask: Any, client: Any, compute: Callable[[Item], T], items: Iterable[Item]
-    ) -> Generator[T, None, None]:
-        # As a task, and not scattered, it outlives every worker and reaches those that join later.
-        shared = client.submit(pickle.loads, pickle.dumps(compute), pure=False)
-        running, threads, counted = dask.as_completed(loop=client.loop), 0, -float("inf")
-        while True:
-            if time.monotonic() > counted + 1:
-                threads, counted = sum(client.nthreads().values()), time.monotonic()
-            for item in islice(items, max(3 * threads + 1 - running.count(), 0)):
-                running.add(client.submit(_compute_on_one_core, shared, item, pure=False))
-            if running.is_empty():
-                return
-            yield next(running).result()
-
 
 def become_child() -> None:
     """Leave Ctrl+C to the parent process, and end with it however it dies."""
+    import multiprocessing
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():
@@ -125,26 +141,29 @@ def become_child() -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _in_order(
-    executor: Executor, compute: Callable[[Item], T], items: Iterable[Item]
-) -> Generator[T, None, None]:
-    running: deque[Future[T]] = deque()
+@contextmanager
+def _running(executor: "Executor", compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
     ahead = 2 * allowed_cores()
-    try:
+
+    def run(items: Iterable[Item]) -> Iterator[T]:
+        running: deque[Future[T]] = deque()
         for item in items:
             running.append(executor.submit(compute, item))
             if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+    try:
+        yield run
     finally:
         executor.shutdown(cancel_futures=True)
 
 
-def _start_worker(parcels: "multiprocessing.Queue[Callable[[Any], Any]]") -> None:
+def _start_worker(parcels: "Queue[bytes]") -> None:
     global _compute
     become_child()
-    _compute = parcels.get()
+    _compute = pickle.loads(parcels.get())
 
 
 def _compute_in_worker(item: object) -> Any:

@@ -109,9 +109,9 @@ class Source:
         merged = replace(stored, **said)
         return given if merged == given else merged
 
-    def open(self) -> Cutouts:
-        """Return the cutouts."""
-        path, catalogue = Path(self.path), self.catalogue
+    def open(self, rows: Table | None = None) -> Cutouts:
+        """Return the cutouts, going by the table or by only some ``rows`` of it."""
+        path, catalogue = Path(self.path), rows or self.catalogue
         if path.suffix == MOCK_SUFFIX:
             from lensfind_core.mocks.collection import MockCutouts
 

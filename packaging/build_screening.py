@@ -82,7 +82,8 @@ def measured(job):
 def build(out, seed):
     families = [family for family, count in CHUNKS.items() for _ in range(count)]
     jobs = [(family, FIRST_SEED + 2**20 * seed + at) for at, family in enumerate(families)]
-    chunks = list(on_processes(measured, jobs))
+    with on_processes(measured) as run:
+        chunks = list(run(jobs))
     for question, design in ((ARTIFACTS, "single"), (STARS, "seeing")):
         columns = zip(*(results[question] for results, _ in chunks), strict=True)
         values, labels, cutouts, seeing = (np.concatenate(parts, axis=-1) for parts in columns)

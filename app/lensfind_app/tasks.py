@@ -96,7 +96,7 @@ def screen(
     source: Source, models: Screening, keep_in: Path, is_real: dict[str, bool] | None = None
 ) -> Work[None]:
     """Screen the data for a review; with labels, train the filter first."""
-    from lensfind_core.screening.applying import screen_cutouts
+    from lensfind_core.screening.applying import require_cutouts, screen_cutouts
     from lensfind_core.screening.inputs import Input
     from lensfind_core.screening.model import load
     from lensfind_core.screening.questions import ARTIFACTS, MIN_STELLARITY, STARS
@@ -121,12 +121,12 @@ def screen(
     key = source.key_for(
         f"{both[0].id} {both[1].id} {zlib.crc32(seeing.tobytes()) if (seeing > 0).any() else 0}"
     )
-    work = screen_cutouts(both, data.cutouts, seeing, keep_in=keep_in, key=key)
+    require_cutouts(both)  # before the review takes them for its own
     limits: dict[str, Any] = {"min_p_real": both[0].threshold(), "max_stellarity": MIN_STELLARITY}
     yield Progress(
         "Screening", batch=replace(models, key=key, stamp=screening_stamp(source, models), **limits)
     )
-    yield from work
+    yield from screen_cutouts(both, data.cutouts, seeing, keep_in=keep_in, key=key)
 
 
 def screening_stamp(source: Source, models: Screening) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray
 
-BUDGET_BYTES = 128 * 2**20  # for all arrays together
+BUDGET_BYTES = 64 * 2**20  # for all arrays together
 PAGING_BYTES = 2**17  # that the system maps round what is read
 
 

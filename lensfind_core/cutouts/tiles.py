@@ -56,12 +56,18 @@ class TileCutouts(Cutouts):
     """A catalogue's objects, each cut from the tile on which it lies farthest from an edge."""
 
     def __init__(
-        self, paths: Sequence[Path], catalogue: Table, size_pix: int, assembler: Assembler
+        self,
+        paths: Sequence[Path],
+        catalogue: Table,
+        size_pix: int,
+        assembler: Assembler,
+        ids: list[str] | None = None,
     ) -> None:
+        """With ``ids`` the catalogue is a stretch of a longer one, and may lie on no tile."""
         if not 1 <= size_pix <= MAX_SIDE_PIX:
             raise LensfindError(f"--size {size_pix} is not from 1 to {MAX_SIDE_PIX:,} pixels.")
         tiles, assembler, notes = find_objects(paths, assembler)
-        self.ids = catalogue_ids(catalogue)
+        self.ids = distinct(row_names(catalogue)) if ids is None else ids
         self.size_pix = size_pix
         self._tiles = dict(enumerate(map(tuple, tiles.values())))
         self._stamps = {
@@ -71,7 +77,7 @@ class TileCutouts(Cutouts):
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
         self.placed = int(np.count_nonzero(self._tile_of >= 0))
-        if not self.placed:
+        if not self.placed and (ids is None or not opened):
             raise LensfindError(
                 f"No object of {catalogue.name} lies on an image of {paths[0]} or has the ID of "
                 f"one{f' ({notes[-1]})' if notes else ''}; check that they belong together."
@@ -200,11 +206,11 @@ class TileCutouts(Cutouts):
         return rows[turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach]
 
 
-def catalogue_ids(catalogue: Table) -> list[str]:
-    """Return an ID for every row: its own, made distinct, or else its number from 0."""
+def row_names(catalogue: Table, first_row: int = 0) -> list[str]:
+    """Return a name for every row: its ID, or else its number."""
     column = catalogue.find("id")
     names = catalogue.text(column) if column else [""] * len(catalogue)
-    return distinct(names if all(names) else [n or str(row) for row, n in enumerate(names)])
+    return names if all(names) else [n or str(row) for row, n in enumerate(names, first_row)]
 
 
 def _open_layers(files: tuple[ImageFile, ...], _stamp: str) -> list[Layer]:

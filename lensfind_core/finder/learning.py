@@ -1,7 +1,6 @@
 """Learning from grades, on features that were kept while scoring."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,8 +92,8 @@ def learn(
             return block[0], rbf(distances, gamma) @ weights
 
         done = 0
-        with closing(on_threads(change_of, file.features(key))) as changes:
-            for places, change in changes:
+        with on_threads(change_of) as run:
+            for places, change in run(file.features(key)):
                 known["score"][places] = expit(logits[places] + change)
                 yield Progress("Reranking", done := min(done + len(places), len(ids)), len(ids))
         known["trained_on"][used] = True

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -77,8 +76,8 @@ class MockCutouts(Cutouts):
         make_empty_folder(folder)
         starts = range(0, len(self), BATCH)
         parts = (self.part(np.arange(at, min(at + BATCH, len(self)))) for at in starts)
-        with closing(pool(partial(_write_cubes, folder), parts)) as written:
-            for start, _ in zip(starts, written, strict=True):
+        with pool(partial(_write_cubes, folder)) as run:
+            for start, _ in zip(starts, run(parts), strict=True):
                 yield Progress("Simulating", start, len(self))
         write_table(self.truth(), folder / "truth.csv")
 

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from lensfind_core.arrays import Indices
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.pools import Pool, on_threads
+from lensfind_core.pools import Pool, Run, on_threads
 from lensfind_core.scores.file import ScoreFile
 from lensfind_core.scores.rows import SCORE, Scores
 
@@ -25,39 +26,44 @@ BATCHES_A_TASK = 8  # for another process, where a task costs more
 SAVE_EVERY_S = 0.25
 
 
-def run_over(
-    cutouts: Cutouts,
-    judge: Judge,
-    *,
-    stage: str,
-    keep_in: Path | None,
-    key: str,
-    kind: "np.dtype[Any]" = SCORE,
-    features: bool = False,
-    pool: Pool = on_threads,
-) -> Work[Scores]:
-    """Return a row for every object. Each progress carries the newest rows in its ``batch``.
+@dataclass(frozen=True)
+class Workers:
+    """A pool whose workers have a model."""
 
-    Rows are saved in the file ``keep_in`` as they come. Those that it holds under ``key`` are used
-    again, unless the object had a problem or its files have changed. Rounding depends on an
-    object's neighbours in its batch, so the batches are the same in any pool and after any stop.
-    """
-    with ScoreFile(keep_in, cutouts.ids) as file:
-        file.tidy(key, kind, features=features)
-        found, order = file.read(key, kind), cutouts.reading_order()
-        untried = order[~found.tried[order]]
-        again = np.union1d(found.outdated(cutouts), np.fromiter(found.problems, np.intp))
-        found.forget(again)
-        done = len(cutouts) - len(untried) - len(again)
-        yield Progress(stage, done, len(cutouts), found.moved_to(found["place"]) if done else None)
-        batches = [
-            some[at : at + BATCH] for some in (untried, again) for at in range(0, len(some), BATCH)
-        ]
-        fresh, saved_at = [], time.monotonic()
-        tasks = _tasks(cutouts, batches, elsewhere=pool is not on_threads)
-        with closing(pool(partial(_do, judge), tasks)) as results:
-            for some in results if batches else ():
-                if pool is not on_threads:
+    run: Run[Task, Scores]
+    elsewhere: bool  # than in this process
+
+    def judge(
+        self,
+        cutouts: Cutouts,
+        stage: str,
+        keep_in: Path | None,
+        key: str,
+        *,
+        kind: "np.dtype[Any]" = SCORE,
+        features: bool = False,
+    ) -> Work[Scores]:
+        """Return a row for every object. Each progress carries the newest rows in its ``batch``.
+
+        Rows are saved in the file ``keep_in`` as they come. Those that it holds under ``key`` are
+        used again, unless the object had a problem or its files have changed. Rounding depends on
+        an object's neighbours in its batch, so batches are the same in any pool and after any stop.
+        """
+        with ScoreFile(keep_in, cutouts.ids) as file:
+            file.tidy(key, kind, features=features)
+            found, order = file.read(key, kind), cutouts.reading_order()
+            untried = order[~found.tried[order]]
+            again = np.union1d(found.outdated(cutouts), np.fromiter(found.problems, np.intp))
+            found.forget(again)
+            done, fresh, saved_at = len(cutouts) - len(untried) - len(again), [], time.monotonic()
+            yield Progress(
+                stage,
+                done,
+                len(cutouts),
+                found.moved_to(found["place"]) if done or len(again) else None,
+            )
+            for some in self.run(self._tasks(cutouts, untried, again)):
+                if self.elsewhere:
                     _check_reachable(some, cutouts)
                 fresh.append(some)
                 done += len(some)
@@ -68,15 +74,21 @@ def run_over(
                     block.features, saved_at = None, time.monotonic()
                     found.update(block)
                     yield Progress(stage, done, len(cutouts), block)
-    return found
+        return found
+
+    def _tasks(self, cutouts: Cutouts, *wanted: Indices) -> Iterator[Task]:
+        size = BATCH * (BATCHES_A_TASK if self.elsewhere else 1)
+        for places in (some[at : at + size] for some in wanted for at in range(0, len(some), size)):
+            batches = (places[at : at + BATCH] for at in range(0, len(places), BATCH))
+            named = [(batch, [cutouts.ids[at] for at in batch.tolist()]) for batch in batches]
+            yield cutouts.part(places) if self.elsewhere else cutouts, named
 
 
-def _tasks(cutouts: Cutouts, batches: list[Indices], *, elsewhere: bool) -> Iterator[Task]:
-    step = BATCHES_A_TASK if elsewhere else 1
-    for start in range(0, len(batches), step):
-        some = batches[start : start + step]
-        named = [(places, [cutouts.ids[at] for at in places.tolist()]) for places in some]
-        yield cutouts.part(np.concatenate(some)) if elsewhere else cutouts, named
+@contextmanager
+def workers_with(judge: Judge, pool: Pool) -> Iterator[Workers]:
+    """Start a pool, and give its workers ``judge`` once."""
+    with pool(partial(_do, judge)) as run:
+        yield Workers(run, pool is not on_threads)
 
 
 def _do(judge: Judge, task: Task) -> Scores:

@@ -12,13 +12,19 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.pools import Pool, on_threads
 from lensfind_core.scores.rows import Scores
-from lensfind_core.scores.runs import run_over
+from lensfind_core.scores.runs import workers_with
 from lensfind_core.screening.detections import detect
 from lensfind_core.screening.inputs import Input
 from lensfind_core.screening.model import Classifier
 from lensfind_core.screening.questions import ARTIFACTS
 from lensfind_core.screening.verdicts import VERDICT, Passes
 from lensfind_core.tables.table import Table, sparse_text, text_column
+
+
+def require_cutouts(classifiers: Sequence[Classifier]) -> None:
+    """Refuse models that cannot measure cutouts."""
+    if not all(classifier.on_cutouts for classifier in classifiers):
+        raise LensfindError("That model learnt from a table of parameters; give it such a table.")
 
 
 def screen_cutouts(
@@ -30,20 +36,14 @@ def screen_cutouts(
     key: str = "",
     pool: Pool = on_threads,
 ) -> Work[Scores]:
-    """Return each cutout's answers, over all its bands; see `run_over`."""
-    for classifier in classifiers:
-        if not classifier.on_cutouts:
-            raise LensfindError(
-                "That model learnt from a table of parameters; give it such a table."
-            )
+    """Return each cutout's answers, over all its bands; see `Workers.judge`."""
+    require_cutouts(classifiers)
     seeing = {
         cutouts.ids[at]: float(seeing_arcsec[at])
         for at in np.flatnonzero(seeing_arcsec > 0).tolist()
     }
-    judge = partial(judge_batch, classifiers, seeing)
-    return run_over(
-        cutouts, judge, stage="Screening", keep_in=keep_in, key=key, kind=VERDICT, pool=pool
-    )
+    with workers_with(partial(judge_batch, classifiers, seeing), pool) as workers:
+        return (yield from workers.judge(cutouts, "Screening", keep_in, key, kind=VERDICT))
 
 
 def judge_batch(

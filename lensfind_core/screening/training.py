@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -59,8 +58,8 @@ def train(
     members: dict[str, list[Member]] = {name: [] for name in designs}
     logits = {name: np.full(len(folds), np.nan) for name in designs}
     yield Progress("Training", 0, len(jobs))
-    with closing(pool(partial(_fit, sample, folds, start, seed), jobs)) as results:
-        for done, ((name, fold), member) in enumerate(zip(jobs, results, strict=True), start=1):
+    with pool(partial(_fit, sample, folds, start, seed)) as run:
+        for done, ((name, fold), member) in enumerate(zip(jobs, run(jobs), strict=True), start=1):
             test = (folds == fold) & _usable(sample, name)
             logits[name][test] = mean_logits([member], sample.values[:, test], sample.seeing[test])
             members[name].append(member)

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from lensfind_core.files import cannot_write
 from lensfind_core.tables.delimited import write_delimited
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import Table, joined
 from lensfind_core.tables.writing import table_format, write_table
 
 
@@ -28,10 +26,7 @@ class GrowingTable:
             self._out.flush()
         elif first or ids & self._ids or table_format(self._out) != "csv":
             parts = [*(p.take(p.each("id", ids.__contains__) == 0) for p in self._parts), rows]
-            columns = {n: np.ma.concatenate([p.columns[n] for p in parts]) for n in rows.columns}
-            self._parts = [
-                Table({n: c if np.ma.is_masked(c) else c.data for n, c in columns.items()})
-            ]
+            self._parts = [joined(parts)]
             write_table(self._parts[0], self._out)
         else:
             self._parts.append(rows)

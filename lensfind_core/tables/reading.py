@@ -3,8 +3,9 @@
 import codecs
 import csv
 import gzip
+import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,89 +15,125 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError, reason
-from lensfind_core.tables.delimited import read_delimited
+from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
 
+PART_BYTES = 4 * 2**20
 MAX_ROWS = 50_000_000
 MAX_TEXT_BYTES = 2 * 2**30
 
 
 def read_table(path: str | Path, columns: Mapping[str, str] | None = None) -> Table:
     """Read a table of any supported format; ``columns`` maps roles to unusual column names."""
-    path = Path(path)
+    (table,) = read_parts(path, columns, part_bytes=None)
+    return table
+
+
+def read_parts(
+    path: str | Path, columns: Mapping[str, str] | None = None, part_bytes: int | None = PART_BYTES
+) -> Iterator[Table]:
+    """Yield a table's rows about ``part_bytes`` at a time. Only text, FITS and Parquet come in parts."""
+    chosen = {role_named(role): name for role, name in (columns or {}).items()}
     try:
-        with warnings.catch_warnings(action="ignore"):  # of units that break a standard
-            table = _read(path, [*(columns or {}).values()])
+        for part in _read(Path(path), [*chosen.values()], part_bytes):
+            yield replace(part, name=str(path), chosen=chosen)
     except UnicodeDecodeError as error:
         raise LensfindError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
     except (OSError, ValueError, TypeError, KeyError, IndexError, EOFError, csv.Error) as error:
         raise LensfindError(
             f"Cannot read {path} as a table ({reason(error)}); check the path and the file."
         ) from error
-    return replace(
-        table, name=str(path), chosen={role_named(r): n for r, n in (columns or {}).items()}
-    )
 
 
-def _read(path: Path, chosen: list[str]) -> Table:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as file:
-        start = file.read(2048)
-    if start.startswith(b"SIMPLE  ="):
-        return _read_fits(path)
-    if start.startswith(b"PAR1"):
-        return _read_parquet(path)
-    if start.startswith(b"PK\x03\x04"):
-        raise LensfindError(f"{path} is a spreadsheet or an archive; save it as CSV UTF-8.")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise LensfindError(f"{path} is over 2 GB of text; split it, or use FITS or Parquet.")
-    if b"<VOTABLE" in start.upper() or start.lstrip().startswith(b"<?xml"):
-        return _read_by_astropy(path, format="votable", use_names_over_ids=True, table_id=0)
-    with opener(path, "rb") as file:
-        content = file.read()
-    start = start.removeprefix(codecs.BOM_UTF8)
-    if (ecsv := start.startswith(b"# %ECSV")) or start[:80].split()[:2] == [b"#", b"1"]:
-        lines = content.decode("utf-8-sig").splitlines()
-        return _read_by_astropy(lines, format="ascii.ecsv" if ecsv else "ascii.sextractor")
-    return read_delimited(content, str(path), chosen)
+def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Table]:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        start = file.read(2048).removeprefix(codecs.BOM_UTF8)
+        file.seek(0)
+        if start.startswith(b"SIMPLE  ="):
+            yield from _read_fits(path, part_bytes)
+        elif start.startswith(b"PAR1"):
+            yield from _read_parquet(path, part_bytes)
+        elif start.startswith(b"PK\x03\x04"):
+            raise LensfindError(f"{path} is a spreadsheet or an archive; save it as CSV UTF-8.")
+        elif path.stat().st_size > MAX_TEXT_BYTES:
+            raise LensfindError(f"{path} is over 2 GB of text; split it, or use FITS or Parquet.")
+        elif b"<VOTABLE" in start.upper() or start.lstrip().startswith(b"<?xml"):
+            yield _read_by_astropy(path, format="votable", use_names_over_ids=True, table_id=0)
+        elif (ecsv := start.startswith(b"# %ECSV")) or start[:80].split()[:2] == [b"#", b"1"]:
+            lines = file.read().decode("utf-8-sig").splitlines()
+            yield _read_by_astropy(lines, format="ascii.ecsv" if ecsv else "ascii.sextractor")
+        elif part_bytes is None:
+            yield read_delimited(file.read(), str(path), chosen)
+        else:  # every part is read under the file's first lines, which settle its layout
+            head = _whole_rows(file, HEAD_BYTES)
+            yield (first := read_delimited(head, str(path), chosen))
+            while more := _whole_rows(file, part_bytes):
+                yield read_delimited(head + more, str(path), chosen).take(slice(len(first), None))
 
 
-def _read_fits(path: Path) -> Table:
+def _whole_rows(file: io.BufferedIOBase, size: int) -> bytes:
+    """Read on to the end of a line that is not inside quotes."""
+    content = file.read(size) + file.readline()
+    quotes, lines = content.count(b'"'), []
+    while quotes % 2 and (line := file.readline()):
+        lines.append(line)
+        quotes += line.count(b'"')
+    return b"".join([content, *lines]) if lines else content
+
+
+def _read_fits(path: Path, part_bytes: int | None) -> Iterator[Table]:
     from astropy.io import fits
 
-    with fits.open(path) as hdus:
-        for index, hdu in enumerate(hdus):
-            if not hdu.is_image and hdu.name not in ("LDAC_IMHEAD", "FIELDS"):
-                _check_rows(hdu.header["NAXIS2"], path)
-                return _read_by_astropy(path, format="fits", hdu=index)
-    raise LensfindError(f"{path} holds images and no table; give the catalogue instead.")
+    with warnings.catch_warnings(action="ignore"), fits.open(path) as hdus:
+        tables = (
+            (index, hdu.header["NAXIS1"], hdu.header["NAXIS2"])
+            for index, hdu in enumerate(hdus)
+            if not hdu.is_image and hdu.name not in ("LDAC_IMHEAD", "FIELDS")
+        )
+        index, width, rows = next(tables, (None, 0, 0))
+    if index is None:
+        raise LensfindError(f"{path} holds images and no table; give the catalogue instead.")
+    _check_rows(rows, path)
+    if part_bytes is None or rows * width <= part_bytes or path.suffix.lower() == ".gz":
+        yield _read_by_astropy(path, format="fits", hdu=index)
+        return
+    for start in range(0, rows, step := 1 + part_bytes // width):
+        # Opened anew each time, which lets go of the pages that were read.
+        with warnings.catch_warnings(action="ignore"), fits.open(path) as hdus:
+            some = type(hdus[index])(
+                hdus[index].data[start : start + step].copy(), hdus[index].header
+            )
+            part = _read_by_astropy(some, format="fits")
+        yield part
 
 
-def _read_by_astropy(source: Path | list[str], **options: Any) -> Table:
+def _read_by_astropy(source: object, **options: Any) -> Table:
     import astropy.table
 
-    found = astropy.table.Table.read(source, **options)
+    with warnings.catch_warnings(action="ignore"):  # of units that break a standard
+        found = astropy.table.Table.read(source, **options)
     return Table(
         {name: as_column(cells.value) for name, cells in found.columns.items()},
         units={name: str(cells.unit) for name, cells in found.columns.items() if cells.unit},
     )
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path, part_bytes: int | None) -> Iterator[Table]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
-        _check_rows(file.metadata.num_rows, path)
-        found = file.read()
-    columns = {}
-    for name, cells in zip(found.column_names, found.columns, strict=True):
-        if cells.null_count and "int" in str(cells.type):  # as floats, long IDs would lose digits
-            values = np.ma.array(cells.fill_null(0).to_numpy(), mask=cells.is_null().to_numpy())
-        else:
-            values = cells.to_numpy()
-        columns[name] = as_column(values)
-    return Table(columns)
+        _check_rows(rows := file.metadata.num_rows, path)
+        step = 1 + (part_bytes or 0) // (8 * file.metadata.num_columns)
+        for found in file.iter_batches(step) if part_bytes and rows else [file.read()]:
+            yield Table({name: as_column(_from_arrow(found[name])) for name in found.column_names})
+
+
+def _from_arrow(cells: Any) -> AnyArray:
+    if cells.null_count and "int" in str(cells.type):  # as floats, long IDs would lose digits
+        blank = cells.is_null().to_numpy(zero_copy_only=False)
+        return np.ma.array(cells.fill_null(0).to_numpy(), mask=blank)
+    return np.asarray(cells.to_numpy(zero_copy_only=False))
 
 
 def as_column(values: AnyArray) -> AnyArray:

@@ -198,6 +198,19 @@ class Table:
         )
 
 
+def joined(parts: Sequence[Table]) -> Table:
+    """Return the rows of tables with the same columns. Numbers beside text become text."""
+    columns = {}
+    for name in parts[0].columns:
+        cells = [part.columns[name] for part in parts]
+        if len({some.dtype == object for some in cells}) > 1:
+            cells = [text_column(part.text(name)) for part in parts]
+        columns[name] = (np.ma.concatenate if any(map(np.ma.is_masked, cells)) else np.concatenate)(
+            cells
+        )
+    return replace(parts[0], columns=columns)
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     """Return ``names`` with ``#2``, ``#3``... after the repeats."""
     if len(set(names)) == len(names):

@@ -1,7 +1,10 @@
 """The one writer of tables."""
 
 import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
 from lensfind_core.files import replacing
 from lensfind_core.tables.delimited import write_delimited
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import Table, joined
 
 FORMATS = {
     ".csv": "csv",
@@ -34,18 +37,44 @@ def table_format(path: Path) -> str:
 
 def write_table(table: Table, path: Path) -> None:
     """Write ``table`` atomically, in the format of the suffix."""
-    kind = table_format(path)
-    with replacing(path) as scratch:
+    write_parts([table], path)
+
+
+def write_parts(parts: Iterable[Table], out: Path | TextIO) -> None:
+    """Write the rows of one or more tables to a file, or as CSV to a stream.
+
+    Delimited text and Parquet take one part at a time; other formats need them all in memory.
+    """
+    if not isinstance(out, Path):
+        _write_text(parts, out, ",")
+        return
+    kind = table_format(out)
+    with replacing(out) as scratch:
         if kind in ("csv", "tsv"):
             with scratch.open("w", encoding="utf-8", newline="") as file:
-                write_delimited(table, file, "," if kind == "csv" else "\t")
+                _write_text(parts, file, "," if kind == "csv" else "\t")
         elif kind == "parquet":
-            import pyarrow.parquet
-
-            columns = {n: c if c.ndim == 1 else c.tolist() for n, c in table.columns.items()}
-            pyarrow.parquet.write_table(pyarrow.table(columns, metadata=_about(table)), scratch)
+            _write_parquet(parts, scratch)
         else:
-            _write_by_astropy(table, scratch, kind)
+            tables = list(parts)
+            _write_by_astropy(joined(tables) if tables[1:] else tables[0], scratch, kind)
+
+
+def _write_text(parts: Iterable[Table], file: TextIO, delimiter: str) -> None:
+    for at, part in enumerate(parts):
+        write_delimited(part, file, delimiter, header=not at)
+
+
+def _write_parquet(parts: Iterable[Table], path: Path) -> None:
+    import pyarrow.parquet
+
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            columns = {n: c if c.ndim == 1 else c.tolist() for n, c in part.columns.items()}
+            rows = pyarrow.table(columns, metadata=_about(part))
+            writer = writer or stack.enter_context(pyarrow.parquet.ParquetWriter(path, rows.schema))
+            writer.write_table(rows)
 
 
 def _write_by_astropy(table: Table, path: Path, kind: str) -> None:

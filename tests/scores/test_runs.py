@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,8 +23,13 @@ from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.pools import on_processes
 from lensfind_core.scores import file as score_file
+from lensfind_core.scores import sections
 from lensfind_core.scores.file import ScoreFile
 from lensfind_core.scores.rows import SCORE, Scores
+from lensfind_core.sources import Source
+from lensfind_core.tables import reading
+from lensfind_core.tables.reading import read_parts, read_table
+from lensfind_core.tables.writing import write_table
 from tests.making import mocks, rows_of, sky, write
 
 COUNT = 4200  # enough for worker processes
@@ -125,6 +131,31 @@ def test_a_cluster_gives_the_same_table_though_a_worker_dies(tiles, tmp_path):
     assert out.read_text() == whole
 
 
+@pytest.mark.parametrize(
+    ("given", "made"), [("csv", "parquet"), ("fits", "csv"), ("parquet", "fits")]
+)
+def test_a_long_catalogue_in_sections_gives_the_same_rows(
+    tiles, tmp_path, lensfind, monkeypatch, given, made
+):
+    folder, table = tiles[0][4], read_table(tiles[0][6]).take(slice(300)).with_types()
+    table.columns["id"][[5, 250, 299, 200]] = "twin", "twin", "twin", ""
+    table.columns["dec"][:120] = 40  # so that the first section lies on no tile
+    write_table(table, path := tmp_path / f"cat.{given}")
+    arguments = ["score", folder, "--table", path, "--size", 31, "--base-rate", 0.01, "--out"]
+    lensfind(*arguments, tmp_path / "whole.csv")
+    monkeypatch.setattr(sections, "SECTION_ROWS", 70)
+    monkeypatch.setattr(sections, "read_parts", partial(read_parts, part_bytes=900))
+    monkeypatch.setattr(reading, "HEAD_BYTES", 200)
+    monkeypatch.setattr("lensfind_core.pools.allowed_cores", lambda: 1)
+    assert len(list(sections.Sections(Source.of(folder, table=path, size_pix=31)))) > 2
+    lensfind(*arguments, tmp_path / f"out.{made}")
+    whole, parts = read_table(tmp_path / "whole.csv"), read_table(tmp_path / f"out.{made}")
+    assert whole.text("id") == parts.text("id") and whole.text("id")[299] == "twin#3"
+    assert whole.text("problem") == parts.text("problem") and not [*tmp_path.glob("*partial*")]
+    for name in ("score", "probability"):
+        np.testing.assert_allclose(parts.numbers(name), whole.numbers(name), rtol=1e-3)
+
+
 def test_a_part_of_any_collection_is_small_and_reads_the_same(tmp_path, survey):
     np.save(tmp_path / "s.npy", np.random.default_rng(0).normal(size=(5000, 6, 6)))
     for cutouts in (open_cutouts(survey), open_cutouts(tmp_path / "s.npy"), mocks(5000, 0)):
@@ -138,20 +169,23 @@ def test_a_worker_that_lacks_the_files_is_no_fault_of_the_objects(tmp_path, surv
     data = shutil.copytree(survey, tmp_path / "data")
     cutouts = open_cutouts(data)
 
-    def blind_pool(compute, tasks):
-        for task in tasks:
+    @contextmanager
+    def blind_pool(compute):
+        def blindly(task):
             data.rename(tmp_path / "away")
             result = compute(task)
             (tmp_path / "away").rename(data)
-            yield result
+            return result
+
+        yield partial(map, blindly)
 
     with pytest.raises(LensfindError, match="worker cannot read"):
         finish(score(shipped_for(cutouts.example()), cutouts, pool=blind_pool))
 
 
 def test_a_killed_worker_process_is_reported():
-    with pytest.raises(LensfindError, match="was killed"):
-        list(on_processes(os._exit, [1]))
+    with pytest.raises(LensfindError, match="was killed"), on_processes(os._exit) as run:
+        list(run([1]))
 
 
 def block(values):

@@ -1,5 +1,6 @@
 """The commands that train and score."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +9,8 @@ import typer
 from typer import Option
 
 from lensfind_app.cli import options as opt
-from lensfind_app.cli.terminal import check_out, deliver, note, opened, report_problems, run
+from lensfind_app.cli.terminal import check_out, note, run
 from lensfind_core.batches import in_child_process
-from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
 
 if TYPE_CHECKING:
@@ -107,30 +107,35 @@ def score(
 ) -> None:
     """Score every object from 0 to 1. A stopped run resumes when it is started again."""
     from lensfind_app.tasks import load_finder
-    from lensfind_core.finder import scoring
-    from lensfind_core.pools import Cluster, local_pool
+    from lensfind_core.finder.scoring import score_survey
+    from lensfind_core.pools import MANY, Cluster, local_pool
+    from lensfind_core.scores.sections import Sections
 
     check_out(out, model, *source.files)
-    cutouts = opened(source)
-    finder, _, summary = load_finder(model, cutouts)
-    note(f"Scoring with the {summary}.")
-    partial_scores = out and out.with_name(f"{out.name}.partial")
-    pool = Cluster(scheduler) if scheduler else local_pool(len(cutouts))
-    key = source.key_for(finder.id)
+    sections = Sections(source)
+    for text in sections.notes:
+        note(text)
+    finder, _, summary = load_finder(model, sections.first)
+    note(f"Scoring with the {summary}{f', on the workers of {scheduler}' if scheduler else ''}.")
+    pool = (
+        Cluster(scheduler)
+        if scheduler
+        else local_pool(len(sections.first) if sections.whole else MANY)
+    )
     try:
-        scores = run(scoring.score(finder, cutouts, keep_in=partial_scores, key=key, pool=pool))
+        done = run(
+            score_survey(finder, sections, out or sys.stdout, base_rate=base_rate, pool=pool)
+        )
     except KeyboardInterrupt:
         note("Stopped." + " The same command goes on from here." * bool(out))
         raise
-    if scores.problems and not Path(source.path).exists():
-        raise LensfindError(
-            f"{source.path} has vanished; bring it back, and run this again to resume."
-        )
-    deliver(table := scoring.score_table(cutouts.ids, scores, base_rate), out)
-    if partial_scores:
-        partial_scores.unlink()
-    report_problems(table.text("problem"), "have no score")
-    if seen := int(scores["trained_on"].sum()):
+    if out:
+        note(f"Wrote {done.objects:,} rows to {out}.")
+    if done.problems:
         note(
-            f"The model was trained on {seen:,} of them, marked trained_on; evaluate leaves those out."
+            f"{done.problems:,} of {done.objects:,} objects have no score; the first: {done.first_problem}."
+        )
+    if done.trained_on:
+        note(
+            f"The model was trained on {done.trained_on:,} of them, marked trained_on; evaluate leaves those out."
         )
