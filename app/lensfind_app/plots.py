@@ -141,9 +141,10 @@ class PlotView(QStackedWidget):
                 self.chosen.emit(
                     f"{heat.x_label}={heat.x[column]:g} {heat.y_label}={heat.y[row]:g}"
                 )
-        elif self.plot.x_label == "keep":
+        elif self.plot.x_is_setting:
             counts = self.plot.series[0].x
-            self.chosen.emit(f"keep={counts[np.abs(np.log10(counts) - at.x()).argmin()]:.0f}")
+            nearest = counts[np.abs(np.log10(counts) - at.x()).argmin()]
+            self.chosen.emit(f"{self.plot.x_label}={nearest:.0f}")
         else:
             self._pick(click)
 

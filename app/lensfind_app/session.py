@@ -15,7 +15,7 @@ from lensfind_app import tasks
 from lensfind_app.finder.ranker import Ranker
 from lensfind_app.grade.tiles import Tiles, to_image
 from lensfind_app.jobs import Jobs
-from lensfind_app.screener import Screener
+from lensfind_app.screen.screener import Screener
 from lensfind_core.batches import in_child_process
 from lensfind_core.cutouts.collection import Cutout, Sighting
 from lensfind_core.display.views import picture_of

@@ -66,7 +66,7 @@ class StatusLine(QWidget):
         counts, name = marks.counts(review.marks), review.settings.pass_name
         shown, total = grading.arrangement.count, len(review.marks)
         seen = np.count_nonzero((review.marks >= marks.PASSED) & grading.arrangement.shown)
-        selection = f" selected from {total:,}" if shown < total else ""
+        selection = f" ({total:,} in all)" if shown < total else ""
         self.rejected.setVisible(bool(review.settings.screening.key))
         if review.settings.screening.key:
             only, count = (
@@ -76,7 +76,7 @@ class StatusLine(QWidget):
             self.rejected.setText(f"{count:,} rejected: {'back to the rest' if only else 'show'}")
         pace = f"   {grading.objects_an_hour:,.0f} an hour" if grading.objects_an_hour else ""
         self.progress.setText(
-            f"{name}   Page {review.pages.index + 1}   {seen:,} of {shown:,}{selection} seen{pace}".lstrip()
+            f"{name}   Page {review.pages.index + 1}   {seen:,} of {shown:,} seen{selection}{pace}".lstrip()
         )
         parts = [(GRADE_COLOURS[g], f"<b>{g}:</b> {counts[g]:,}") for g in reversed(marks.GRADES)]
         parts.append((theme.QUIET, f"passed {counts[marks.PASSED]:,}"))

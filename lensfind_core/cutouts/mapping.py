@@ -7,19 +7,20 @@ import weakref
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from lensfind_core.arrays import AnyArray
 
 BUDGET_BYTES = 64 * 2**20  # for all arrays together
-PAGING_BYTES = 2**17  # that the system maps round what is read
+CHUNK_BYTES = 2**21  # the most that the system maps round a byte that is read
 
 
 class Mapped:
     """A read-only array. Pages that were read count as a process's memory until they are let go."""
 
     _lock = threading.Lock()
-    _touched: ClassVar["weakref.WeakKeyDictionary[Mapped, int]"] = weakref.WeakKeyDictionary()
-    _total = 0
+    _all: ClassVar[weakref.WeakSet["Mapped"]] = weakref.WeakSet()  # that have been read
+    _touched: ClassVar[set[int]] = set()  # chunks of the address space
 
     def __init__(
         self,
@@ -40,17 +41,13 @@ class Mapped:
         if self._map.size() < len(self._map):  # reading beyond its end would kill the process
             raise EOFError("it has been cut short")
         view = np.asarray(self._values[part])
-        steps = zip(view.shape, view.strides, strict=True)
-        self._count(PAGING_BYTES + sum(max(size - 1, 0) * stride for size, stride in steps))
-        return view
-
-    def _count(self, span_bytes: int) -> None:
+        low, high = byte_bounds(view)
         with self._lock:
-            if Mapped._total > BUDGET_BYTES and hasattr(mmap, "MADV_DONTNEED"):
-                for other in list(self._touched):
+            if len(self._touched) * CHUNK_BYTES > BUDGET_BYTES and hasattr(mmap, "MADV_DONTNEED"):
+                for other in list(self._all):
                     other._map.madvise(mmap.MADV_DONTNEED)
+                self._all.clear()
                 self._touched.clear()
-                Mapped._total = 0
-            before = self._touched.get(self, 0)
-            self._touched[self] = now = min(before + span_bytes, len(self._map))
-            Mapped._total += now - before
+            self._all.add(self)
+            self._touched.update(range(low // CHUNK_BYTES, high // CHUNK_BYTES + 1))
+        return view

@@ -36,6 +36,7 @@ class Plot:
     log_y: bool = False
     note: str = ""
     ticks: Sequence[str] = ()  # names for x = 0, 1, 2...
+    x_is_setting: bool = False  # so that a click on the first curve chooses its value
 
 
 @dataclass(frozen=True, eq=False)

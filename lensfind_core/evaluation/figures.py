@@ -22,8 +22,8 @@ def sections(
     """Return every exhibit under its heading, each heading worked out when it is asked for."""
     c = comparison
     return {
-        "Curves": lambda: [roc_plot(c, log_x), auc_plots(c, quantity)[0], figures_tally(c)],
-        "By radius": lambda: [auc_plots(c, quantity)[1], truth_plot(c, quantity)],
+        "Curves": lambda: [roc_plot(c, log_x), auc_plot(c, quantity), figures_tally(c)],
+        "By radius": lambda: [auc_plot(c, quantity, binned=True), truth_plot(c, quantity)],
         "Scores": lambda: [*score_plots(c), calibration_plot(c)],
         "Search": lambda: [purity_plot(c, base_rate), yield_plot(c)],
         "Grades": lambda: [*grade_tallies(c)],
@@ -84,41 +84,29 @@ def yield_plot(c: Comparison) -> Plot:
     )
 
 
-def auc_plots(c: Comparison, quantity: str) -> tuple[Plot, Plot]:
-    """Return the AUC of the lenses up to each value of a quantity (figure 14), and in bins of it."""
+def auc_plot(c: Comparison, quantity: str, *, binned: bool = False) -> Plot:
+    """Return the AUC of the lenses up to each value of a quantity (figure 14), or in bins of it."""
     lenses, values = c.lenses_by(quantity)
-    ends, edges = quantile_ends(values, STEPS), np.append(0, quantile_ends(values, BINS))
-    cumulative, binned = [], []
+    edges, series = np.append(0, quantile_ends(values, BINS if binned else STEPS)), []
     for at, (ranking, roc) in enumerate(
         zip(c.rankings, c.rocs, strict=True) if len(values) else ()
     ):
-        behind = partial(_between, c.rows[lenses], np.append(0, ends))
-        cumulative.append(
-            Series(ranking.name, values[ends - 1], auc_up_to(roc, lenses, ends), "line", at, behind)
-        )
-        means = [
-            np.add.reduceat(of, edges[:-1]) / np.diff(edges) for of in (values, roc.beaten(lenses))
-        ]
-        binned.append(
-            Series(
-                ranking.name,
-                means[0],
-                means[1],
-                "line",
-                at,
-                partial(_between, c.rows[lenses], edges),
+        if binned:
+            x, y = (
+                np.add.reduceat(of, edges[:-1]) / np.diff(edges)
+                for of in (values, roc.beaten(lenses))
             )
+        else:
+            x, y = values[edges[1:] - 1], auc_up_to(roc, lenses, edges[1:])
+        series.append(
+            Series(ranking.name, x, y, "line", at, partial(_between, c.rows[lenses], edges))
         )
-    note = f"The truth gives no {quantity.partition(' (')[0]}."
-    return (
-        Plot(
-            "AUC of the lenses up to each value",
-            f"maximum {quantity}",
-            "AUC",
-            cumulative,
-            note=note,
-        ),
-        Plot("AUC of the lenses in each bin", quantity, "AUC", binned, note=note),
+    return Plot(
+        f"AUC of the lenses {'in each bin' if binned else 'up to each value'}",
+        quantity if binned else f"maximum {quantity}",
+        "AUC",
+        series,
+        note=f"The truth gives no {quantity.partition(' (')[0]}.",
     )
 
 

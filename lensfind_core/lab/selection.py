@@ -42,6 +42,7 @@ def elimination(bench: Bench) -> Work[list[Exhibit]]:
             "held-out AUC",
             [Series("", counts, aucs)],
             log_x=True,
+            x_is_setting=True,
         )
     ]
 

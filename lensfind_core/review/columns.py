@@ -41,8 +41,8 @@ def review_table(review: Review) -> Table:
     }
     if rate:
         columns["probability"] = lambda: at_base_rate(review.scores, rate)
-    if len(review.verdicts):
-        columns |= {name: lambda name=name: review.screened[name] for name in SCREENED}
+    if len(review.screened.rows):
+        columns |= {name: lambda name=name: review.screened.values[name] for name in SCREENED}
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
     passes = [name for name in review.settings.passes if not is_trial(name)]
     for name in passes if len(passes) > 1 else ():

@@ -46,7 +46,7 @@ def open_review(
             review.configure(scores_key="")
             review.load_scores()
         if len(review.cutouts) <= CHECK_AT_ONCE or not (
-            review.registry.records or review.kept.tried.any() or len(review.verdicts)
+            review.registry.records or review.kept.tried.any() or len(review.screened.rows)
         ):
             finish(review.check())
     except BaseException:

@@ -19,10 +19,11 @@ from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
+from lensfind_core.review.screened import Screened
 from lensfind_core.review.settings import Settings, is_trial
 from lensfind_core.scores.file import ScoreFile
 from lensfind_core.scores.rows import SCORE, Scores
-from lensfind_core.screening.verdicts import VERDICT, Passes, combined
+from lensfind_core.screening.verdicts import VERDICT, Passes
 from lensfind_core.sources import Source
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.roles import plain
@@ -41,6 +42,7 @@ class Review:
     """
 
     settings: Settings
+    screened: Screened
     marks: Marks  # in the present pass
 
     def __init__(self, file: ReviewFile, source: Source, cutouts: Cutouts) -> None:
@@ -94,29 +96,19 @@ class Review:
     @cached_property
     def visits(self) -> Passes:
         """Which cutouts show one object, and in what seeing, going by the attached table."""
-        return Passes.listed(self.cutouts.ids, self.source.catalogue, self.catalogue_rows)
-
-    @cached_property
-    def screened(self) -> dict[str, Floats]:
-        """``p_real`` and ``stellarity`` of each cutout, over all its object's passes; or nothing."""
-        return combined(self.verdicts, self.visits) if len(self.verdicts) else {}
+        with suppress(LensfindError):  # screening says what is wrong with those columns
+            return Passes.listed(self.cutouts.ids, self.source.catalogue, self.catalogue_rows)
+        return Passes.listed(self.cutouts.ids, None, None)
 
     @property
     def rejected(self) -> Flags:
         """What screening takes for an artifact or a star. A grade above 0 overrules it."""
-        return self._failed_screening & (self.marks < 1)
-
-    def rejected_as(self, place: int) -> str:
-        """Return "artifact?" or "star?" for one of the `rejected`, and else nothing."""
-        if not self._failed_screening[place] or self.marks[place] > 0:
-            return ""
-        real = not self.screened["p_real"][place] < self.settings.screening.min_p_real
-        return "star?" if real else "artifact?"
+        return (self.screened.artifacts | self.screened.stars) & (self.marks < 1)
 
     def brief(self, column: str, place: int) -> str:
         """Return a cell of the attached table or of screening, to be read at a glance."""
-        if column in self.screened:
-            return "" if np.isnan(value := self.screened[column][place]) else f"{value:.3f}"
+        if column in self.screened.values:
+            return "" if np.isnan(value := self.screened.values[column][place]) else f"{value:.3f}"
         return self.attached.brief(column, place)
 
     @contextmanager
@@ -142,7 +134,7 @@ class Review:
             self.file.set("settings", asdict(new))
             self.settings = new
             if new.screening != old.screening:
-                self._verdicts_changed()
+                self.load_verdicts()
             if new.pass_name != old.pass_name:
                 self._load_pass()
 
@@ -253,12 +245,14 @@ class Review:
             self.add_scores(
                 Scores.blank(len(changed)).moved_to(places := self.cutouts.places(changed))
             )
-            if len(self.verdicts):
+            if len(self.screened.rows):
                 self.add_verdicts(Scores.blank(len(changed), VERDICT).moved_to(places))
 
     def changes_on_disk(self) -> Work[list[Sighting]]:
         """Return what `meet` should hear of: graded or scored objects whose files have changed."""
-        places = np.union1d(self.kept.outdated(self.cutouts), self.verdicts.outdated(self.cutouts))
+        places = np.union1d(
+            self.kept.outdated(self.cutouts), self.screened.rows.outdated(self.cutouts)
+        )
         scored = {self.cutouts.ids[place] for place in places.tolist()}
         return [
             now
@@ -284,14 +278,16 @@ class Review:
 
     def add_verdicts(self, some: Scores) -> None:
         """Take in results of screening as they come."""
-        self.verdicts.update(some)
-        self._verdicts_changed()
+        self.screened.rows.update(some)
+        self.screened = replace(self.screened)  # which forgets all that followed from them
+        self.scores_version += 1
 
     def load_verdicts(self) -> None:
         """Read the results of screening that the settings name."""
-        key = self.settings.screening.key
-        self.verdicts = self._read(key, VERDICT) if key else Scores.blank(0, VERDICT)
-        self._verdicts_changed()
+        limits = self.settings.screening
+        rows = self._read(limits.key, VERDICT) if limits.key else Scores.blank(0, VERDICT)
+        self.screened = Screened(len(self.cutouts), rows, limits, lambda: self.visits)
+        self.scores_version += 1
 
     def load_scores(self) -> None:
         """Read the scores that the settings name."""
@@ -325,21 +321,7 @@ class Review:
         place, seen = self.cutouts.place(now.id), digest(now.fingerprint)
         return place is not None and any(
             len(old) and old["stamp"][place] and int(old["digest"][place]) != seen
-            for old in (self.kept, self.verdicts)
-        )
-
-    def _verdicts_changed(self) -> None:
-        for derived in ("screened", "_failed_screening"):
-            vars(self).pop(derived, None)
-        self.scores_version += 1
-
-    @cached_property
-    def _failed_screening(self) -> Flags:
-        if not (values := self.screened):
-            return np.zeros(len(self.cutouts), bool)
-        limits = self.settings.screening
-        return (values["p_real"] < limits.min_p_real) | (
-            values["stellarity"] > limits.max_stellarity
+            for old in (self.kept, self.screened.rows)
         )
 
     def _load(self) -> None:

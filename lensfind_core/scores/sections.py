@@ -34,6 +34,7 @@ class Sections:
             raise LensfindError(
                 f"No object of {source.table} lies on {source.path}; check that they belong together."
             )
+        self.notes = [note for note in first.notes if note.startswith("Left out")]
         self.first = first.part(first.reading_order()[-min(first.placed, 50) :])
 
     def __iter__(self) -> Iterator[Cutouts]:

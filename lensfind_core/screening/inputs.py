@@ -68,13 +68,17 @@ class Input:
         """Return the input with another table, of rows or of whole objects, which counts first."""
         table = table.with_choices_it_has()
         named = [n for role in ("is_real", "is_star") if (n := table.find(role))]
-        if table.find("id") == table.find("object") and len(self.passes.names) < len(self.ids):
-            rows = match_rows(self.passes.names, table, using=named)[self.passes.owners]
-        else:
+        objects, matches, failure = self.passes, [], None
+        ways = [(self.ids, np.arange(len(self.ids))), (objects.names, objects.owners)]
+        # Small numbers may be the IDs of both rows and objects, so a column object_id settles it.
+        for ids, owners in ways[table.find("id") == table.find("object") :]:
             try:
-                rows = match_rows(self.ids, table, using=named)
-            except LensfindError:
-                rows = match_rows(self.passes.names, table, using=named)[self.passes.owners]
+                matches.append(match_rows(ids, table, using=named)[owners])
+            except LensfindError as error:
+                failure = failure or error
+        if failure and not matches:
+            raise failure
+        rows = max(matches, key=lambda rows: len(np.unique(rows[rows >= 0])))
         notes = [*self.notes, matched_note(rows, table)]
         return replace(self, tables=[(table, rows), *self.tables], notes=notes)
 

@@ -58,17 +58,18 @@ class Contest:
         graded = []
         for path in map(Path, self.files):
             try:
-                if not holds_votes(path):
-                    self.rankings += rankings_in(read_table(path), self.ids, path.stem)
-                else:
-                    Team(
-                        read_team([self.path, path])[0]
-                    )  # so that one bad file does not sink the rest
+                if holds_votes(path):
                     graded.append(path)
+                else:
+                    self.rankings += rankings_in(read_table(path), self.ids, path.stem)
             except LensfindError as error:
                 self.notes.append(str(error))
         if graded:
-            self._add_team(graded)
+            try:
+                self._add_team(graded)
+            except LensfindError:  # one bad file must not sink the rest
+                if usable := [path for path in graded if self._fits(path)]:
+                    self._add_team(usable)
         kept = [ranking for ranking in self.rankings if ranking.count]
         self.rankings = [
             replace(r, name=n) for r, n in zip(kept, distinct([r.name for r in kept]), strict=True)
@@ -83,6 +84,14 @@ class Contest:
         return Truth.from_grades(
             self.ids, replace(grader, name="this review") if grader.name == EYE else grader
         )
+
+    def _fits(self, path: Path) -> bool:
+        try:
+            Team(read_team([self.path, path])[0])
+        except LensfindError as error:
+            self.notes.append(str(error))
+            return False
+        return True
 
     def _add_team(self, paths: list[Path]) -> None:
         votes, notes = read_team([self.path, *paths])

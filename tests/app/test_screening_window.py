@@ -51,7 +51,7 @@ def test_what_is_rejected_is_counted_and_one_click_away(window, dirty, press, qt
     session.start_over(
         by="column", column="p_real", descending=False, rejected="show", where="stellarity < 2"
     )
-    assert (np.diff(review.screened["p_real"][on_page()]) >= 0).all()
+    assert (np.diff(review.screened.values["p_real"][on_page()]) >= 0).all()
     table, _ = finish(catalogue_of(review.path))
     assert (len(table), table.numbers("rejected").sum()) == (150, rejected.sum() - 1)
 
@@ -77,8 +77,8 @@ def test_tags_train_a_filter(window, dirty, press, choose, qtbot):
                 else "Right"
             )
         press("Space")
-    before = screened(window, qtbot, lambda: press("Ctrl+K")).screened["p_real"]
-    after = screened(window, qtbot, lambda: choose("Train a filter")).screened["p_real"]
+    before = screened(window, qtbot, lambda: press("Ctrl+K")).screened.values["p_real"]
+    after = screened(window, qtbot, lambda: choose("Train a filter")).screened.values["p_real"]
     spirals, lenses = ((kinds == kind) & (np.arange(150) >= 96) for kind in ("spiral", "lens"))
     assert after[spirals].mean() < before[spirals].mean() - 0.15
     assert np.median(after[lenses]) > 0.8 > np.median(after[truth.numbers("is_real") == 0])
@@ -91,5 +91,5 @@ def test_passes_stand_side_by_side_and_share_a_verdict(window, tmp_path, press, 
     press("Return")
     names = [pane.cell.name for pane in window.desk.stage.loupe.panes.panes[1:5]]
     assert names == [f"seeing {seeing:.2f}″" for seeing in sorted(review.visits.seeing[:4])]
-    assert np.ptp(review.screened["stellarity"].reshape(6, 4), axis=1).max() == 0
-    assert np.ptp(review.verdicts["stellarity"][:4]) > 0
+    assert np.ptp(review.screened.values["stellarity"].reshape(6, 4), axis=1).max() == 0
+    assert np.ptp(review.screened.rows["stellarity"][:4]) > 0

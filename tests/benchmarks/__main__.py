@@ -9,7 +9,19 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("reading", "finders", "accuracy", "learning", "window", "subtraction", "teams", "lab")
+NAMES = (
+    "reading",
+    "finders",
+    "accuracy",
+    "learning",
+    "window",
+    "subtraction",
+    "teams",
+    "lab",
+    "screening",
+    "scale",
+    "commands",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

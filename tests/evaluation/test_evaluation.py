@@ -101,7 +101,7 @@ def test_intervals_agree_with_delong_and_pairing_sharpens_them(contest):
 
 def test_auc_in_bins_of_any_column(contest):
     assert contest.truth.quantities == ["Einstein radius (arcsec)", "snr"]
-    eye, machine, _ = figures.auc_plots(contest, "snr")[1].series
+    eye, machine, _ = figures.auc_plot(contest, "snr", binned=True).series
     assert (eye.y[0], eye.y[-1]) == pytest.approx((0.5, 1), abs=0.03)
     assert machine.y == pytest.approx(0.856, abs=0.04)  # the normal distribution at 1.5 / sqrt(2)
     assert contest.truth.quantity("snr")[eye.objects(0, 0)].max() < eye.x[1]

@@ -179,3 +179,17 @@ def test_a_table_that_will_not_do_says_why(tmp_path, lensfind, text, verb, cause
             "artifacts", verb, tmp_path / "t.csv", "--out", tmp_path / "o.csv", status=1
         ).err
     )
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("object_id,is_star\n1,star\n2,galaxy\n0,\n", [1, 0, np.nan]),
+        ("id,is_star\n0,yes\n1,yes\n2,no\n", [1, 1, 0]),
+    ],
+)
+def test_labels_go_to_rows_or_to_objects_whose_ids_look_alike(tmp_path, labels, expected):
+    (tmp_path / "t.csv").write_text("id,object_id,size\n0,1,5\n1,2,6\n2,0,7\n")
+    (tmp_path / "labels.csv").write_text(labels)
+    found = Input.open(Source.of(tmp_path / "t.csv"), tmp_path / "labels.csv").labels(STARS)
+    np.testing.assert_array_equal(found, expected)

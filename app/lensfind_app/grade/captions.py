@@ -45,7 +45,11 @@ def describe(session: Session, index: int) -> Cell:
         if settings.show_scores and (score := review.scores[place]) == score:
             details.append((f"{score:.3f}", ""))
         details.append((review.brief(settings.shown_column, place), ""))
-        details.append((review.rejected_as(place), theme.ALARM))
+        for word, taken in (
+            ("artifact?", review.screened.artifacts),
+            ("star?", review.screened.stars),
+        ):
+            details.append((word if taken[place] and mark < 1 else "", theme.ALARM))
         details.append(("known" if session.sky.known_as(sighting) else "", theme.ACCENT))
         if settings.show_earlier and (earlier := earlier_grade(session, name)) is not None:
             details.append((f"was {sign_of(session, earlier)}", GRADE_COLOURS[earlier]))

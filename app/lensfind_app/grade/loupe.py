@@ -97,7 +97,7 @@ class Loupe(QWidget):
         spread = np.unique(np.linspace(0, len(places) - 1, MAX_PASSES).round().astype(int))
         for at in places[spread].tolist() if len(places) > 1 else ():
             name, seeing = review.cutouts.ids[at], review.visits.seeing[at]
-            own = review.verdicts["stellarity"][at] if len(review.verdicts) else np.nan
+            own = review.screened.rows["stellarity"][at] if len(review.screened.rows) else np.nan
             cell = Cell(
                 f"seeing {seeing:.2f}″" if seeing > 0 else name,
                 highlighted=at == place,
@@ -127,7 +127,7 @@ class Loupe(QWidget):
                 )
         shown = (
             column
-            for column in (*review.screened, *review.attached.columns)
+            for column in (*review.screened.values, *review.attached.columns)
             if session.settings.show_scores
         )
         return facts + [

@@ -1,4 +1,4 @@
-"""Screening an open review for artifacts and stars, while grading goes on."""
+"""Screening while grading goes on."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from lensfind_app import tasks
 from lensfind_app.jobs import Job, Jobs
+from lensfind_app.screen import tasks
 from lensfind_core.batches import in_child_process
 from lensfind_core.review.columns import artifact_labels
 from lensfind_core.review.file import beside
@@ -47,14 +47,13 @@ class Screener(QObject):
         """Bring an earlier screening up to date with the files, the table and the models."""
         review, models = self._review, self._review.settings.screening
         current = models.stamp == tasks.screening_stamp(review.source, models)
-        if models.key and not (current and review.verdicts.tried.all()):
+        if models.key and not (current and review.screened.rows.tried.all()):
             self.screen()
 
     def forget(self) -> None:
         """Take the columns away, and hide nothing."""
         self._cancel()
         self._review.configure(screening=Screening())
-        self._review.load_verdicts()
         self.screened.emit()
 
     def _cancel(self) -> None:
@@ -71,15 +70,14 @@ class Screener(QObject):
             self.said.emit(batch)
         elif isinstance(batch, Screening):
             self._review.configure(screening=batch)
-            self._review.load_verdicts()
         else:
             self._review.add_verdicts(batch)
         self.screened.emit()
 
     def _done(self, _: None) -> None:
         review = self._review
-        artifacts = review.screened["p_real"] < review.settings.screening.min_p_real
-        counts = [np.count_nonzero(review.rejected & kind) for kind in (artifacts, ~artifacts)]
+        kinds = review.screened.artifacts, review.screened.stars
+        counts = [np.count_nonzero(review.rejected & kind) for kind in kinds]
         self.said.emit(
             f"Rejected {counts[0]:,} artifacts and {counts[1]:,} stars. Later pages leave them out."
         )

@@ -1,0 +1,1 @@
+"""Screening an open review for artifacts and stars."""
