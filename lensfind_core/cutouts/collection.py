@@ -14,6 +14,7 @@ from lensfind_core.arrays import Indices, Pixels
 from lensfind_core.cutouts.fingerprints import fingerprint
 from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.tables.index import Index
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,7 +78,7 @@ class Cutouts(ABC):
         return self._read(object_id)
 
     def __contains__(self, object_id: object) -> bool:
-        return object_id in self._places
+        return self._places.get(object_id) is not None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -91,7 +92,8 @@ class Cutouts(ABC):
 
     def places(self, ids: Iterable[str]) -> Indices:
         """Return the places of those of ``ids`` that are in the collection."""
-        return np.array([at for at in map(self._places.get, ids) if at is not None], np.intp)
+        found = self.locate(list(ids))
+        return found[found >= 0]
 
     def stamps_at(self, places: Indices) -> Iterator[str]:
         """Yield the `stamp` of many objects."""
@@ -107,6 +109,10 @@ class Cutouts(ABC):
         vars(part).pop("_places", None)
         part.ids, part.notes = [self.ids[place] for place in places.tolist()], ()
         return part
+
+    def locate(self, ids: Sequence[str]) -> Indices:
+        """Return the place of each of ``ids``, or -1."""
+        return self._places.places(ids)
 
     def look(self, object_id: str) -> tuple[Sighting, Cutout | None]:
         """Read an object without ever raising: a bad one gives its problem and no cutout."""
@@ -138,8 +144,8 @@ class Cutouts(ABC):
         return max(examples, key=lambda c: (shapes.count(c.pixels.shape), -len(c.missing_bands)))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+    def _places(self) -> Index:
+        return Index(self.ids)
 
 
 class NoCutouts(Cutouts):

@@ -23,7 +23,7 @@ from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import Positions
 from lensfind_core.review.review import Review
 from lensfind_core.tables.cuts import passing
-from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_names
+from lensfind_core.tables.sky import KnownLenses, iau_names, twins
 from lensfind_core.tables.table import Table, blank_at, text_column
 
 DESCRIPTIONS = {
@@ -188,9 +188,9 @@ def export(review_path: Path, out: Path, selection: Selection | None = None) -> 
 
 def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, digests: AnyArray) -> AnyArray:
     """Return another ID of the same galaxy for each row, or nothing."""
-    twins = SkyIndex(ra, dec).twins(len(ids)) if np.isfinite(ra).any() else np.full(len(ids), -1)
+    found = twins(ra, dec) if np.isfinite(ra).any() else np.full(len(ids), -1)
     order = np.argsort(digests, kind="stable")
     same = (np.diff(digests[order]) == 0) & (digests[order[1:]] != 0)
-    twins[order[:-1][same]] = order[1:][same]
-    twins[order[1:][same]] = order[:-1][same]
-    return blank_at(ids, twins)
+    found[order[:-1][same]] = order[1:][same]
+    found[order[1:][same]] = order[:-1][same]
+    return blank_at(ids, found)

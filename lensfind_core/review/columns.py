@@ -57,8 +57,8 @@ def review_table(review: Review) -> Table:
 def record_keys(review: Review) -> Indices:
     """Return the key of each object's record, or -1."""
     keys = np.full(len(review.cutouts), -1)
-    present = {name: key for name, key in review.registry.keys.items() if name in review.cutouts}
-    keys[review.cutouts.places(present)] = list(present.values())
+    places = review.cutouts.locate(list(review.registry.keys))
+    keys[places[places >= 0]] = np.fromiter(review.registry.keys.values(), np.intp)[places >= 0]
     return keys
 
 

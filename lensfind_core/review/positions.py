@@ -26,8 +26,9 @@ class Positions:
         self._cutouts, self._listed = review.cutouts, listed_positions(review)
         self.seen = Scores(review.kept.rows.copy())
         self.unreadable: list[Sighting] = []
-        records = (review.registry.records[key] for key in review.registry.keys.values())
-        self._add([Sighting(*record[1:6]) for record in records if record.id in review.cutouts])
+        self._add(
+            [Sighting(*review.registry.record_of(name)[1:6]) for name in review.registry.keys]
+        )
 
     def find(self, places: Indices) -> Work[Floats]:
         """Return right ascension and declination, shape (object, 2), reading objects not yet met."""
@@ -41,7 +42,7 @@ class Positions:
         return np.where(np.isnan(own), self._listed[places], own)
 
     def _add(self, sightings: list[Sighting]) -> None:
-        places = self._cutouts.places(sighting.id for sighting in sightings)
+        places = self._cutouts.locate([sighting.id for sighting in sightings])
         self.seen.update(Scores.of(sightings).moved_to(places))
 
 

@@ -118,6 +118,8 @@ class Registry:
     def _in_place(self, record: Record, cutouts: Cutouts) -> bool:
         if record.displaced or record.id not in cutouts:
             return False
+        if cutouts.stamp(record.id) == record.stamp:
+            return True
         now = cutouts.sight(record.id)
         return bool(now.problem) or same_object(now.fingerprint, record.fingerprint)
 

@@ -151,17 +151,7 @@ class Review:
         """Return every object's mark in each pass that counts, from the first."""
         if len(self.settings.passes) == 1:
             return {"": self.marks.copy()}
-        found = {name: self._unjudged() for name in self.settings.passes if not is_trial(name)}
-        for (key, name, showing, field), value in self.history.values.items():
-            record = self.registry.records[key]
-            place = None if record.displaced else self.cutouts.place(record.id)
-            if (
-                name in found
-                and (showing, field) == (ORDINARY, "grade")
-                and None not in (place, value)
-            ):
-                found[name][place] = mark_of(value)
-        return found
+        return {name: self._marks_in(name) for name in self.settings.passes if not is_trial(name)}
 
     def final_marks(self) -> Marks:
         """Return each object's mark from the last pass that has seen it."""
@@ -331,12 +321,23 @@ class Review:
 
     def _load_pass(self) -> None:
         self.pages = Pages(self.file, self.settings.pass_name)
-        self.marks = self._unjudged()
-        self._refresh(self.registry.keys)
+        self.marks = self._marks_in(self.settings.pass_name)
 
-    def _unjudged(self) -> Marks:
-        marks = np.full(len(self.cutouts), UNSEEN, np.int8)
+    def _marks_in(self, pass_name: str) -> Marks:
+        records, wanted = self.registry.records, (pass_name, ORDINARY, "grade")
+        given = {
+            record.id: mark_of(value)
+            for slot, value in self.history.values.items()
+            if value is not None
+            and slot[1:] == wanted
+            and not (record := records[slot[0]]).displaced
+        }
+        marks, places = (
+            np.full(len(self.cutouts), UNSEEN, np.int8),
+            self.cutouts.locate(list(given)),
+        )
         marks[self.cutouts.places(self.registry.problems)] = UNREADABLE
+        marks[places[places >= 0]] = np.array(list(given.values()), np.int8)[places >= 0]
         return marks
 
     def _refresh(self, entries: Iterable[str]) -> None:

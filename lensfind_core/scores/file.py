@@ -13,6 +13,7 @@ import numpy as np
 from lensfind_core.arrays import AnyArray, Indices
 from lensfind_core.database import Schema, UnusableError
 from lensfind_core.scores.rows import SCORE, Scores
+from lensfind_core.tables.index import Index
 
 KEPT_KEYS = 12
 SCHEMA = Schema(
@@ -113,9 +114,7 @@ class ScoreFile:
                 if values is not None:
                     block.features = np.frombuffer(values, "<f2").reshape(len(block), -1)
                 if ids is not None:
-                    block = block.moved_to(
-                        np.array([self._places.get(n, -1) for n in json.loads(ids)])
-                    )
+                    block = block.moved_to(self._index.places(json.loads(ids)))
                 yield number, block
 
     @cached_property
@@ -123,8 +122,8 @@ class ScoreFile:
         return hashlib.sha256("\0".join(self._ids).encode(errors="surrogatepass")).hexdigest()[:24]
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self._ids)}
+    def _index(self) -> Index:
+        return Index(self._ids)
 
     def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
         with SCHEMA.explaining(self._path, "read"):

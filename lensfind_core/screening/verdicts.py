@@ -9,6 +9,7 @@ import numpy as np
 from lensfind_core.arrays import Floats, Indices
 from lensfind_core.scores.rows import Scores, row_type
 from lensfind_core.screening.mlp import chance, log_odds
+from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.table import Table, blank_at, text_column
 
@@ -35,7 +36,7 @@ class Passes:
             if column := table.find("seeing"):
                 seeing = at_rows(table.numbers(column), rows)
                 seeing[~((seeing > 0) & np.isfinite(seeing))] = np.nan
-        if len(set(ids)) == len(ids):
+        if all_differ(ids):
             return cls(np.arange(len(ids)), seeing, ids)
         numbers: dict[str, int] = {}
         owners = np.array([numbers.setdefault(name, len(numbers)) for name in ids], np.intp)

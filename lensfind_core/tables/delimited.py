@@ -40,7 +40,10 @@ def read_delimited(content: bytes, name: str, wanted_as_text: Collection[str] = 
     Cells are text. In a large file, columns of plain numbers other than IDs are numbers.
     """
     end = content.find(b"\n", HEAD_BYTES) + 1
-    irregular = (content.find(mark, end - 1) >= 0 for mark in (b"\n#", b"\n`", b' "'))
+    irregular = (  # one byte is found many times faster than two
+        content.find(mark[1:], end) >= 0 and content.find(mark, end - 1) >= 0
+        for mark in (b"\n#", b"\n`", b' "')
+    )
     if (
         len(content) > BULK_BYTES
         and end

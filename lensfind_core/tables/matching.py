@@ -8,6 +8,7 @@ import numpy as np
 
 from lensfind_core.arrays import Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.table import Table
 
 # A file's suffix, or the ".0" of an integer that has been through a float.
@@ -25,7 +26,7 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] = ()) -
     theirs = table.text(table.require("id"))
     if not theirs:
         raise LensfindError(f"{table.name} has a header and no rows; give a table with some.")
-    if theirs == ids and len(set(theirs)) == len(theirs):
+    if theirs == ids and all_differ(theirs):
         return np.arange(len(theirs))
     row_of = _index(theirs, table, using, set(ids))
     rows = [row_of.get(name, -1) for name in ids]

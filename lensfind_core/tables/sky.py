@@ -40,14 +40,6 @@ class SkyIndex:
         distances[asked[near]] = 3600 * np.degrees(2 * np.arcsin(chords[near] / 2))
         return rows, distances
 
-    def twins(self, count: int, within_arcsec: float = SAME_WITHIN_ARCSEC) -> Indices:
-        """Return, for each of the ``count`` rows, the first other row at the same place, or -1."""
-        pairs = self._rows[self._tree.query_pairs(_chord(within_arcsec), output_type="ndarray")]
-        first = np.full(count, count)
-        for one, other in ((0, 1), (1, 0)):
-            np.minimum.at(first, pairs[:, one], pairs[:, other])
-        return np.where(first < count, first, -1)
-
 
 class KnownLenses:
     """A catalogue of lenses that have been found before."""
@@ -63,6 +55,25 @@ class KnownLenses:
         """Return the known lens at each position, or nothing, and its distance in arcseconds."""
         rows, distances = self._index.nearest(ra_deg, dec_deg, KNOWN_WITHIN_ARCSEC)
         return self._names[rows].tolist(), distances
+
+
+def twins(ra_deg: Floats, dec_deg: Floats) -> Indices:
+    """Return, for each position, the nearest other within `SAME_WITHIN_ARCSEC`, or -1."""
+    from scipy.spatial import KDTree
+
+    # A tree takes quadratic time over equal positions, so it gets one of each.
+    rows = np.flatnonzero(np.isfinite(ra_deg + dec_deg))
+    _, firsts, which = np.unique(ra_deg[rows] + 1j * dec_deg[rows], True, True)
+    found, firsts = np.full(len(ra_deg), -1), rows[firsts]
+    points = _directions(ra_deg[firsts], dec_deg[firsts])
+    _, nearest = KDTree(points, balanced_tree=False).query(
+        points, 2, distance_upper_bound=_chord(SAME_WITHIN_ARCSEC), workers=-1
+    )
+    others = np.where(nearest[:, 0] == np.arange(len(points)), nearest[:, 1], nearest[:, 0])
+    found[firsts] = np.append(firsts, -1)[others]
+    repeats = rows != firsts[which]
+    found[rows[repeats]], found[firsts[which[repeats]]] = firsts[which[repeats]], rows[repeats]
+    return found
 
 
 def iau_names(ra_deg: Floats, dec_deg: Floats) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.roles import ROLES, plain
 
 BLANKS = frozenset(["", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"])
@@ -126,10 +127,19 @@ class Table:
 
     def text(self, name: str) -> list[str]:
         """Return a column as text, with whole numbers in full."""
-        cells = self.columns[name].tolist()
-        if self.columns[name].dtype == object:
-            return list(map(str, cells))
-        return ["" if cell is None or cell != cell else _spell(cell) for cell in cells]
+        column = self.columns[name]
+        if column.dtype == object or column.ndim > 1:
+            return list(map(str, column.tolist()))
+        values, cells = np.ma.getdata(column), np.full(len(column), "", object)
+        given = ~np.ma.getmaskarray(column) & (values == values)
+        if values.dtype.kind == "f":
+            whole = given & (abs(values) < 2**53) & (values == np.trunc(values))
+            cells[whole], given = (
+                [*map(str, values[whole].astype(np.int64).tolist())],
+                given & ~whole,
+            )
+        cells[given] = [*map(str, values[given].tolist())]
+        return list(cells.tolist())
 
     def each(self, name: str, compute: Callable[[str], float]) -> Floats:
         """Return ``compute`` of each cell as text, which is called once for each distinct one."""
@@ -213,7 +223,7 @@ def joined(parts: Sequence[Table]) -> Table:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """Return ``names`` with ``#2``, ``#3``... after the repeats."""
-    if len(set(names)) == len(names):
+    if all_differ(names):
         return list(names)
     seen: Counter[str] = Counter()
     numbered = []
@@ -221,8 +231,3 @@ def distinct(names: Sequence[str]) -> list[str]:
         seen[name] += 1
         numbered.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return numbered
-
-
-def _spell(cell: object) -> str:
-    whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
-    return f"{cell:.0f}" if whole else str(cell)

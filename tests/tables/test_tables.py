@@ -8,8 +8,10 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.tables import meanings
 from lensfind_core.tables.cuts import passing, preset_cuts, select
 from lensfind_core.tables.delimited import read_delimited
+from lensfind_core.tables.index import Index, all_differ
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.sky import twins
 from lensfind_core.tables.table import Table, integer_column, text_column
 from lensfind_core.tables.writing import write_table
 from tests.making import rows_of
@@ -165,3 +167,27 @@ def test_a_table_with_no_rows_says_so(tmp_path):
     (tmp_path / "t.csv").write_text("id,score\n")
     with pytest.raises(LensfindError, match="no rows"):
         match_rows(["a"], read_table(tmp_path / "t.csv"))
+
+
+class Colliding(str):
+    def __hash__(self):
+        return len(self)
+
+
+@given(
+    st.lists(st.text("ab", max_size=3)),
+    st.lists(st.text("ab", max_size=3)),
+    st.sampled_from([str, Colliding]),
+)
+def test_an_index_agrees_with_a_list(names, wanted, kind):
+    assert all_differ([*map(kind, names)]) == (len(set(names)) == len(names))
+    names, wanted = [*map(kind, dict.fromkeys(names))], [*map(kind, wanted)]
+    assert Index(names).places(wanted).tolist() == [
+        names.index(n) if n in names else -1 for n in wanted
+    ]
+
+
+def test_twins_among_many_equal_positions():
+    ra = np.array([10, 10 + 0.5 / 3600, 11, np.nan, *[0.0] * 200_000])
+    found = twins(ra, np.zeros(len(ra)))
+    assert found[:4].tolist() == [1, 0, -1, -1] and (found[5:] == 4).all() and found[4] > 4
