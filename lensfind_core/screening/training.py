@@ -25,6 +25,7 @@ from lensfind_core.screening.seeing import DESIGNS, Seeing
 FOLDS = 5
 STEPS = 36  # times the root of the number of rows
 TREES = 200
+CLEARLY = 1.5  # standard errors
 KEPT_HELD_OUT = 20_000
 FEW_ROWS = 40_000  # below this, boosted trees help the networks to learn
 SWAPPED = 0.2  # the share of a made-up row's parameters that come from another row
@@ -43,6 +44,7 @@ def train(
     sample: Sample,
     *,
     design: str | None = None,
+    every_design: bool = False,
     keep: float = 0.99,
     start: Classifier | None = None,
     seed: int = 0,
@@ -50,24 +52,33 @@ def train(
 ) -> Work[Trained]:
     """Train every design that the sample allows, or only one, and keep that with the lowest loss.
 
+    Unless ``every_design`` is wanted for a report, one that is clearly behind after a fold is given up.
     With ``start``, its networks are trained further, so that a few examples are enough.
     """
     designs = _designs(sample, design)
     folds = _folds(sample, np.random.default_rng(seed))
-    jobs = [(name, fold) for name in designs for fold in range(FOLDS)]
     members: dict[str, list[Member]] = {name: [] for name in designs}
     logits = {name: np.full(len(folds), np.nan) for name in designs}
-    yield Progress("Training", 0, len(jobs))
+    race = len(designs) > 2 and not every_design
     with pool(partial(_fit, sample, folds, start, seed)) as run:
-        for done, ((name, fold), member) in enumerate(zip(jobs, run(jobs), strict=True), start=1):
-            test = (folds == fold) & _usable(sample, name)
-            logits[name][test] = mean_logits([member], sample.values[:, test], sample.seeing[test])
-            members[name].append(member)
-            yield Progress("Training", done, len(jobs))
-    for values in logits.values():
-        np.copyto(values, logits["single"], where=np.isnan(values))
-    signs = 1 - 2 * sample.labels
-    best = design or min(designs, key=lambda name: np.logaddexp(0, signs * logits[name]).mean())
+        for some in [[fold] for fold in range(FOLDS)] if race else [[*range(FOLDS)]]:
+            yield Progress("Training", some[0], FOLDS)
+            jobs = [(name, fold) for fold in some for name in logits]
+            for (name, fold), member in zip(jobs, run(jobs), strict=True):
+                test = folds == fold
+                logits[name][test] = logits["single"][test]  # for rows with no seeing
+                test &= _usable(sample, name)
+                logits[name][test] = mean_logits(
+                    [member], sample.values[:, test], sample.seeing[test]
+                )
+                members[name].append(member)
+                yield Progress("Training", fold, FOLDS)
+            best, *others = _contenders(logits, sample.labels)
+            if race:
+                logits = {
+                    name: logits[name] for name in logits if name in ("single", best, *others)
+                }
+    best = design or best
     verdicts, truth = sample.verdicts(logits[best]), sample.object_labels
     real, question = np.sort(verdicts[truth]), sample.question
     counts = f"{len(real):,} {question.yes[0]} and {len(truth) - len(real):,} {question.no[0]}"
@@ -109,6 +120,21 @@ def _designs(sample: Sample, wanted: str | None) -> list[str]:
             "each class; add one, or leave --design out."
         )
     return list(dict.fromkeys(["single", *([wanted] if wanted else DESIGNS if possible else ())]))
+
+
+def _contenders(logits: dict[str, Floats], labels: Floats) -> list[str]:
+    """Return the design with the lowest held-out loss so far, then those that are not clearly worse."""
+    done = ~np.isnan(logits["single"])
+    losses = {
+        name: np.logaddexp(0, ((1 - 2 * labels) * values)[done]) for name, values in logits.items()
+    }
+    ranked = sorted(losses, key=lambda name: losses[name].mean())
+    gaps = {name: losses[name] - losses[ranked[0]] for name in ranked}
+    return [
+        name
+        for name, gap in gaps.items()
+        if gap.mean() <= CLEARLY * gap.std() / math.sqrt(len(gap))
+    ]
 
 
 def _folds(sample: Sample, rng: np.random.Generator) -> Indices:
@@ -165,8 +191,8 @@ def _taught(values: Floats, labels: Floats, scaling: Scaling, rng: np.random.Gen
     count, steps = len(labels), _steps(len(labels))
     if count < FEW_ROWS:
         trees = HistGradientBoostingClassifier(
-            max_iter=TREES,
-            learning_rate=12 / TREES,
+            max_iter=(rounds := min(TREES, 20 + count // 2)),
+            learning_rate=min(12 / rounds, 0.3),
             min_samples_leaf=min(20, 1 + count // 10),
             max_features=0.2,
             early_stopping=False,

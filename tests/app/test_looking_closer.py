@@ -36,8 +36,10 @@ def test_a_tap_switches_the_view_and_a_hold_blinks(desk, press, monkeypatch):
     assert (desk.session.settings.view, desk.stage.grid._images[0]) == ("bigeye", seen[-1])
 
 
-def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, lensfind):
+def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, lensfind):
     press("Return")
+    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=60_000)
+    qapp.processEvents()
     loupe = window.desk.stage.loupe
     panes, main = loupe.panes, loupe.panes.rects[0]
     assert [pane.cell.name for pane in panes.panes[5:]] == [
@@ -105,7 +107,7 @@ def test_a_second_pass_with_lettered_grades(window, placed, press, answer, choos
     choose("Show earlier")
     press("2")
     assert (captions(window, 0), window.desk.stage.grid._cells[0].sign) == ([], "C")
-    assert "best   Page 1   1 of 2 selected" in window.desk.status.progress.text()
+    assert "best   Page 1   1 of 2 seen (40 in all)" in window.desk.status.progress.text()
     choose("Another pass")
     assert placed.review.marks[0] == 4
 

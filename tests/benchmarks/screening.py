@@ -180,7 +180,11 @@ def passes(folder):
         "--report",
         folder,
     )
-    report("train four designs on 20,000 mock passes", spent)
+    report("train every design on 20,000 mock passes", spent)
+    report(
+        "the same with no report",
+        command("stars", "train", data, "--table", data / "truth.csv", "--out", folder / "m")[0],
+    )
     print(
         (folder / "designs.csv").read_text(),
         *(folder / "table2.csv").read_text().splitlines()[-4:],

@@ -74,11 +74,16 @@ def test_a_table_is_learnt_to_the_analytic_limit(tmp_path, lensfind):
 
 
 def test_the_threshold_keeps_the_share_asked_for(tmp_path):
-    data, test = (Input.open(Source.of(detections(tmp_path / f"{s}.csv", 4000, s))) for s in (0, 1))
-    classifier = finish(training.train_on(data, ARTIFACTS)).classifier
-    for keep, within in ((None, 0.008), (0.9, 0.025)):
-        rejected = finish(screen(classifier, test, keep=keep)).numbers("rejected")
-        assert 1 - rejected[1::2].mean() == pytest.approx(keep or 0.99, abs=within)
+    test, *samples = (
+        Input.open(Source.of(detections(tmp_path / f"{seed}.csv", count, seed)))
+        for seed, count in enumerate([20_000, 4000, 4000, 4000])
+    )
+    classifiers = [finish(training.train_on(data, ARTIFACTS)).classifier for data in samples]
+    for keep, within in ((None, 0.004), (0.9, 0.012)):  # two and a half standard errors
+        rejected = [
+            finish(screen(c, test, keep=keep)).numbers("rejected")[1::2] for c in classifiers
+        ]
+        assert 1 - np.mean(rejected) == pytest.approx(keep or 0.99, abs=within)
 
 
 def test_folds_are_by_object(tmp_path):
@@ -95,13 +100,16 @@ def test_folds_are_by_object(tmp_path):
 def test_the_seeing_cuts_contamination_where_it_is_worst(tmp_path):
     finish(MockPasses(survey_named("kids"), 500, 4, 0).write(tmp_path))
     data = Input.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
-    trained = finish(training.train_on(data, STARS))
+    trained = finish(training.train_on(data, STARS, every_design=True))
     worst = {row[1]: float(row[-1][:-1]) for row in reports.by_seeing(trained).rows[-4:]}
     assert (
         trained.classifier.design != "single"
         and worst["given the seeing"] < worst["one classifier"] / 2
     )
     assert len(reports.stars_followed(trained).rows) == 16
+
+    raced = finish(training.train_on(data, STARS))
+    assert raced.classifier.id == trained.classifier.id and len(raced.logits) < 4
 
     trained.classifier.save(tmp_path / "m")
     answers = finish(screen(Classifier.load(tmp_path / "m", STARS), data))

@@ -79,7 +79,17 @@ def train_classifier(
     seed: opt.Seed = 0,
 ) -> None:
     """Train a star classifier on the columns is_star and seeing."""
-    _train(STARS, source, out, labels, ignore, report, design=design, seed=seed)
+    _train(
+        STARS,
+        source,
+        out,
+        labels,
+        ignore,
+        report,
+        design=design,
+        every_design=bool(report),
+        seed=seed,
+    )
 
 
 @artifacts.command("score")
@@ -134,7 +144,7 @@ def _train(
     report: Path | None,
     **settings: Any,
 ) -> None:
-    from lensfind_core.pools import local_pool
+    from lensfind_core.pools import MANY, local_pool
     from lensfind_core.screening import reports
     from lensfind_core.screening.training import train_on
 
@@ -143,7 +153,13 @@ def _train(
         refuse_overwrite(report and report / name, labels, *source.files)
     data = _opened(source, labels)
     trained = run(
-        train_on(data, question, ignored or (), pool=local_pool(20 * len(data.ids)), **settings)
+        train_on(
+            data,
+            question,
+            ignored or (),
+            pool=local_pool(MANY if question.uses_seeing else 20 * len(data.ids)),
+            **settings,
+        )
     )
     trained.classifier.save(out)
     tallies = reports.tallies(trained)

@@ -12,6 +12,8 @@ from lensfind_app.grade.captions import Cell, describe, sign_of
 from lensfind_app.grade.panes import Pane, Panes
 from lensfind_app.grade.tiles import to_image
 from lensfind_app.session import Session
+from lensfind_core.arrays import Pixels
+from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutout, Sighting
 from lensfind_core.display.bigeye import as_picture
 from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
@@ -34,6 +36,7 @@ class Loupe(QWidget):
         self._session = session
         self._shown: Sighting | None = None
         self._polar: list[Pane] = []
+        self._polar_loaded: bool | None = None  # False while it is loading
         self.panes = Panes()
         self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -63,7 +66,7 @@ class Loupe(QWidget):
         index = min(session.grading.highlight, len(session.grading.page) - 1)
         sighting, cutout, _ = session.tiles[session.grading.page[index].id]
         if moved := sighting != self._shown:
-            self._shown, self._polar = sighting, _polar_panes(cutout) if cutout else []
+            self._shown, self._polar = sighting, self._polar_panes(cutout) if cutout else []
             panes.cutout, panes.centre = cutout, QPointF()
         views = []
         if cutout:
@@ -87,6 +90,27 @@ class Loupe(QWidget):
         if moved:  # now, so that no key can grade an object that was never on the screen
             panes.repaint()
         panes.update()
+
+    def _polar_panes(self, cutout: Cutout) -> list[Pane]:
+        """The first time they follow a moment later: loading their compiled code takes that long."""
+
+        def load() -> Work[None]:
+            yield Progress("Loading")
+            _polar_views(cutout)
+
+        def loaded(_: None) -> None:
+            self._polar_loaded = True
+            self._polar = self._polar_panes(self.panes.cutout) if self.panes.cutout else []
+            self._refresh()
+
+        if self._polar_loaded is None:
+            self._polar_loaded = False
+            self._session.jobs.start(load(), loaded, quiet=True)
+        views = _polar_views(cutout) if self._polar_loaded else {}
+        return [
+            Pane(Cell(name), to_image(as_picture(255 * values[None]).render()), on_sky=False)
+            for name, values in views.items()
+        ]
 
     def _passes(self, sighting: Sighting) -> list[Pane]:
         """Return the object's passes from the best seeing to the worst, if it has several."""
@@ -171,11 +195,7 @@ def _radius_field(cutout: Cutout | None) -> tuple[str, float]:
     return ("measured_radius_arcsec", scale) if scale else ("measured_radius_pix", 1)
 
 
-def _polar_panes(cutout: Cutout) -> list[Pane]:
+def _polar_views(cutout: Cutout) -> dict[str, Pixels]:
     from lensfind_core.finder.explaining import polar_views
 
-    images = {
-        name: to_image(as_picture(255 * values[None]).render())
-        for name, values in polar_views(cutout).items()
-    }
-    return [Pane(Cell(name), image, on_sky=False) for name, image in images.items()]
+    return polar_views(cutout)
