@@ -56,7 +56,7 @@ class Classifier:
         return min(float(self.held_out[np.clip(lost - 1, 0, len(self.held_out) - 1)]), 0.5)
 
     def chances(self, table: Table, seeing_arcsec: Floats) -> Floats:
-        """Return the probability of each row of a table of parameters."""
+        """Return the probability of each row of a table of parameters; NaN if all are blank."""
         values, seeing = self._read(table, seeing_arcsec)
         return self._chances(values, seeing, range(len(table)))
 
@@ -122,12 +122,12 @@ class Classifier:
     def _chances(self, columns: list[Floats], seeing: Floats, rows: Sequence[int]) -> Floats:
         part = slice(rows[0], rows[-1] + 1) if rows else slice(0)
         values, seeing = finite([column[part] for column in columns]), seeing[part]
-        if self.design == "single":
-            return chance(mean_logits(self.members["single"], values, seeing))
-        logits, unknown = np.empty(len(seeing)), np.isnan(seeing)
-        for design, among in (("single", unknown), (self.design, ~unknown)):
+        logits, measured = np.full(len(seeing), np.nan), ~np.isnan(values).all(axis=0)
+        informed = ~np.isnan(seeing) & (self.design != "single")
+        for design, among in (("single", measured & ~informed), (self.design, measured & informed)):
             if among.any():
-                logits[among] = mean_logits(self.members[design], values[:, among], seeing[among])
+                some = values if among.all() else values[:, among]
+                logits[among] = mean_logits(self.members[design], some, seeing[among])
         return chance(logits)
 
     def _arrays(self) -> dict[str, AnyArray]:

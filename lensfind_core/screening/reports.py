@@ -97,7 +97,7 @@ def by_design(trained: Trained) -> Tally:
 
 
 def by_seeing(trained: Trained) -> Tally:
-    """Return the paper's table 2, and the contamination at one classifier's completeness."""
+    """Return the paper's table 2, and the contamination at equal completeness."""
     seeing, is_star = trained.sample.seeing, trained.sample.labels == 1
     edges = np.unique(np.nanquantile(seeing, np.linspace(0, 1, SEEING_BINS + 1)))
     bins, rows = np.where(np.isnan(seeing), -1, edges[1:-1].searchsorted(seeing)), []
@@ -109,12 +109,16 @@ def by_seeing(trained: Trained) -> Tally:
             for design, logits in trained.logits.items()
         }
         for design, logits in trained.logits.items():
-            equal = contamination_at(logits[bins == at], is_star[bins == at], figures["single"][0])
+            equal = (
+                contamination_at(logits[bins == at], is_star[bins == at], figures[other][0])
+                for other in ("single", trained.classifier.design)
+            )
             rows.append([
                 f"{edges[at]:.2f} to {edges[at + 1]:.2f}", DESIGNS[design], f"{(bins == at).sum():,}",
-                *map(_percent, (*figures[design], equal)),
+                *map(_percent, (*figures[design], *equal)),
             ])  # fmt: skip
-    headings = ["Seeing", "Design", "Passes", "Complete", "Contaminated", "At equal completeness"]
+    headings = ["Seeing", "Design", "Passes", "Complete", "Contaminated"]
+    headings += ["If as complete as one classifier", "If as complete as the chosen"]
     return Tally(
         f"Held-out passes by seeing, with stars above {MIN_STELLARITY} (table 2)", headings, rows
     )

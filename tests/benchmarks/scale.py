@@ -14,7 +14,7 @@ import psutil
 from lensfind_core.cutouts.writing import card, write_fits
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
-from tests.benchmarks.timing import report
+from tests.benchmarks.timing import command, report
 from tests.benchmarks.window import LAUNCH, launch
 from tests.making import sky
 
@@ -65,6 +65,31 @@ def scoring(folder, counts=(10_000, 100_000, 1_000_000)):
             "score", folder / "tiles", "--table", table, "--size", 101, "--out", folder / "s.csv"
         )
         report(f"score {count:,}", spent, None, f"{count / spent:,.0f} a second, {peak:,.0f} MB")
+
+
+def cluster(folder, count=100_000):
+    from distributed import LocalCluster
+
+    table = make_catalogue(folder / f"{count}.csv", count)
+    with LocalCluster(
+        host="127.0.0.1", threads_per_worker=1, dashboard_address=None, scheduler_port=0
+    ) as local:
+        arguments = [
+            "score",
+            folder / "tiles",
+            "--table",
+            table,
+            "--size",
+            101,
+            "--out",
+            folder / "s.csv",
+        ]
+        before = time.process_time()  # the scheduler runs in this process
+        spent, own = command(*arguments, "--scheduler", local.scheduler_address)
+        note = (
+            f"CPU of the command {own:.1f} s, of the scheduler {time.process_time() - before:.1f} s"
+        )
+    report(f"score {count:,} on Dask, beside a local run", spent, command(*arguments)[0], note)
 
 
 def scored_review(folder, count):
@@ -172,4 +197,5 @@ def window(small, large):
 def run(folder):
     make_tiles(folder / "tiles")
     scoring(folder)
+    cluster(folder)
     window(*(scored_review(folder, count) for count in (1000, 1_000_000)))
