@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from PyQt6.QtCore import PYQT_VERSION_STR, Qt, QUrl
-from PyQt6.QtGui import QDesktopServices, QFontDatabase
+from PyQt6.QtGui import QDesktopServices, QFontDatabase, QTextCursor
 from PyQt6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
 from lensfind_app import controls, theme
@@ -23,7 +23,7 @@ def log_path() -> Path:
 
 
 class MishapDialog(QDialog):
-    """Shows the latest error. It opens beside the grid, and leaves it the keyboard."""
+    """Shows the latest error. It leaves the grid the keyboard."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -68,6 +68,7 @@ class MishapDialog(QDialog):
             f"maintainers; it may hold the names of your files.{saved}"
         )
         self.log.setPlainText(entry)
+        self.log.moveCursor(QTextCursor.MoveOperation.End)
         self.show()
 
     def _copy(self) -> None:

@@ -46,10 +46,9 @@ def test_an_unexpected_error_shows_a_log_and_grading_goes_on(window, desk, press
     assert log_path().read_text().count("ZeroDivisionError") == 1
     assert window.mishap.log.toPlainText() in log_path().read_text()
     window.activateWindow()
-    press("")
     QApplication.processEvents()
-    press("3")
-    assert desk.session.review.marks[:2].tolist() == [4, 3]
+    press("3 Space")  # which passes nothing that the dialog covered
+    assert desk.session.review.marks[:3].tolist() == [4, 3, -3] and not window.mishap.isVisible()
 
 
 JOBS = {

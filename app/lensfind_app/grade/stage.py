@@ -3,9 +3,9 @@
 import sys
 import time
 
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent, QPoint, QRect, Qt
 from PyQt6.QtGui import QKeyEvent, QWheelEvent
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtWidgets import QDialog, QStackedWidget
 
 from lensfind_app.grade.grid import Grid
 from lensfind_app.grade.loupe import Loupe
@@ -52,8 +52,13 @@ class Stage(QStackedWidget):
         self.repaint()
 
     def advance(self) -> None:
-        """Turn the page. From the loupe, only go back to it: Space passes what is on the screen."""
-        if self.magnified:
+        """Turn the page. Space passes what is on the screen, so first it only uncovers the grid."""
+        grid, window = QRect(self.mapToGlobal(QPoint()), self.size()), self.window()
+        dialogs = window.findChildren(QDialog) if window else []
+        if covering := [d for d in dialogs if d.isVisible() and d.frameGeometry().intersects(grid)]:
+            for dialog in covering:
+                dialog.close()
+        elif self.magnified:
             self.magnify(False)
         else:
             self._session.advance()
