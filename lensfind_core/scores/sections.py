@@ -14,7 +14,7 @@ from lensfind_core.sources import Source
 from lensfind_core.tables.reading import read_parts
 from lensfind_core.tables.table import Table, joined
 
-SECTION_ROWS = 300_000
+SECTION_ROWS = 100_000
 PLACING = ("id", "ra", "dec", "x", "y")
 
 

@@ -19,7 +19,7 @@ from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
 
-PART_BYTES = 4 * 2**20
+PART_BYTES = 2 * 2**20
 MAX_ROWS = 50_000_000
 MAX_TEXT_BYTES = 2 * 2**30
 

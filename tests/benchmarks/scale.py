@@ -149,7 +149,7 @@ def grading(path, turns):
         found[name] = statistics.median(times)
 
     timed("one grade", lambda: QTest.keyClick(window.windowHandle(), "3"), 30, 20)
-    timed("page turn", lambda: QTest.keyClick(window.windowHandle(), " "), 20, 150)
+    timed("page turn", lambda: QTest.keyClick(window.windowHandle(), " "), 25, 150)
     timed("more like this", session.more_like_this, 1)
     for name, order in {
         "sort by a column": {"by": "column", "column": "mag"},
