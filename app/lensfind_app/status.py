@@ -63,9 +63,14 @@ class StatusLine(QWidget):
 
     def _show_counts(self) -> None:
         review, grading = self._session.review, self._session.grading
-        counts, name = marks.counts(review.marks), review.settings.pass_name
+        met = np.flatnonzero(
+            review.marks != marks.UNSEEN
+        )  # so that all else is quick in a large survey
+        counts, name = marks.counts(review.marks[met]), review.settings.pass_name
         shown, total = grading.arrangement.count, len(review.marks)
-        seen = np.count_nonzero((review.marks >= marks.PASSED) & grading.arrangement.shown)
+        seen = np.count_nonzero(
+            (review.marks[met] >= marks.PASSED) & grading.arrangement.shown[met]
+        )
         selection = f" ({total:,} in all)" if shown < total else ""
         self.rejected.setVisible(bool(review.settings.screening.key))
         if review.settings.screening.key:

@@ -4,7 +4,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QPalette
 from PyQt6.QtWidgets import QApplication, QLabel
 
-BACKGROUND, PANEL, FIELD, LINE = "#0d0f13", "#16191f", "#22262e", "#323843"
+BACKGROUND, PANEL, FIELD = "#0d0f13", "#16191f", "#22262e"
 TEXT, QUIET, ACCENT, ALARM = "#dde2ea", "#8b94a3", "#5cb2ff", "#ff8a80"
 CURVE_COLOURS = ("#ffb02e", "#5cb2ff", "#35c98a", "#ff6b8b", "#b794ff", "#d6de5a")
 

@@ -105,7 +105,7 @@ class ScoreFile:
         self, key: str, kind: "np.dtype[Any]", *, features: bool = False
     ) -> Iterator[tuple[int, Scores]]:
         """Yield one at a time, so that a writer never waits long."""
-        wanted = f"rows, problems, iif(layout = ?, NULL, ids), {'features' if features else 'NULL'}"
+        wanted = f"rows, problems, CASE WHEN layout != ? THEN ids END, {'features' if features else 'NULL'}"
         for (number,) in self._read("SELECT rowid FROM blocks WHERE key = ? ORDER BY rowid", key):
             for rows, problems, ids, values in self._read(
                 f"SELECT {wanted} FROM blocks WHERE rowid = ?", self._layout, number

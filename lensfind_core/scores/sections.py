@@ -72,13 +72,17 @@ class Sections:
             sqlite3.connect("")
         ) as seen:  # a temporary file, where a set would fill memory
             seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
-            count = "INSERT INTO ids VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
             for table in self._stretches():
-                names = row_names(table, start)
-                times = (seen.execute(count, (name,)).fetchone()[0] for name in names)
-                ids = [
-                    name if n == 1 else f"{name}#{n}" for name, n in zip(names, times, strict=True)
-                ]
+                ids = [_distinct(name, seen) for name in row_names(table, start)]
                 start += len(table)
                 size = source.size_pix or DEFAULT_SIZE_PIX
                 yield TileCutouts([Path(source.path)], table, size, source.assembler, ids)
+
+
+def _distinct(name: str, seen: sqlite3.Connection) -> str:
+    """Number the repeats of a name, as `distinct` does in a whole catalogue."""
+    if seen.execute("INSERT OR IGNORE INTO ids VALUES (?, 1)", (name,)).rowcount:
+        return name
+    seen.execute("UPDATE ids SET times = times + 1 WHERE id = ?", (name,))
+    (times,) = seen.execute("SELECT times FROM ids WHERE id = ?", (name,)).fetchone()
+    return f"{name}#{times}"

@@ -1,4 +1,4 @@
-"""The long, regular body of a large delimited file, read by Arrow at fifty times Python's pace."""
+"""The long, regular body of a large delimited file, read by Arrow."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

@@ -9,7 +9,7 @@ from lensfind_core.arrays import Indices
 
 
 class Index:
-    """The place of each name, by its hash: a fifth of a dictionary's memory, and built in a third of the time."""
+    """The place of each name, by its hash: smaller than a dictionary, and quicker to build."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from lensfind_core import open_cutouts
@@ -12,7 +13,10 @@ from lensfind_core.finder.scoring import score
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review.marks import UNSEEN
 from lensfind_core.review.opening import open_review
+from lensfind_core.screening.model import load
+from lensfind_core.screening.questions import STARS
 from lensfind_core.sources import Source
+from lensfind_core.tables.table import Table, text_column
 
 FORMAT_1 = Path(__file__).parent / "format1"
 
@@ -48,3 +52,9 @@ def test_a_review_of_format_1_opens_whole(tmp_path):
         ("e", "passed", "0", "", ""),
         ("f", "unseen", "", "", ""),
     ]
+
+
+def test_a_screening_model_of_format_1_answers_as_it_did():
+    table = Table({"size": np.full(3, 1.5), "band": text_column(["g", "r", "g"])})
+    chances = load(STARS, FORMAT_1 / "stars.lfmodel").chances(table, np.array([1.1, 1.5, np.nan]))
+    assert chances == pytest.approx([0.1587, 0.9941, 0.5637], abs=2e-4)

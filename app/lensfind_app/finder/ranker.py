@@ -57,7 +57,7 @@ class Ranker(QObject):
         """
         review = self._review
         own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
-        learnt = review.settings.scores_key.endswith(tasks.LEARNT)
+        learnt = review.settings.scores_key.endswith(tasks.LEARNT) and review.kept.tried.any()
         dealt = review.members("") is not None  # a share of a team's work, to be graded blind
         replaced = file_stamp(review.settings.model) not in (review.settings.model_stamp, "absent")
         if (
