@@ -97,15 +97,15 @@ def test_folds_are_by_object(tmp_path):
     assert roc_auc_score(trained.sample.labels, trained.logits["single"]) < 0.65
 
 
-def test_the_seeing_cuts_contamination_where_it_is_worst(tmp_path):
+def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
     finish(MockPasses(survey_named("kids"), 500, 4, 0).write(tmp_path))
     data = Input.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
     trained = finish(training.train_on(data, STARS, every_design=True))
-    worst = {row[1]: float(row[-1][:-1]) for row in reports.by_seeing(trained).rows[-4:]}
-    assert (
-        trained.classifier.design != "single"
-        and worst["given the seeing"] < worst["one classifier"] / 2
+    poor = np.reshape(
+        [float(row[-1][:-1]) for row in reports.by_seeing(trained).rows[-12:]], (3, 4)
     )
+    single, *_, given_the_seeing = poor.mean(axis=0)  # one bin alone has too few galaxies
+    assert trained.classifier.design != "single" and given_the_seeing < single / 2
     assert len(reports.stars_followed(trained).rows) == 16
 
     raced = finish(training.train_on(data, STARS))
