@@ -159,7 +159,8 @@ class TileCutouts(Cutouts):
             self._first, self._second = (catalogue.numbers(catalogue.require(a)) - 1 for a in "xy")
         self._x, self._y = np.zeros((2, len(catalogue)))
         margins = np.full(len(catalogue), -0.5)
-        by_dec = np.argsort(self._second)
+        order = np.argsort(self._second)
+        by_dec = order, self._first[order], self._second[order]
         opened = []
         for tile in range(len(self._tiles)):
             try:
@@ -193,17 +194,17 @@ class TileCutouts(Cutouts):
         height, width = layer.image.shape[-2:]
         return x, y, np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y))
 
-    def _rows_near(self, layer: Layer, by_dec: Indices) -> Indices:
+    def _rows_near(self, layer: Layer, by_dec: tuple[Indices, Floats, Floats]) -> Indices:
+        order, ras, decs = by_dec
         if not (self._on_sky and layer.wcs):
-            return np.arange(len(by_dec))
+            return np.arange(len(order))
         height, width = layer.image.shape[-2:]
         ra, dec = layer.wcs.to_sky(width / 2, height / 2)
         reach = 0.6 * math.hypot(width, height) * layer.wcs.pixel_scale_arcsec / 3600
-        low, high = self._second.searchsorted([dec - reach, dec + reach], sorter=by_dec)
-        rows = by_dec[low:high]
+        strip = slice(*decs.searchsorted([dec - reach, dec + reach]))
         # Far outside a tile, its distortion polynomial can fold the sky back onto it.
-        turn = np.abs((self._first[rows] - ra + 180) % 360 - 180)
-        return rows[turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach]
+        turn = 180 - np.abs(180 - np.abs(ras[strip] - ra))
+        return order[strip][turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach]
 
 
 def row_names(catalogue: Table, first_row: int = 0) -> list[str]:
