@@ -204,7 +204,9 @@ class TileCutouts(Cutouts):
         strip = slice(*decs.searchsorted([dec - reach, dec + reach]))
         # Far outside a tile, its distortion polynomial can fold the sky back onto it.
         turn = 180 - np.abs(180 - np.abs(ras[strip] - ra))
-        return order[strip][turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach]
+        return order[strip].compress(
+            turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach
+        )
 
 
 def row_names(catalogue: Table, first_row: int = 0) -> list[str]:

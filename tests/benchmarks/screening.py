@@ -33,7 +33,7 @@ from astropy.table import Table
 table = Table.read(sys.argv[1])
 rows = np.transpose([np.ma.filled(table[n].astype(float), np.nan) for n in table.colnames[2:]])
 chances = joblib.load(sys.argv[2]).predict_proba(rows)[:, 1]
-Table({"id": table["ID"], "p_real": chances}).write(sys.argv[3])
+Table({"id": table["ID"], "p_real": chances}).write(sys.argv[3], overwrite=True)
 """
 PLAIN_CUTOUTS = """
 import sys, pathlib, sep

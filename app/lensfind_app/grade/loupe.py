@@ -16,7 +16,7 @@ from lensfind_core.arrays import Pixels
 from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutout, Sighting
 from lensfind_core.display.bigeye import as_picture
-from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
+from lensfind_core.display.views import BAND_VIEW, VIEWS, picture_of, view_title
 from lensfind_core.review.marks import mark_of
 from lensfind_core.review.pages import split_entry
 from lensfind_core.tables.sky import iau_name
@@ -36,7 +36,7 @@ class Loupe(QWidget):
         self._session = session
         self._shown: Sighting | None = None
         self._polar: list[Pane] = []
-        self._polar_loaded: bool | None = None  # False while it is loading
+        self._loaded: bool | None = None  # False while it is loading
         self.panes = Panes()
         self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -76,7 +76,7 @@ class Loupe(QWidget):
         others = [
             Pane(Cell(view_title(v)), session.image(sighting.id, v))
             for v in views
-            if v != session.settings.view
+            if v != session.settings.view and (self._loaded or v != "subtracted")
         ]
         panes.panes = [
             Pane(describe(session, index), session.image(sighting.id, session.settings.view)),
@@ -90,23 +90,28 @@ class Loupe(QWidget):
         if moved:  # now, so that no key can grade an object that was never on the screen
             panes.repaint()
         panes.update()
+        if cutout and self._loaded is None:
+            self._load(cutout)
 
-    def _polar_panes(self, cutout: Cutout) -> list[Pane]:
-        """The first time they follow a moment later: loading their compiled code takes that long."""
+    def _load(self, cutout: Cutout) -> None:
+        """Load the compiled code of the polar and subtracted views, which follow when it is there."""
+        stretch = self._session.settings.stretch
 
         def load() -> Work[None]:
             yield Progress("Loading")
             _polar_views(cutout)
+            picture_of(cutout, "subtracted", stretch)
 
         def loaded(_: None) -> None:
-            self._polar_loaded = True
+            self._loaded = True
             self._polar = self._polar_panes(self.panes.cutout) if self.panes.cutout else []
             self._refresh()
 
-        if self._polar_loaded is None:
-            self._polar_loaded = False
-            self._session.jobs.start(load(), loaded, quiet=True)
-        views = _polar_views(cutout) if self._polar_loaded else {}
+        self._loaded = False
+        self._session.jobs.start(load(), loaded, quiet=True)
+
+    def _polar_panes(self, cutout: Cutout) -> list[Pane]:
+        views = _polar_views(cutout) if self._loaded else {}
         return [
             Pane(Cell(name), to_image(as_picture(255 * values[None]).render()), on_sky=False)
             for name, values in views.items()
