@@ -74,9 +74,7 @@ def tiles(tmp_path_factory):
 
 
 def kept(out):
-    if not os.path.exists(f"{out}.partial"):
-        return 0
-    return os.path.getsize(f"{out}.partial") > 30_000
+    return os.path.exists(f"{out}.partial") and os.path.getsize(f"{out}.partial") > 30_000
 
 
 def wait_until(condition):
@@ -87,7 +85,8 @@ def wait_until(condition):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-def test_ctrl_c_and_kill_resume_to_the_same_table(tiles, tmp_path):
+def test_ctrl_c_and_kill_resume_to_the_same_table(tiles, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")  # or a large machine would finish first
     (arguments, whole), out = tiles, tmp_path / "out.csv"
     assert len({row["score"] for row in rows_of(whole)}) > 0.9 * COUNT
     with subprocess.Popen([*arguments, out], stderr=subprocess.PIPE, start_new_session=True) as run:
