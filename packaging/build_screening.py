@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lensfind_core.batches import finish
-from lensfind_core.mocks.passes import MockPasses
+from lensfind_core.mocks.passes import PIXEL_BLUR, MockPasses
 from lensfind_core.mocks.survey import Band, survey_named
 from lensfind_core.mocks.varied import VariedMocks
 from lensfind_core.pools import on_processes
@@ -67,10 +67,10 @@ def measured(job):
             survey = mocks.scene(mocks.ids[at]).survey
             widths = {b.name: b.fwhm_arcsec for b in survey.bands}
             width = widths.get(band, np.median([*widths.values()]))
-            seeing.append(np.hypot(width / survey.pixel_scale_arcsec, 0.96))
+            seeing.append(np.hypot(width / survey.pixel_scale_arcsec, PIXEL_BLUR))
     results = {}
-    for question, rows in ((ARTIFACTS, found.for_artifacts()), (STARS, found.for_stars())):
-        labels = truth.numbers(question.label)
+    for question in (ARTIFACTS, STARS):
+        rows, labels = found.rows_for(question), truth.numbers(question.label)
         labels[truth.columns["kind"] == "nothing"] = np.nan
         rows = rows[~np.isnan(labels[found.cutouts[rows]])]
         values = finite([*found.parameters.take(rows).columns.values()])

@@ -6,6 +6,17 @@ from lensfind_core.arrays import Floats
 from lensfind_core.errors import LensfindError
 
 
+def chance(logits: Floats) -> Floats:
+    """Return the probabilities of log-odds. NaN stays."""
+    return np.asarray(1 / (1 + np.exp(-logits.clip(-700, 700))))
+
+
+def log_odds(chances: Floats) -> Floats:
+    """Return the inverse of `chance`, short of infinity."""
+    chances = chances.clip(1e-15, 1 - 1e-15)
+    return np.asarray(np.log(chances / (1 - chances)))
+
+
 def at_base_rate(scores: Floats, base_rate: float) -> Floats:
     """Return the chance that each object is a lens, if ``base_rate`` of them all are. NaN stays.
 

@@ -11,6 +11,7 @@ from scipy.special import expit
 from lensfind_core.arrays import AnyArray, Flags, Floats, Indices, Pixels
 from lensfind_core.batches import Progress, Work
 from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.calibration import log_odds
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.svm import rbf, squared_distances
 from lensfind_core.pools import on_threads
@@ -71,8 +72,7 @@ def learn(
     """
     with ScoreFile(keep_in, ids) as file:
         known, rows = file.read(key), dict[int, AnyArray]()
-        scores = np.clip(known["score"], 1e-15, 1 - 1e-15)
-        logits, used = np.log(scores / (1 - scores)), np.fromiter(graded, np.intp)
+        logits, used = log_odds(known["score"]), np.fromiter(graded, np.intp)
         used = used[~np.isnan(logits[used])]
         used = used[_most_telling(logits[used], np.array([graded[at][0] for at in used], bool))]
         wanted = np.isin(np.arange(len(ids)), used)

@@ -7,6 +7,7 @@ from lensfind_core.arrays import Pixels
 # Nobody records a picture's stretch. This is an asinh of usual strength, scaled so that white is
 # about a hundred times the noise of a usual picture.
 _STRENGTH, _SCALE = 3.0, 10.0
+NOISE_RANGE = (1.5, 4)  # to assume in that light: pictures hide their noise
 
 
 def unstretched(pixels: Pixels, white: float) -> Pixels:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
-from lensfind_core.mocks.defects import starlight
+from lensfind_core.mocks.defects import starlight, turned
 
 # It takes two perpendicular coordinates from about the centre, and the FWHM of the PSF, in pixels.
 Artifact = Callable[[Pixels, Pixels, float, Generator], Pixels]
@@ -30,7 +30,7 @@ def saturation_trail(u: Pixels, v: Pixels, fwhm_pix: float, rng: Generator) -> P
     full, reach = 10 ** rng.uniform(2.3, 3.7), distance + rng.uniform(-2, 40)
     spill = abs(u) < rng.uniform(1, 7) * np.sqrt(np.maximum(1 - abs(v) / reach, 0))
     slant = rng.uniform(0, math.pi)
-    glare = starlight(*_turned(u, v, slant), rng) * full * 10 ** rng.uniform(0.5, 2.5)
+    glare = starlight(*turned(u, v, slant), rng) * full * 10 ** rng.uniform(0.5, 2.5)
     return np.where(spill, full, np.minimum(glare, full))
 
 
@@ -97,15 +97,10 @@ def artifact_light(kind: str, shape: tuple[int, ...], fwhm_pix: float, rng: Gene
     )
     artifact = ARTIFACTS[kind]
     angle = rng.integers(4) * math.pi / 2 if artifact in ALONG_COLUMNS else rng.uniform(0, 7)
-    u, v = _turned(x - rng.normal(0, 0.5), y - rng.normal(0, 0.5), angle)
+    u, v = turned(x - rng.normal(0, 0.5), y - rng.normal(0, 0.5), angle)
     in_all = artifact in FROM_A_STAR and rng.random() < 0.7
     strengths = rng.uniform(0.5, 1, bands) * (in_all | (np.arange(bands) == rng.integers(bands)))
     return np.asarray(strengths[:, None, None] * artifact(u, v, fwhm_pix, rng), np.float32)
-
-
-def _turned(x: Pixels, y: Pixels, angle_rad: float) -> tuple[Pixels, Pixels]:
-    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
-    return x * cos + y * sin, y * cos - x * sin
 
 
 def _step(inside: Pixels) -> Pixels:

@@ -61,13 +61,18 @@ def starlight(u: Pixels, v: Pixels, rng: Generator) -> Pixels:
     return np.asarray(core + rng.uniform(0, 0.01) * spikes + rng.uniform(0, 2e-4) * ghost)
 
 
+def turned(x: Pixels, y: Pixels, angle_rad: float) -> tuple[Pixels, Pixels]:
+    """Return coordinates along and across a direction."""
+    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
+    return x * cos + y * sin, y * cos - x * sin
+
+
 def _frame(pixels: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     """Return coordinates from a random pixel, at a random angle."""
     _, height, width = pixels.shape
     y = np.arange(height, dtype=np.float32)[:, None] - rng.uniform(0, height)
     x = np.arange(width, dtype=np.float32) - rng.uniform(0, width)
-    angle = rng.uniform(0, 2 * math.pi)
-    return x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)
+    return turned(x, y, rng.uniform(0, 2 * math.pi))
 
 
 def _some_bands(pixels: Pixels, rng: Generator) -> slice:

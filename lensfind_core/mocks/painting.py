@@ -12,7 +12,7 @@ from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.imaging.centre import find_centre
-from lensfind_core.imaging.pictures import restretched, unstretched
+from lensfind_core.imaging.pictures import NOISE_RANGE, restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.mocks import colours
 from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
@@ -144,7 +144,7 @@ def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:
             signal.any(axis=(1, 2)), noise, np.float32(1e18)
         )  # none in a missing band
     signal, noise = above_sky(unstretched(cutout.pixels, cutout.white))
-    return signal, np.clip(noise, 1.5, 4)  # pictures hide their noise, and faint arcs with it
+    return signal, np.clip(noise, *NOISE_RANGE)
 
 
 def _core(signal: Pixels) -> Pixels:

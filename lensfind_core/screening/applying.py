@@ -59,7 +59,7 @@ def judge_batch(
         found.cutouts, np.array([seeing_arcsec.get(n, np.nan) for n in ids])[found.cutouts], ids
     )
     for classifier in classifiers:
-        used = found.for_stars() if classifier.question.uses_seeing else found.for_artifacts()
+        used = found.rows_for(classifier.question)
         chances = classifier.chances(found.parameters.take(used), bands.seeing[used])
         answers[classifier.question.answer][:] = bands.take(used).verdicts(chances)
     return answers

@@ -9,9 +9,10 @@ import numpy as np
 from lensfind_core.arrays import AnyArray, Indices, Pixels
 from lensfind_core.batches import Work, in_batches
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
-from lensfind_core.imaging.pictures import unstretched
+from lensfind_core.imaging.pictures import NOISE_RANGE, unstretched
 from lensfind_core.imaging.sky import sky_and_noise
 from lensfind_core.screening import morphology
+from lensfind_core.screening.questions import ARTIFACTS, Question
 from lensfind_core.tables.table import Table, text_column
 
 DIFFERENCE = "difference"
@@ -25,16 +26,12 @@ class Detections(NamedTuple):
     bands: AnyArray
     parameters: Table
 
-    def for_artifacts(self) -> Indices:
-        """Return the rows that say whether a cutout is real: in an alert, the difference image."""
-        return self._strong(self.bands == DIFFERENCE)
+    def rows_for(self, question: Question) -> Indices:
+        """Return the bands with a detection; for a cutout with none, its best band.
 
-    def for_stars(self) -> Indices:
-        """Return the rows that say whether it is a star. A difference image has only points."""
-        return self._strong(self.bands != DIFFERENCE)
-
-    def _strong(self, preferred: AnyArray) -> Indices:
-        """Return the preferred bands with a detection; for a cutout with none, the best band."""
+        In an alert, only the difference image says what is real, and only the others what is a star.
+        """
+        preferred = (self.bands == DIFFERENCE) == (question == ARTIFACTS)
         if not len(self.cutouts):
             return self.cutouts
         usable = preferred | (np.bincount(self.cutouts, preferred)[self.cutouts] == 0)
@@ -105,5 +102,5 @@ def _stamps(cutout: Cutout) -> dict[str, Pixels]:
         middle = morphology.central(plane)
         if np.fmax.reduce(middle, axis=None) > np.fmin.reduce(middle, axis=None):
             sky, noise = sky_and_noise(plane)
-            found[band] = (middle - sky) / (np.clip(noise, 1.5, 4) if cutout.white else noise)
+            found[band] = (middle - sky) / (np.clip(noise, *NOISE_RANGE) if cutout.white else noise)
     return found

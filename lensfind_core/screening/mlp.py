@@ -11,20 +11,10 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.evaluation.calibration import chance
 
 HIDDEN = (128, 64)
 BATCH, RATE, DECAY, DROPOUT, WARM_UP = 256, 5e-3, 0.05, 0.1, 50
-
-
-def chance(logits: Floats) -> Floats:
-    """Return the probabilities of log-odds. NaN stays."""
-    return np.asarray(1 / (1 + np.exp(-logits.clip(-700, 700))))
-
-
-def log_odds(chances: Floats) -> Floats:
-    """Return the inverse of `chance`, short of infinity."""
-    chances = chances.clip(1e-15, 1 - 1e-15)
-    return np.asarray(np.log(chances / (1 - chances)))
 
 
 @dataclass(frozen=True, eq=False)

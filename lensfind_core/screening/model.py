@@ -12,9 +12,9 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray, Floats
 from lensfind_core.batches import Work, in_batches
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.modelfile import damaged, read_model, write_model
 from lensfind_core.screening.committee import Member, mean_logits
-from lensfind_core.screening.mlp import chance
 from lensfind_core.screening.parameters import Parameter, values_of
 from lensfind_core.screening.questions import Question
 from lensfind_core.screening.seeing import DESIGNS

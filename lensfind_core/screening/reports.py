@@ -3,9 +3,9 @@
 import numpy as np
 
 from lensfind_core.arrays import Flags, Floats
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.evaluation.exhibits import Plot, Series, Tally
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.screening.mlp import chance
 from lensfind_core.screening.questions import MIN_STELLARITY
 from lensfind_core.screening.sample import Sample
 from lensfind_core.screening.seeing import DESIGNS
@@ -129,8 +129,7 @@ def stars_followed(trained: Trained) -> Tally:
     sample, rows = trained.sample, []
     counts = np.bincount(sample.passes.owners) * sample.object_labels
     for star in np.argsort(-counts, kind="stable")[:FOLLOWED_STARS].tolist():
-        passes = sample.passes.siblings(int(np.argmax(sample.passes.owners == star)))
-        for row in passes[np.unique(np.linspace(0, len(passes) - 1, 6).round().astype(int))]:
+        for row in sample.passes.siblings(int(np.argmax(sample.passes.owners == star)), 6):
             chances = chance(np.array([logits[row] for logits in trained.logits.values()]))
             rows.append(
                 [sample.passes.names[star], f"{sample.seeing[row]:.2f}", *map(_percent, chances)]

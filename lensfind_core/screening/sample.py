@@ -9,9 +9,9 @@ import numpy as np
 from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.batches import Progress, Work
 from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.screening.detections import detect_all
 from lensfind_core.screening.inputs import Input
-from lensfind_core.screening.mlp import chance
 from lensfind_core.screening.model import finite
 from lensfind_core.screening.parameters import Parameter, choose, values_of
 from lensfind_core.screening.questions import Question
@@ -72,7 +72,7 @@ def sample_of(
         table = data.parameters.take(rows)
     else:
         found = yield from detect_all(data.cutouts, [data.ids[at] for at in rows.tolist()])
-        used = found.for_stars() if question.uses_seeing else found.for_artifacts()
+        used = found.rows_for(question)
         table, rows = found.parameters.take(used), rows[found.cutouts[used]]
         if np.isfinite(scales := table.numbers("pixel_scale")).any():
             scale = float(np.nanmedian(scales))

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.arrays import Floats, Indices
+from lensfind_core.evaluation.calibration import chance, log_odds
 from lensfind_core.scores.rows import Scores, row_type
-from lensfind_core.screening.mlp import chance, log_odds
 from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.table import Table, blank_at, text_column
@@ -68,10 +68,11 @@ class Passes:
             return chances
         return chance(self.mean(log_odds(chances), by_seeing=by_seeing))
 
-    def siblings(self, row: int) -> Indices:
-        """Return the rows of the same object, the best seeing first."""
-        rows = np.flatnonzero(self.owners == self.owners[row])
-        return rows[np.argsort(self.seeing[rows], kind="stable")]
+    def siblings(self, row: int, most: int) -> Indices:
+        """Return up to ``most`` rows of the same object, spread from its best seeing to its worst."""
+        rows: Indices = np.flatnonzero(self.owners == self.owners[row])
+        spread: Indices = np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))
+        return rows[np.argsort(self.seeing[rows], kind="stable").take(spread)]
 
 
 def combined(verdicts: Scores, passes: Passes) -> dict[str, Floats]:

@@ -15,9 +15,9 @@ ARCSEC_PER_RADIAN = 180 * 3600 / np.pi
 SEXAGESIMAL = re.compile(r"([+\-−]?)(\d+)[:hd° ]\s*(\d+)[:m' ]\s*(\d+(?:[.,]\d*)?)[s\"]?")
 
 
-def labels(table: Table, role: str = "label") -> Floats:
-    """Return 1 for a lens, 0 for a non-lens and NaN for a blank; or likewise for another ``role``."""
-    name = table.require(role)
+def labels(table: Table) -> Floats:
+    """Return 1 for a lens, 0 for a non-lens and NaN for a blank."""
+    name = table.require("label")
     values = table.numbers(name)
     if (wrong := np.flatnonzero(~np.isin(values, (0, 1)) & ~np.isnan(values))).size:
         raise LensfindError(

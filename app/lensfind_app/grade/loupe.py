@@ -122,9 +122,8 @@ class Loupe(QWidget):
         session, review = self._session, self._session.review
         if session.anonymous or (place := review.cutouts.place(sighting.id)) is None:
             return []
-        places, panes = review.visits.siblings(place), []
-        spread = np.unique(np.linspace(0, len(places) - 1, MAX_PASSES).round().astype(int))
-        for at in places[spread].tolist() if len(places) > 1 else ():
+        places, panes = review.visits.siblings(place, MAX_PASSES), []
+        for at in places.tolist() if len(places) > 1 else ():
             name, seeing = review.cutouts.ids[at], review.visits.seeing[at]
             own = review.screened.rows["stellarity"][at] if len(review.screened.rows) else np.nan
             cell = Cell(

@@ -46,8 +46,10 @@ class Screener(QObject):
     def resume(self) -> None:
         """Bring an earlier screening up to date with the files, the table and the models."""
         review, models = self._review, self._review.settings.screening
+        if not models.key:
+            return
         current = models.stamp == tasks.screening_stamp(review.source, models)
-        if models.key and not (current and review.screened.rows.tried.all()):
+        if not (current and review.screened.rows.tried.all()):
             self.screen()
 
     def forget(self) -> None:
