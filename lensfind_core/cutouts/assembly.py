@@ -12,6 +12,8 @@ from lensfind_core.cutouts.limits import check_size
 from lensfind_core.cutouts.planes import Plane
 from lensfind_core.errors import LensfindError, UnreadableError
 
+NO_VALUE = 1e38  # some pipelines fill gaps with the largest float, and some with infinity
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assembler:
@@ -53,8 +55,8 @@ class Assembler:
         pixels = np.empty(shape, np.float32)
         for layer, plane in zip(pixels, chosen, strict=True):
             layer[:] = np.nan if plane is None else aligned(plane, reference)
-        if not 0 < max(pixels.max(), -pixels.min()) < math.inf:
-            pixels[np.isinf(pixels)] = np.nan
+        if not 0 < max(pixels.max(), -pixels.min()) < NO_VALUE:
+            pixels[np.abs(pixels) >= NO_VALUE] = np.nan
             if np.isnan(pixels).all():
                 raise UnreadableError("every pixel is NaN or masked")
             if not np.nan_to_num(pixels).any():

@@ -73,3 +73,12 @@ def test_nothing_to_open(tmp_path):
         open_cutouts(tmp_path)
     with pytest.raises(LensfindError, match="nothing at"):
         open_cutouts(tmp_path / "absent")
+
+
+@pytest.mark.parametrize("fill", [np.inf, np.finfo("f4").max, np.finfo("f4").min])
+def test_gaps_filled_with_the_largest_float_are_bad_pixels(tmp_path, fill):
+    pixels = galaxy()
+    pixels[:, :5] = fill
+    write(tmp_path / "a.fits", pixels)
+    read = open_cutouts(tmp_path)["a"].pixels[0]
+    np.testing.assert_array_equal(read, np.where(pixels == fill, np.nan, pixels))

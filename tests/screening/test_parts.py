@@ -140,4 +140,5 @@ def test_alert_packets_open_as_cutouts(samples):
     assert cutout.bands == ("science", "reference", "difference")
     assert (cutout.ra_deg, cutout.dec_deg) == (185.7288484, 15.8236168)
     np.testing.assert_array_equal(cutout.pixels[2], fits.getdata(stamp, ignore_missing_simple=True))
+    assert not any((abs(cutouts[name].pixels) > 1e30).any() for name in cutouts)
     assert not [name for name in cutouts if cutouts.sight(name).problem]
