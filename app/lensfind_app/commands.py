@@ -145,6 +145,19 @@ def install(window: "Window") -> dict[QAction, Command]:
     return actions
 
 
+def attach(actions: dict[QAction, Command], desk: "Desk") -> None:
+    """Hand a review's grid its keys."""
+    desk.stage.addActions([a for a, command in actions.items() if command.needs == "grid"])
+    desk.workspace_changed.connect(lambda: enable(actions, desk))
+
+
+def enable(actions: dict[QAction, Command], desk: "Desk | None") -> None:
+    """Enable the commands that have what they need."""
+    met = {"nothing": True, "review": bool(desk), "grid": bool(desk and desk.grading)}
+    for action, command in actions.items():
+        action.setEnabled(met[command.needs])
+
+
 def _show_settings(window: "Window", actions: dict[QAction, Command]) -> None:
     for action, command in actions.items() if window.session else ():
         assert window.session is not None

@@ -196,10 +196,7 @@ class Window(QMainWindow):
         session = Session(review)
         session.jobs.failed.connect(self.report)
         desk = Desk(session)
-        desk.stage.addActions(
-            [a for a, command in self._actions.items() if command.needs == "grid"]
-        )
-        desk.workspace_changed.connect(self._enable_actions)
+        commands.attach(self._actions, desk)
         self._show_page(desk)
         desk.show_workspace("Grade")
         title = f"{review.source.name}, graded by {review.grader}"
@@ -226,16 +223,7 @@ class Window(QMainWindow):
         page.setFocus()
         self.banner.hide()
         self.setWindowTitle("lensfind")
-        self._enable_actions()
-
-    def _enable_actions(self) -> None:
-        met = {
-            "nothing": True,
-            "review": bool(self.desk),
-            "grid": bool(self.desk and self.desk.grading),
-        }
-        for action, command in self._actions.items():
-            action.setEnabled(met[command.needs])
+        commands.enable(self._actions, self.desk)
 
 
 def _dropped(event: QDropEvent) -> Path | None:

@@ -10,10 +10,9 @@ from lensfind_core.batches import Work
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.review.columns import exported_id, mark_columns
 from lensfind_core.review.file import ReviewFile, is_review
-from lensfind_core.review.history import ORDINARY
+from lensfind_core.review.final import final_grades
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.review import Review
-from lensfind_core.review.settings import Settings, is_trial
 from lensfind_core.sources import MOCK_SUFFIX, Source
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, text_column
@@ -36,19 +35,7 @@ def grades_on(path: Path, data: Source) -> Work[Table]:
 def stored_grades(path: Path) -> Table:
     """Return ``id, grade, fingerprint`` of the objects that a review has seen, without its data."""
     with closing(ReviewFile(path, copy=True)) as file:
-        final: dict[int, object] = {}
-        for name in Settings.from_json(file.get("settings", {})).passes:
-            events = "SELECT object, value FROM events WHERE pass = ? AND showing = ? AND field = 'grade'"
-            last = (
-                {}
-                if is_trial(name)
-                else dict(file.db.execute(f"{events} ORDER BY rowid", (name, ORDINARY)))
-            )
-            final |= {
-                key: 0 if value == "passed" else value
-                for key, value in last.items()
-                if value is not None
-            }
+        final = final_grades(file)
         rows = [
             row
             for row in file.db.execute("SELECT id, key, displaced, fingerprint FROM objects")
