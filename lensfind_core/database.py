@@ -9,6 +9,25 @@ from pathlib import Path
 
 from lensfind_core.errors import LensfindError, UnwritableError, reason
 
+REVIEW_ID = 0x4C465256  # SQLite's application ID
+
+
+def application_id(path: Path) -> int | None:
+    """Return the kind of a SQLite file, even a damaged one; None for anything else.
+
+    SQLite reads it, since closing a plain ``open()`` of a database would drop every POSIX lock
+    that this process has on it. As immutable, the file is neither locked nor waited for.
+    """
+    try:
+        if not path.is_file():
+            return None
+        address = f"{path.absolute().as_uri()}?immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as file:
+            file.execute("PRAGMA writable_schema = ON")  # or a truncated file would be an error
+            return int(file.execute("PRAGMA application_id").fetchone()[0])
+    except (sqlite3.Error, OSError):
+        return None
+
 
 class UnusableError(LensfindError):
     """A file is damaged, of another kind, or of a format that is no longer read."""
@@ -22,6 +41,7 @@ class Schema:
     application_id: int
     version: int
     tables: str
+    durable: bool = False  # whether a commit must survive a power cut
 
     def connect(self, path: Path | None) -> sqlite3.Connection:
         """Open or create the file; with no path, a database in memory.
@@ -33,6 +53,8 @@ class Schema:
                 path.parent.mkdir(parents=True, exist_ok=True)
             connection = sqlite3.connect(path or ":memory:", timeout=10)
             try:
+                if self.durable:  # EXTRA also syncs the journal's removal, which is the commit
+                    connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
                 if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                     # Another process may be making it at this very moment.
                     tables = re.sub("CREATE (TABLE|INDEX)", r"\g<0> IF NOT EXISTS", self.tables)
@@ -67,13 +89,8 @@ class Schema:
                 raise self._foreign(path)
 
     def describes(self, path: Path) -> bool:
-        """Tell whether ``path`` is such a file, from the ID at byte 68 of SQLite's header."""
-        try:
-            with path.open("rb") as file:
-                header = file.read(72)
-        except OSError:
-            return False
-        return header.startswith(b"SQLite") and int.from_bytes(header[68:]) == self.application_id
+        """Tell whether ``path`` is such a file."""
+        return application_id(path) == self.application_id
 
     @contextmanager
     def explaining(self, path: Path | None, verb: str) -> Iterator[None]:

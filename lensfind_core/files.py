@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from lensfind_core.database import REVIEW_ID, application_id
 from lensfind_core.errors import LensfindError, UnwritableError, reason
 
 
@@ -29,6 +30,7 @@ def cache_folder() -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` once it is written whole."""
+    check_replaceable(path)
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,6 +70,24 @@ def cannot_write(path: Path, error: Exception) -> LensfindError:
     return UnwritableError(f"Cannot write {path} ({reason(error)}); choose another place.", path)
 
 
+def check_replaceable(path: Path) -> None:
+    """Refuse to write over a review, or over anything but a file."""
+    if application_id(path) == REVIEW_ID:
+        raise LensfindError(f"{path} is a review, whose grades would be lost; choose another name.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        kind = "a folder" if os.path.isdir(path) else "no ordinary file"
+        raise LensfindError(f"{path} is {kind}; give the name of a file to write.")
+
+
+def file_stamp(path: str | Path) -> str:
+    """Return a token that changes when the file is rewritten or replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "absent"
+    return f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}"
+
+
 def refuse_overwrite(out: Path | None, *inputs: str | Path | None) -> None:
     """Refuse an output that is one of the inputs, or an image among them."""
     if out is None or not out.exists():
@@ -83,12 +103,3 @@ def _holds_images_of(out: Path, folder: Path) -> bool:
         out.suffix.lower() in (".fits", ".fit", ".png")
         and folder.resolve() in out.resolve().parents
     )
-
-
-def file_stamp(path: str | Path) -> str:
-    """Return a token that changes when the file is rewritten or replaced."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return "absent"
-    return f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}"

@@ -1,6 +1,5 @@
 """Where cutouts come from: all that is needed to open them again, here or in another process."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -26,6 +25,7 @@ from lensfind_core.tables.table import Table
 
 MOCK_SUFFIX = ".lfmock"
 SMALLEST_TILE_PIX = 200  # unless it holds several of the catalogue's objects
+PIXEL_SCALES_ARCSEC = (0.005, 25)  # from finer than drizzled Hubble images to coarser than TESS
 TRUTH_NAMES = ("truth.csv", "classifications.csv")
 
 
@@ -46,8 +46,6 @@ class Source:
     size_pix: int | None = None
 
     def __post_init__(self) -> None:
-        if self.pixel_scale_arcsec is not None and not 0 < self.pixel_scale_arcsec < math.inf:
-            raise LensfindError("--pixel-scale must be a positive number of arcseconds.")
         if len({band.casefold() for band in self.bands}) < len(self.bands):
             raise LensfindError("--bands names a band twice; give each once.")
         if self.size_pix is not None and self.table is None:
@@ -60,14 +58,17 @@ class Source:
         *,
         bands: Sequence[str] | None = None,
         table: str | os.PathLike[str] | None = None,
+        pixel_scale_arcsec: float | None = None,
         **others: Any,
     ) -> Self:
         """Return a source from paths and names as a user gives them; bands may be ``"g,r,i"``."""
+        _check_pixel_scale(pixel_scale_arcsec)  # here, so that a review that has one still opens
         names = bands.replace(",", " ").split() if isinstance(bands, str) else bands or ()
         return cls(
             path=os.path.abspath(os.path.expanduser(path)),
             bands=tuple(map(spelt, names)),
             table=None if table is None else os.path.abspath(os.path.expanduser(table)),
+            pixel_scale_arcsec=pixel_scale_arcsec,
             **others,
         )
 
@@ -98,14 +99,16 @@ class Source:
     def updated_by(self, given: "Source | None") -> "Source":
         """Return this stored source with all that the user has said anew."""
         stored = self
-        if self.table and self.size_pix is None and not Path(self.table).exists():
-            stored = replace(self, table=None)  # a catalogue that is gone must not lock grades in
+        if self.table and not Path(self.table).exists():  # which must not lock the grades in
+            stored = replace(self, table=None, size_pix=None)
         if given is None:
             return stored
         said = {f.name: value for f in fields(given) if (value := getattr(given, f.name))}
         said.pop("columns", None)  # they belong to a table
         if given.table:
-            said |= {"columns": given.columns, "size_pix": given.size_pix}
+            moved = stored is not self  # so that the same catalogue cuts as it did
+            said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
+            said["size_pix"] = given.size_pix or (self.size_pix if moved else None)
         merged = replace(stored, **said)
         return given if merged == given else merged
 
@@ -154,6 +157,20 @@ class Source:
         folders = [path, path.parent] if path.name == "Public" else [path]
         found = (folder / name for folder in folders for name in TRUTH_NAMES)
         return next((table for table in found if table.is_file()), None)
+
+
+def _check_pixel_scale(scale_arcsec: float | None) -> None:
+    finest, coarsest = PIXEL_SCALES_ARCSEC
+    if scale_arcsec is None or finest <= scale_arcsec <= coarsest:
+        return
+    advice = f"give {finest} to {coarsest}"
+    for unit, arcsec in (("degrees", 3600), ("radians", 206_265), ("milliarcseconds", 0.001)):
+        if finest <= scale_arcsec * arcsec <= coarsest:
+            advice = f"if it is in {unit}, give {scale_arcsec * arcsec:.3g}"
+            break
+    raise LensfindError(
+        f"--pixel-scale is in arcseconds, and no survey has {scale_arcsec:g}; {advice}."
+    )
 
 
 def _may_list_tile_objects(catalogue: Table, images: Cutouts) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import Work
+from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.sheets import Look
@@ -34,7 +34,7 @@ def shortlist(
     """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
     path = Path(source.path)
     with (
-        copy_review(path)
+        copy_review(path, source)
         if is_review(path)
         else Review(ReviewFile(None), source, source.open()) as review
     ):
@@ -43,6 +43,13 @@ def shortlist(
             raise LensfindError(
                 f"There are no objects at {review.source.path}; open the data with --review."
             )
+        if top is not None and np.isnan(review.scores).all():
+            from lensfind_core.finder.scoring import score
+            from lensfind_core.finder.shipped import shipped_for
+
+            yield Progress("Scoring", batch="Nothing has a score yet, so the shipped finder ranks.")
+            finder = shipped_for(review.cutouts.example())
+            review.scores = (yield from score(finder, review.cutouts))["score"]
         table, settings = review_table(review), review.settings
         grades = table.numbers("grade")
         places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import copy_file, remove_files, replacing
+from lensfind_core.files import remove_files, replacing
 from lensfind_core.review.file import SCHEMA, SCORES, ReviewFile, beside
 
 
@@ -13,14 +13,11 @@ def save_copy(file: ReviewFile, out: Path) -> None:
     """Write all that a review holds to a new file. This needs no room on the review's own disk."""
     if out.exists():
         raise LensfindError(f"{out} exists, and may hold grades; choose a new name.")
-    with (
-        replacing(out) as scratch,
-        SCHEMA.explaining(out, "write"),
-        closing(sqlite3.connect(scratch)) as copy,
-    ):
-        file.db.backup(copy)
-    with suppress(LensfindError):  # scores can be made again
-        copy_file(beside(file.path, SCORES), beside(out, SCORES))
+    _back_up(file.db, out)
+    if (scores := beside(file.path, SCORES)).exists():
+        # Scores can be made again, so they may fail to follow.
+        with suppress(LensfindError, sqlite3.Error), closing(sqlite3.connect(scores)) as kept:
+            _back_up(kept, beside(out, SCORES))
 
 
 def clear_scores(review: Path) -> int:
@@ -29,3 +26,12 @@ def clear_scores(review: Path) -> int:
         raise LensfindError(f"{review} is no review; check the path.")
     with closing(ReviewFile(review)):  # so that no window is using them
         return remove_files([beside(review, SCORES)])
+
+
+def _back_up(database: sqlite3.Connection, out: Path) -> None:
+    with (
+        replacing(out) as scratch,
+        SCHEMA.explaining(out, "write"),
+        closing(sqlite3.connect(scratch)) as copy,
+    ):
+        database.backup(copy)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lensfind_core.database import Schema
+from lensfind_core.database import REVIEW_ID, Schema
 from lensfind_core.errors import LensfindError
 from lensfind_core.files import cannot_write, data_folder
 from lensfind_core.sources import Source
@@ -19,7 +19,8 @@ SUFFIX = ".lensfind"
 SCORES = ".scores"  # after the name of the review
 SCHEMA = Schema(
     name="review",
-    application_id=0x4C465256,
+    application_id=REVIEW_ID,
+    durable=True,
     version=1,
     tables="""
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);

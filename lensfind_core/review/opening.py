@@ -8,25 +8,40 @@ from lensfind_core.batches import finish
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
 from lensfind_core.cutouts.tiles import TileCutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.review.file import ReviewFile, default_grader, default_path
+from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources import Source
 
 CHECK_AT_ONCE = 1000  # objects; a larger collection is checked in the background
 
 
-class DataMovedError(LensfindError):
+class MovedError(LensfindError):
+    """A file that a review needs for its pixels, such as the catalogue of its tiles, is gone."""
+
+    def __init__(self, message: str, gone: str = "") -> None:
+        super().__init__(message)
+        self.gone = gone
+
+
+class DataMovedError(MovedError):
     """A review's data is not where it was."""
 
 
 def open_review(
     source: Source | None = None, path: Path | None = None, *, grader: str | None = None
 ) -> Review:
-    """Open a review for writing, making it if it is new. Give the data, the file, or both."""
+    """Open a review for writing, making it if it is new. Give the data, the file, or both.
+
+    The path of ``source`` may be the review itself; all else that it says then goes for its data.
+    """
+    if source and is_review(Path(source.path)):
+        if path and path.resolve() != Path(source.path).resolve():
+            raise LensfindError(f"{source.path} is a review itself; leave out --review.")
+        path = Path(source.path)
     if path is None:
         assert source is not None
         path = default_path(source, grader)
-    if source is None and not path.exists():
+    if not _names_data(source) and not path.exists():
         raise LensfindError(f"There is no review at {path}; check the path.")
     cutouts = None
     if source and not path.exists():  # so that data that does not open leaves no empty review
@@ -59,10 +74,11 @@ def copy_review(path: Path, source: Source | None = None) -> Review:
     """Return a copy in memory of a review, which may be open elsewhere or have lost its data."""
     file = ReviewFile(path, copy=True)
     try:
-        stored = _stored_source(file)
-        if source is None and not Path(stored.path).exists():
-            return Review(file, replace(stored, table=None, size_pix=None), NoCutouts(stored.path))
-        return _with_data(file, source, None)
+        try:
+            return _with_data(file, source, None)
+        except MovedError as error:
+            stored = replace(stored_source(file), table=None, size_pix=None)
+            return Review(file, stored, NoCutouts(error.gone))
     except BaseException:
         file.close()
         raise
@@ -80,14 +96,29 @@ def sign(review: Review, grader: str) -> None:
     )  # copies of the file share it
 
 
+def _names_data(source: Source | None) -> bool:
+    return source is not None and not is_review(Path(source.path))
+
+
 def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) -> Review:
-    stored = _stored_source(file) if given is None or file.get("source") else given
-    if given is None and not Path(stored.path).exists():
-        raise DataMovedError(
-            f"The data of {file.path} is not at {stored.path}; open it where it is now, with --review."
-        )
+    stored = (
+        given if given and _names_data(given) and not file.get("source") else stored_source(file)
+    )
+    if not _names_data(given):
+        if not Path(stored.path).exists():
+            raise DataMovedError(
+                f"The data of {file.path} is not at {stored.path}; "
+                "open it where it is now, with --review.",
+                stored.path,
+            )
+        given = given and replace(given, path=stored.path)
     source = stored.updated_by(given)
+    lost_table = stored.table if source.table is None else None
+    if lost_table and stored.size_pix is not None:
+        raise _catalogue_moved(file, lost_table)
     review = Review(file, source, cutouts if cutouts is not None else source.open())
+    if lost_table and _were_on_tiles(review):
+        raise _catalogue_moved(file, lost_table)
     other = source.path != stored.path or (
         source != stored and isinstance(review.cutouts, TileCutouts)
     )
@@ -99,7 +130,20 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
     return review
 
 
-def _stored_source(file: ReviewFile) -> Source:
+def _were_on_tiles(review: Review) -> bool:
+    """Tell whether the objects that a review has shown were a catalogue's, and are no images."""
+    shown = [*review.registry.keys, *review.pages.current]
+    return bool(shown) and not len(review.cutouts.places(shown))
+
+
+def _catalogue_moved(file: ReviewFile, table: str) -> LensfindError:
+    return MovedError(
+        f"The catalogue of {file.path} is not at {table}; give it with --table.", table
+    )
+
+
+def stored_source(file: ReviewFile) -> Source:
+    """Return the data that a review is of."""
     if not (stored := file.get("source")):
         raise LensfindError(f"{file.path} is an empty review; open the data with --review.")
     return Source(**stored | {"bands": tuple(stored["bands"])})

@@ -12,6 +12,7 @@ import numpy as np
 
 from lensfind_core.arrays import AnyArray, Indices
 from lensfind_core.database import Schema, UnusableError
+from lensfind_core.files import check_replaceable
 from lensfind_core.scores.rows import SCORE, Scores
 from lensfind_core.tables.index import Index
 
@@ -42,6 +43,7 @@ class ScoreFile:
         except UnusableError:
             if not path or not path.is_file():
                 raise
+            check_replaceable(path)
             path.unlink()  # all that it held can be worked out again
             self._db = SCHEMA.connect(path)
 

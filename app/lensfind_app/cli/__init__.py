@@ -1,12 +1,13 @@
 """The ``lensfind`` command. Each command imports what it needs, so that ``--help`` is quick."""
 
+import io
 import os
 import sys
 
 import typer
 
 from lensfind_app.cli import data, finder, results, screening, teams, window
-from lensfind_core.errors import LensfindError
+from lensfind_core.errors import LensfindError, reason
 
 app = typer.Typer(
     help="Find strong gravitational lenses: rank cutouts by machine, grade them by eye.",
@@ -25,6 +26,8 @@ def main() -> None:
     arguments = sys.argv[1:]
     if len(arguments) == 1 and os.path.isabs(arguments[0]):  # from a file manager
         arguments.insert(0, "show")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # tables are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(arguments, prog_name="lensfind")
     except LensfindError as error:
@@ -32,3 +35,22 @@ def main() -> None:
         sys.exit(1)
     except BrokenPipeError:  # the reader, such as head, has had enough
         os._exit(1)
+    except Exception as error:
+        typer.echo(f"lensfind: {_explained(error)}", err=True)
+        sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    """Return one sentence for an error that nothing foresaw, whose traceback goes to the log."""
+    from lensfind_core.errorlog import log_entry, log_path, save_entry
+
+    if isinstance(error, OSError):
+        subject = f"Cannot use {error.filename}" if error.filename else "Cannot go on"
+        return f"{subject} ({reason(error)}); check the path, its permissions and the disk."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory; close other programs or use fewer objects."
+    details = f" with {log_path()}" if save_entry(log_entry(error)) else ""
+    return (
+        f"Met an error of its own ({type(error).__name__}: {reason(error)}); "
+        f"please report it to the maintainers{details}."
+    )

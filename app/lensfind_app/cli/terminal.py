@@ -13,6 +13,7 @@ from lensfind_core.batches import Progress, Work, finish
 if TYPE_CHECKING:
     from lensfind_core.cutouts.collection import Cutouts
     from lensfind_core.evaluation.exhibits import Tally
+    from lensfind_core.review.outputs import Input
     from lensfind_core.sources import Source
     from lensfind_core.tables.table import Table
 
@@ -48,12 +49,12 @@ def opened(source: "Source") -> "Cutouts":
     return cutouts
 
 
-def check_out(out: Path | None, *inputs: str | Path | None) -> None:
+def check_out(out: Path | None, *inputs: "Input") -> None:
     """Refuse an output table before any work is spent on it."""
-    from lensfind_core.files import refuse_overwrite
+    from lensfind_core.review.outputs import guard
     from lensfind_core.tables.writing import table_format
 
-    refuse_overwrite(out, *inputs)
+    guard([out], inputs)
     if out:
         table_format(out)
 
