@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lensfind_core.errors import LensfindError
+from lensfind_core.version import __version__
 
 if TYPE_CHECKING:
     from lensfind_core.cutouts.collection import Cutouts
 
-__version__ = "0.1.0"
-__all__ = ["LensfindError", "open_cutouts"]
+__all__ = ["LensfindError", "__version__", "open_cutouts"]
 
 
 def open_cutouts(

@@ -5,8 +5,8 @@ import time
 import traceback
 from pathlib import Path
 
-from lensfind_core import __version__
 from lensfind_core.files import data_folder
+from lensfind_core.version import __version__
 
 KEPT_CHARACTERS = 200_000
 
