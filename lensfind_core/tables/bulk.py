@@ -19,6 +19,8 @@ def with_body(
     body: memoryview,
     delimiter: str,
     stays_text: Callable[[str], bool],
+    *,
+    quoted: bool,
 ) -> list[AnyArray] | None:
     """Return the columns of ``head``, continued by ``body``; None if its rows are irregular.
 
@@ -38,7 +40,10 @@ def with_body(
         )
     except arrow.ArrowInvalid:
         return None
-    rest = _without_empty_rows_and_headers(rest, header)
+    first = compute.utf8_trim_whitespace(rest.column(0)).fill_null("")
+    if _has_comment(rest.column(0), first) or (quoted and _may_swallow_rows(rest, delimiter)):
+        return None
+    rest = _without_empty_rows_and_headers(rest, first, header)
 
     def whole(at: int) -> AnyArray:
         first = arrow.array([cell or None for cell in head[at]], arrow.string())
@@ -54,13 +59,30 @@ def with_body(
 
     with ThreadPoolExecutor(arrow.cpu_count()) as threads:
         columns = list(threads.map(whole, range(len(header))))
-    rest = None
+    rest = first = None
     arrow.default_memory_pool().release_unused()
     return columns
 
 
-def _without_empty_rows_and_headers(rows: Any, header: list[str]) -> Any:
-    first = compute.utf8_trim_whitespace(rows.column(0)).fill_null("")
+def _has_comment(cells: Any, trimmed: Any) -> bool:
+    """Tell whether a ``#`` opens a line after some spaces."""
+    hashed = cells.filter(compute.starts_with(trimmed, "#"))
+    return bool(compute.any(compute.starts_with(hashed, " ")).as_py())
+
+
+def _may_swallow_rows(rows: Any, delimiter: str) -> bool:
+    """Tell whether a cell of several lines ends in a line break, or has a row's worth of delimiters."""
+    for cells in (chunk for column in rows.columns for chunk in column.chunks):
+        letters = cells.buffers()[2]
+        if letters is None or b"\n" not in letters.to_pybytes():  # far quicker than cell by cell
+            continue
+        for cell in cells.filter(compute.match_substring(cells, "\n")).to_pylist():
+            if cell.endswith("\n") or cell.count(delimiter) >= rows.num_columns - 1:
+                return True
+    return False
+
+
+def _without_empty_rows_and_headers(rows: Any, first: Any, header: list[str]) -> Any:
     suspects = np.flatnonzero(compute.is_in(first, arrow.array(["", header[0]])).to_numpy())
     if not suspects.size:
         return rows

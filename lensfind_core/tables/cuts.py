@@ -1,39 +1,41 @@
 """Cuts on a table's columns, such as ``MAG_GAAP_g - MAG_GAAP_i > 1`` or ``kind == "spiral"``."""
 
-import ast
 import operator
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Flags
+from lensfind_core.arrays import Flags, Floats
 from lensfind_core.errors import LensfindError
+from lensfind_core.tables.cut_syntax import Node, parse_cut
+from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table
 from lensfind_resources import presets
 
 MAX_LENGTH = 2000
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "**": np.power,
 }
-_COMPARISONS: dict[type, Callable[..., Any]] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+_COMPARISONS: dict[str, Callable[..., Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"abs": np.abs, "log10": np.log10, "sqrt": np.sqrt}
-_MAGNITUDE = re.compile(r"(?<!i)mag(?!nif)|colou?r|^[ugrizyjhk]s?$", re.IGNORECASE)
+_MIRRORED = str.maketrans("<>", "><")
+_MAGNITUDE = re.compile(r"mag(?!e(?!rr)|ing|nif)|colou?r", re.IGNORECASE)
+_BAND_OR_COLOUR = re.compile(r"([ugrizyjh]|ks?){1,2}")
 
 
 class Removed(NamedTuple):
@@ -49,17 +51,12 @@ class NoSuchColumnError(LensfindError):
 
 def passing(table: Table, cut: str) -> Flags:
     """Return which rows pass. A blank never does, nor does a magnitude of 99 or -99."""
-    source = re.sub(r"(?<![<>=!])=(?!=)", "==", cut.strip().replace("−", "-"))
-    names: dict[str, str] = {}  # `odd names` in backticks stand in as plain ones
-    source = re.sub(r"`([^`]+)`", lambda m: names.setdefault(m[1], f"_column{len(names)}_"), source)
     try:
         if len(cut) > MAX_LENGTH:
             raise SyntaxError
         with np.errstate(all="ignore"):
-            test = _Evaluator(table, {v: k for k, v in names.items()}).test(
-                ast.parse(source, mode="eval").body
-            )
-    except (SyntaxError, TypeError, RecursionError, OverflowError):
+            test = _Evaluator(table).test(parse_cut(cut))
+    except (SyntaxError, RecursionError):
         raise LensfindError(
             f'Cannot make sense of the cut {cut[:80]!r}; write it like "MAG_AUTO < 22 and A / B < 3".'
         ) from None
@@ -99,81 +96,112 @@ def preset_cuts(name: str, table: Table) -> list[str]:
     return chosen
 
 
+def _holds_magnitudes(table: Table, name: str, values: Floats) -> bool:
+    """Tell whether 99 means "not measured". A letter is a band unless it is plainly a length."""
+    if _MAGNITUDE.search(name):
+        return True
+    letters = plain(name)
+    beside_x = letters == "y" and "x" in map(plain, table.columns)
+    if beside_x or not _BAND_OR_COLOUR.fullmatch(letters):
+        return False
+    large = np.floor(values[(values >= 99) & (values < 1e5)])
+    return bool(np.isin(large, (99, 999, 9999, 99999)).all())
+
+
 class _Evaluator:
     """Walks a parsed cut. Nothing but arithmetic on columns is ever run."""
 
-    def __init__(self, table: Table, aliases: dict[str, str]) -> None:
-        self.table, self.aliases = table, aliases
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
-    def test(self, node: ast.expr) -> Any:
+    def test(self, node: Node) -> Any:
         match node:
-            case ast.BoolOp(op, parts):
-                both = np.logical_and if isinstance(op, ast.And) else np.logical_or
+            case Node("sign", "and" | "or" as sign, parts):
+                both = np.logical_and if sign == "and" else np.logical_or
                 return reduce(both, map(self.test, parts))
-            case ast.Compare(
-                ast.Name(word) | ast.Constant(str(word)),
-                [ast.In() | ast.NotIn() as op],
-                [ast.Name() as column],
+            case Node(
+                "sign", "in" | "not in" as sign, [Node("name" | "text", word), Node("name", name)]
             ):
                 found = self.table.each(
-                    self._column(column), lambda c: word.casefold() in c.casefold()
+                    self._column(name), lambda cell: word.casefold() in cell.casefold()
                 )
-                return found == isinstance(op, ast.In)
-            case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
-                steps = zip([left, *rights], ops, rights, strict=False)
-                return reduce(np.logical_and, (self._compare(*step) for step in steps))
+                return found == (sign == "in")
+            case Node("sign", sign, [left, right]) if sign in _COMPARISONS:
+                if left.kind in ("text", "number") and right.kind == "name":
+                    return self._compare(right, sign.translate(_MIRRORED), left)
+                return self._compare(left, sign, right)
         raise SyntaxError
 
-    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
-        compare = _COMPARISONS[type(op)]
-        if isinstance(left, ast.Name) and (word := self._word(left, op, right)) is not None:
-            wanted = word.casefold()
-            return (
-                self.table.each(
-                    self._column(left), lambda c: c != "" and compare(c.casefold(), wanted)
+    def _compare(self, left: Node, sign: str, right: Node) -> Any:
+        compare = _COMPARISONS[sign]
+        if left.kind == "name":
+            name = self._column(left.text)
+            right = self._as_meant_for(name, sign, right)
+            if right.kind == "text":
+                wanted = right.text.casefold()
+                return (
+                    self.table.each(name, lambda c: c != "" and compare(c.casefold(), wanted)) == 1
                 )
-                == 1
-            )
+            if right.kind == "number":
+                return self._compare_with_number(name, compare, right.text)
         one, other = self._number(left), self._number(right)
         return compare(one, other) & ~np.isnan(one) & ~np.isnan(other)
 
-    def _word(self, left: ast.Name, op: ast.cmpop, right: ast.expr) -> str | None:
-        """Return the text that a column is compared with; quotes may be left off a single word."""
-        if isinstance(right, ast.Constant) and isinstance(right.value, str):
-            return right.value
-        if not isinstance(right, ast.Name) or not isinstance(op, ast.Eq | ast.NotEq):
-            return None
-        is_text = self.table.typed(self._column(left)).dtype == object
-        return (
-            right.id
-            if is_text and not self.table.named(self.aliases.get(right.id, right.id))
-            else None
-        )
+    def _as_meant_for(self, name: str, sign: str, node: Node) -> Node:
+        """Settle what a column is compared with: quotes may be left off a word, or put on a number."""
+        equality = sign in ("==", "!=")
+        if node.kind == "name" and equality and self._is_text(name) and not self._find(node.text):
+            return Node("text", node.text)
+        if node.kind == "text" and re.fullmatch(r"-?\d+(\.\d*)?", node.text):
+            is_text = self._is_text(name) or (equality and plain(name) in ROLES["id"])
+            return node if is_text else Node("number", node.text)
+        if node.kind == "number" and equality and plain(name) in ROLES["id"]:
+            return Node("text", node.text) if self._is_text(name) else node  # 007 is not 7
+        return node
 
-    def _number(self, node: ast.expr) -> Any:
+    def _compare_with_number(self, name: str, compare: Callable[..., Any], text: str) -> Any:
+        """Compare as exactly as the column is stored: long IDs in full, and 0.3 with a 32-bit 0.3."""
+        values, stored = self._values(name), self.table.columns[name].dtype
+        number = float(stored.type(text)) if stored.kind == "f" else float(text)
+        passed = compare(values, number) & ~np.isnan(values)
+        if abs(number) >= 2**53 and stored.kind != "f":
+            rows = np.flatnonzero(values == number)
+            cells = Table({name: self.table.columns[name][rows]}).text(name)
+            for row, cell in zip(rows, cells, strict=True):
+                if cell.lstrip("+-").isdecimal():
+                    passed[row] = compare(int(cell), Decimal(text))
+        return passed
+
+    def _number(self, node: Node) -> Any:
         match node:
-            case ast.Constant(int() | float() as value):
-                return float(value)
-            case ast.Name():
-                name = self._column(node)
-                values = self.table.numbers(name)
-                if values.ndim > 1:
-                    raise LensfindError(f"{name} has several values in each row; cut on another.")
-                return (
-                    np.where(np.abs(values) < 99, values, np.nan)
-                    if _MAGNITUDE.search(name)
-                    else values
-                )
-            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](self._number(left), self._number(right))
-            case ast.UnaryOp(sign, operand) if type(sign) in _ARITHMETIC:
-                return _ARITHMETIC[type(sign)](self._number(operand))
-            case ast.Call(ast.Name(function), [argument], []) if function in _FUNCTIONS:
-                return _FUNCTIONS[function](self._number(argument))
+            case Node("number", text):
+                return float(text)
+            case Node("name", name):
+                return self._values(self._column(name))
+            case Node("sign", sign, parts) if sign in _ARITHMETIC:
+                return _ARITHMETIC[sign](*map(self._number, parts))
+            case Node("call", function, parts) if function in _FUNCTIONS:
+                return _FUNCTIONS[function](*map(self._number, parts))
         raise SyntaxError
 
-    def _column(self, node: ast.Name) -> str:
-        wanted = self.aliases.get(node.id, node.id)
-        if (name := self.table.named(wanted)) is None:
+    def _values(self, name: str) -> Floats:
+        values = self.table.numbers(name)
+        if values.ndim > 1:
+            raise LensfindError(f"{name} has several values in each row; cut on another.")
+        if _holds_magnitudes(self.table, name, values):
+            return np.where(np.abs(values) < 99, values, np.nan)
+        return values
+
+    def _is_text(self, name: str) -> bool:
+        return bool(self.table.typed(name).dtype == object)
+
+    def _find(self, wanted: str) -> str | None:
+        """Return the column spelt exactly so, as r may stand beside R, or else in any letter case."""
+        names = list(self.table.columns)
+        exact = wanted in names and f"{wanted}#2" not in names
+        return wanted if exact else self.table.named(wanted)
+
+    def _column(self, wanted: str) -> str:
+        if (name := self._find(wanted)) is None:
             raise NoSuchColumnError(f"{self.table.name} has no column {wanted}; check the cut.")
         return name

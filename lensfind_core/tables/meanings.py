@@ -7,11 +7,17 @@ import numpy as np
 
 from lensfind_core.arrays import Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.tables.angles import (
+    ARCSEC_DEG,
+    HOUR_DEG,
+    RADIAN_DEG,
+    named_unit_deg,
+    stated_unit_deg,
+)
 from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import BLANKS, Table
 
-ARCSEC_PER_RADIAN = 180 * 3600 / np.pi
 SEXAGESIMAL = re.compile(r"([+\-−]?)(\d+)[:hd° ]\s*(\d+)[:m' ]\s*(\d+(?:[.,]\d*)?)[s\"]?")
 
 
@@ -56,7 +62,12 @@ def einstein_radii_arcsec(table: Table) -> Floats:
         return np.full(len(table), np.nan)
     values = table.numbers(name)
     values = np.where(values > 0, values, np.nan)
-    return np.sqrt(values / np.pi) * ARCSEC_PER_RADIAN if "area" in plain(name) else values
+    unit_deg = stated_unit_deg(table, name) or named_unit_deg(table, name)
+    if "area" in plain(name):
+        return np.sqrt(values / np.pi) * ((unit_deg or RADIAN_DEG) / ARCSEC_DEG)
+    if name.casefold().endswith("rad") and name not in table.units and (values > 0.01).any():
+        return values  # short for radius: no lens is half a degree wide
+    return values * ((unit_deg or ARCSEC_DEG) / ARCSEC_DEG)
 
 
 def has_positions(table: Table) -> bool:
@@ -65,8 +76,14 @@ def has_positions(table: Table) -> bool:
 
 
 def positions_deg(table: Table) -> tuple[Floats, Floats]:
-    """Return right ascension and declination. Sexagesimal right ascension is in hours."""
-    ra, dec = _degrees(table, table.require("ra"), 15), _degrees(table, table.require("dec"), 1)
+    """Return right ascension and declination, from whatever unit the table states.
+
+    With no unit, they are in degrees, but for sexagesimal right ascension, which is in hours.
+    """
+    ra, dec = (
+        _degrees(table, table.require("ra"), HOUR_DEG),
+        _degrees(table, table.require("dec"), 1),
+    )
     wrong = (np.abs(dec) > 90) | (np.abs(ra) > 360)  # such as -999, for "not measured"
     return np.where(wrong, np.nan, ra % 360), np.where(wrong, np.nan, dec)
 
@@ -78,15 +95,35 @@ def at_rows(values: Floats, rows: Indices) -> Floats:
 
 def _degrees(table: Table, name: str, sexagesimal_unit_deg: float) -> Floats:
     cells = table.columns[name]
+    unit_deg = stated_unit_deg(table, name) or named_unit_deg(table, name)
     filled = (cell for cell in cells if cell.casefold() not in BLANKS)
-    if cells.dtype != object or not SEXAGESIMAL.fullmatch(next(filled, "")):
-        in_radians = table.units.get(name) == "rad" or re.search(r"[\[(]rad", name.casefold())
-        return np.degrees(table.numbers(name)) if in_radians else table.numbers(name)
+    if cells.dtype == object and SEXAGESIMAL.fullmatch(next(filled, "")):
+        return _from_sexagesimal(table, name, unit_deg or sexagesimal_unit_deg)
+    values = table.numbers(name)
+    if unit_deg is None or unit_deg == 1:
+        return values
+    like_degrees = (values * unit_deg > 360.001) & (values <= 360) & (np.floor(values) != 99)
+    if like_degrees.any():
+        raise _out_of_range(table, name, int(like_degrees.argmax()))
+    return values * unit_deg
+
+
+def _out_of_range(table: Table, name: str, row: int) -> LensfindError:
+    return LensfindError(
+        f"Row {row + 1} of {table.name} has {table.brief(name, row)} under {name}, which is over "
+        "a full turn; if the column is in degrees, make deg its unit."
+    )
+
+
+def _from_sexagesimal(table: Table, name: str, unit_deg: float) -> Floats:
+    cells = table.columns[name]
     angles = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if parts := SEXAGESIMAL.fullmatch(cell):
             size = int(parts[2]) + int(parts[3]) / 60 + float(parts[4].replace(",", ".")) / 3600
-            unit = 1 if "d" in cell or "°" in cell else sexagesimal_unit_deg
+            unit = 1 if "d" in cell or "°" in cell else HOUR_DEG if "h" in cell else unit_deg
+            if unit * size > 360 and parts[2] != "99":
+                raise _out_of_range(table, name, row)
             angles[row] = unit * (-size if parts[1] in ("-", "−") else size)
         elif cell.casefold() not in BLANKS:
             raise LensfindError(

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import warnings
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,8 @@ from lensfind_core.tables.table import Table, text_column
 PART_BYTES = 2 * 2**20
 MAX_ROWS = 50_000_000
 MAX_TEXT_BYTES = 2 * 2**30
+UNCOUNTED_BYTES = 2**28  # more text than this is counted before it is unpacked into memory
+MAX_PACKING = 1032  # no gzip file unpacks to more times its size
 
 
 def read_table(path: str | Path, columns: Mapping[str, str] | None = None) -> Table:
@@ -40,7 +43,16 @@ def read_parts(
             yield replace(part, name=str(path), chosen=chosen)
     except UnicodeDecodeError as error:
         raise LensfindError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from error
-    except (OSError, ValueError, TypeError, KeyError, IndexError, EOFError, csv.Error) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        KeyError,
+        IndexError,
+        EOFError,
+        csv.Error,
+        zlib.error,
+    ) as error:
         raise LensfindError(
             f"Cannot read {path} as a table ({reason(error)}); check the path and the file."
         ) from error
@@ -56,20 +68,57 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
             yield from _read_parquet(path, part_bytes)
         elif start.startswith(b"PK\x03\x04"):
             raise LensfindError(f"{path} is a spreadsheet or an archive; save it as CSV UTF-8.")
-        elif path.stat().st_size > MAX_TEXT_BYTES:
-            raise LensfindError(f"{path} is over 2 GB of text; split it, or use FITS or Parquet.")
+        elif _stated_bytes(path) > MAX_TEXT_BYTES:
+            raise _too_large(path)
         elif b"<VOTABLE" in start.upper() or start.lstrip().startswith(b"<?xml"):
-            yield _read_by_astropy(path, format="votable", use_names_over_ids=True, table_id=0)
-        elif (ecsv := start.startswith(b"# %ECSV")) or start[:80].split()[:2] == [b"#", b"1"]:
-            lines = file.read().decode("utf-8-sig").splitlines()
-            yield _read_by_astropy(lines, format="ascii.ecsv" if ecsv else "ascii.sextractor")
+            document = io.BytesIO(_all_text(file, path))
+            yield _read_by_astropy(document, format="votable", use_names_over_ids=True, table_id=0)
+        elif start.startswith(b"# %ECSV"):
+            yield _read_ecsv(_lines(_all_text(file, path)))
+        elif start[:80].split()[:2] == [b"#", b"1"]:
+            yield _read_by_astropy(_lines(_all_text(file, path)), format="ascii.sextractor")
         elif part_bytes is None:
-            yield read_delimited(file.read(), str(path), chosen)
+            yield read_delimited(_all_text(file, path), str(path), chosen)
         else:  # every part is read under the file's first lines, which settle its layout
             head = _whole_rows(file, HEAD_BYTES)
             yield (first := read_delimited(head, str(path), chosen))
             while more := _whole_rows(file, part_bytes):
+                if file.tell() > MAX_TEXT_BYTES:
+                    raise _too_large(path)
                 yield read_delimited(head + more, str(path), chosen).take(slice(len(first), None))
+
+
+def _stated_bytes(path: Path) -> int:
+    """Return a file's size unpacked. Gzip states only that of its last member, modulo 4 GB."""
+    size = path.stat().st_size
+    if path.suffix.lower() != ".gz" or size < 4:
+        return size
+    with path.open("rb") as file:
+        file.seek(-4, io.SEEK_END)
+        return max(size, min(int.from_bytes(file.read(), "little"), MAX_PACKING * size))
+
+
+def _all_text(file: io.BufferedIOBase, path: Path) -> bytes:
+    if not isinstance(file, gzip.GzipFile):
+        return file.read()
+    content = file.read(UNCOUNTED_BYTES)
+    if len(content) < UNCOUNTED_BYTES:
+        return content
+    while file.read(2**20):
+        if file.tell() > MAX_TEXT_BYTES:
+            raise _too_large(path)
+    file.seek(0)
+    return file.read()
+
+
+def _too_large(path: Path) -> LensfindError:
+    return LensfindError(
+        f"{path} holds over 2 GB; split it, or save it as plain FITS or as Parquet."
+    )
+
+
+def _lines(content: bytes) -> list[str]:
+    return [line.decode("utf-8-sig") for line in content.splitlines()]
 
 
 def _whole_rows(file: io.BufferedIOBase, size: int) -> bytes:
@@ -95,6 +144,8 @@ def _read_fits(path: Path, part_bytes: int | None) -> Iterator[Table]:
     if index is None:
         raise LensfindError(f"{path} holds images and no table; give the catalogue instead.")
     _check_rows(rows, path)
+    if path.suffix.lower() == ".gz" and rows * width > MAX_TEXT_BYTES:
+        raise _too_large(path)
     if part_bytes is None or rows * width <= part_bytes or path.suffix.lower() == ".gz":
         yield _read_by_astropy(path, format="fits", hdu=index)
         return
@@ -112,7 +163,19 @@ def _read_by_astropy(source: object, **options: Any) -> Table:
     import astropy.table
 
     with warnings.catch_warnings(action="ignore"):  # of units that break a standard
-        found = astropy.table.Table.read(source, **options)
+        return _from_astropy(astropy.table.Table.read(source, **options))
+
+
+def _read_ecsv(lines: list[str]) -> Table:
+    from astropy.io.ascii import Ecsv, get_reader
+
+    reader = get_reader(Ecsv, fill_values=[("", "0")])
+    reader.data.comment = r"\s*#(\s|#|$)"  # astropy writes an ID such as #2 with no quotes
+    with warnings.catch_warnings(action="ignore"):
+        return _from_astropy(reader.read(lines))
+
+
+def _from_astropy(found: Any) -> Table:
     return Table(
         {name: as_column(cells.value) for name, cells in found.columns.items()},
         units={name: str(cells.unit) for name, cells in found.columns.items() if cells.unit},
@@ -125,8 +188,27 @@ def _read_parquet(path: Path, part_bytes: int | None) -> Iterator[Table]:
     with parquet.ParquetFile(path) as file:
         _check_rows(rows := file.metadata.num_rows, path)
         step = 1 + (part_bytes or 0) // (8 * file.metadata.num_columns)
+        units = _parquet_units(file.schema_arrow)
         for found in file.iter_batches(step) if part_bytes and rows else [file.read()]:
-            yield Table({name: as_column(_from_arrow(found[name])) for name in found.column_names})
+            columns = {name: as_column(_from_arrow(found[name])) for name in found.column_names}
+            yield Table(columns, units=units)
+
+
+def _parquet_units(schema: Any) -> dict[str, str]:
+    """Return the units, wherever lensfind, astropy or a column's own metadata has put them."""
+    about, by_astropy = schema.metadata or {}, {}
+    if header := about.get(b"table_meta_yaml"):
+        from astropy.table.meta import get_header_from_yaml
+
+        described = get_header_from_yaml(_lines(header))["datatype"]
+        by_astropy = {column["name"]: column.get("unit") for column in described}
+    units = {}
+    for column in schema:
+        own = column.metadata or {}
+        stated = own.get(b"unit") or own.get(b"units") or about.get(f"unit.{column.name}".encode())
+        if unit := stated.decode() if stated else by_astropy.get(column.name):
+            units[column.name] = unit
+    return units
 
 
 def _from_arrow(cells: Any) -> AnyArray:

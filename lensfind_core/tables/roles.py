@@ -12,9 +12,9 @@ ROLES = {
         "kidsid coaddobjectid idstr name objectname filename file image identifier designation "
         "object number seqnr",
         "ra": "ra radeg raj2000 alphaj2000 rightascension raicrs alphawinj2000 coordra ramean "
-        "objectra targetra alpha alphasky",
+        "objectra targetra alpha alphasky rahours rahour rahr rahms rarad",
         "dec": "dec decdeg decj2000 dej2000 deltaj2000 declination deicrs decicrs deltawinj2000 "
-        "coorddec decmean objectdec targetdec dedeg de delta deltasky",
+        "coorddec decmean objectdec targetdec dedeg de delta deltasky decdms decrad",
         "x": "ximage xwinimage",
         "y": "yimage ywinimage",
         "label": "islens lens label labels truth islensed lensed class target nosource",
@@ -22,7 +22,8 @@ ROLES = {
         "pred confidence cnnscore svmscore p",
         "grade": "grade meangrade expertgrade",
         "radius": "einsteinradiusarcsec einsteinradius thetae thetaearcsec rein reinstein "
-        "thetaein einsteinarea einarea",
+        "thetaein θe θein thetaearcmin thetaemas thetaedeg thetaerad "
+        "einsteinradiusarcmin einsteinradiusmas einsteinradiusdeg einsteinarea einarea",
         "object": "objectid objid objectname oid",
         "is_real": "isreal real realbogus",
         "is_star": "isstar star",

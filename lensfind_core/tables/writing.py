@@ -1,10 +1,12 @@
 """The one writer of tables."""
 
+import csv
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
 from lensfind_core.files import replacing
 from lensfind_core.tables.delimited import write_delimited
-from lensfind_core.tables.table import Table, joined
+from lensfind_core.tables.table import Table, distinct, joined
 
+FITS_NAME_LETTERS = 60  # a card holds 68, and a repeat needs room for its number
+_SIGNS = {"°": "deg", "\N{PRIME}": "'", "−": "-"}
 FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -79,32 +83,75 @@ def _write_parquet(parts: Iterable[Table], path: Path) -> None:
 
 def _write_by_astropy(table: Table, path: Path, kind: str) -> None:
     import astropy.table
-    from astropy.io import fits, votable
 
     columns = {name: _storable(cells, kind) for name, cells in table.columns.items()}
     described = {name: text for name, text in table.descriptions.items() if name in columns}
+    write = {"fits": _write_fits, "votable": _write_votable}.get(kind, _write_ecsv)
     with warnings.catch_warnings(action="ignore"):  # of names and units from the user's own table
-        written = astropy.table.Table(columns, units=dict(table.units), descriptions=described)
-        if kind == "fits":
-            hdu = fits.table_to_hdu(written)
-            cards = {
-                f"TCOMM{at}": described[name]
-                for at, name in enumerate(columns, 1)
-                if name in described
-            }
-            for key, text in (cards | dict(table.meta)).items():
-                hdu.header[key] = (
-                    " ".join(text.split()).encode("ascii", "backslashreplace").decode()
-                )
-            hdu.writeto(path, overwrite=True)
-        elif kind == "votable":
-            document = votable.from_table(written)
-            for key, text in table.meta.items():
-                document.get_first_table().infos.append(votable.tree.Info(name=key, value=text))
-            document.to_xml(str(path))
-        else:
-            written.meta.update(table.meta)
-            written.write(path, format=kind, overwrite=True)
+        write(astropy.table.Table(columns, descriptions=described), table, path)
+
+
+def _write_fits(written: Any, table: Table, path: Path) -> None:
+    """Headers take only ASCII, so a name that had to change is kept in the column's comment."""
+    from astropy.io import fits
+
+    names = distinct([_in_ascii(name)[:FITS_NAME_LETTERS] or "column" for name in table.columns])
+    hdu = fits.table_to_hdu(type(written)(list(written.itercols()), names=names, copy=False))
+    cards = {}
+    for at, (name, stored) in enumerate(zip(table.columns, names, strict=True), 1):
+        if unit := table.units.get(name):  # astropy would drop one that FITS lacks, as hourangle
+            hdu.columns[at - 1].unit = _in_ascii(unit)[:FITS_NAME_LETTERS]
+        if comment := table.descriptions.get(name, name if name != stored else ""):
+            cards[f"TCOMM{at}"] = comment
+    for key, text in (cards | dict(table.meta)).items():
+        hdu.header[key] = " ".join(text.split()).encode("ascii", "backslashreplace").decode()
+    hdu.writeto(path, overwrite=True)
+
+
+def _write_votable(written: Any, table: Table, path: Path) -> None:
+    from astropy import units
+    from astropy.io import votable
+
+    document = votable.from_table(written)
+    for field, name in zip(document.get_first_table().fields, table.columns, strict=True):
+        if name in table.units:  # as it is spelt, even if the standard lacks it
+            field.unit = units.UnrecognizedUnit(table.units[name])
+    for key, text in table.meta.items():
+        document.get_first_table().infos.append(votable.tree.Info(name=key, value=text))
+    document.to_xml(str(path))
+
+
+def _write_ecsv(written: Any, table: Table, path: Path) -> None:
+    from astropy.io.ascii import Ecsv
+
+    written.meta.update(table.meta)
+    for name in table.units.keys() & table.columns.keys():
+        written[name].unit = table.units[name]
+    writer, first = Ecsv(), written.columns[0]
+    if first.name.startswith("#") or (
+        first.dtype.kind == "U" and np.strings.startswith(first, "#").any()
+    ):
+        writer.header.splitter.quoting = writer.data.splitter.quoting = (
+            csv.QUOTE_ALL
+        )  # or a comment
+    path.write_text("\n".join(writer.write(written)) + "\n", "utf-8", newline="")
+
+
+def _in_ascii(text: str) -> str:
+    """Spell out Greek letters, drop accents, and give any other letter by its code."""
+    letters = []
+    for letter in unicodedata.normalize("NFKD", " ".join(text.split())):
+        name = unicodedata.name(letter, "")
+        if " " <= letter <= "~":
+            letters.append(letter)
+        elif letter in _SIGNS:
+            letters.append(_SIGNS[letter])
+        elif name.startswith("GREEK"):
+            word = name.split()[-1].replace("LAMDA", "LAMBDA")
+            letters.append(word.title() if letter.isupper() else word.lower())
+        elif not unicodedata.combining(letter):
+            letters.append(f"u{ord(letter):04x}")
+    return "".join(letters)
 
 
 def _about(table: Table) -> dict[str, str]:
