@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lensfind_core.errors import KILLED, LensfindError
-from lensfind_core.pools import become_child, on_threads
+from lensfind_core.pools import on_threads
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -68,17 +68,18 @@ def gather(
     return results
 
 
-def in_child_process(task: Callable[[], Work[T]]) -> Work[T]:
-    """Run a picklable ``task`` in a process of low priority that can be stopped at any moment.
+def in_child_process(task: Callable[[], Work[T]], *, background: bool = True) -> Work[T]:
+    """Run a picklable ``task`` in a process that can be stopped at any moment.
 
     An SVM fit cannot be interrupted in any other way. While the child is silent, its last
-    progress is repeated, so that the caller regains control ten times a second.
+    progress is repeated, so that the caller regains control ten times a second. Work in the
+    ``background`` yields the processor to grading.
     """
-    import multiprocessing
+    from lensfind_core.processes import Children
 
-    context = multiprocessing.get_context("spawn")
+    context = Children()
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_serve, args=(task, sender), daemon=True)
+    child = context.Process(target=_serve, args=(task, sender, background), daemon=True)
     child.start()
     sender.close()
     latest = Progress("Starting")
@@ -104,9 +105,8 @@ def in_child_process(task: Callable[[], Work[T]]) -> Work[T]:
         receiver.close()
 
 
-def _serve(task: Callable[[], Work[object]], sender: "Connection") -> None:
-    become_child()
-    if hasattr(os, "nice"):
+def _serve(task: Callable[[], Work[object]], sender: "Connection", background: bool) -> None:
+    if background and hasattr(os, "nice"):
         os.nice(10)
     try:
         sender.send(("result", finish(task(), lambda now: sender.send(("progress", now)))))

@@ -4,10 +4,7 @@
 item. It takes only a few items ahead of its results.
 """
 
-import os
 import pickle
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -56,14 +53,12 @@ def on_threads(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
 
 @contextmanager
 def on_processes(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
-    """Compute in order, in a process for each core, which gets ``compute`` once.
-
-    The processes import the main module, so a script needs ``if __name__ == "__main__"``.
-    """
-    import multiprocessing
+    """Compute in order, in a process for each core, which gets ``compute`` once."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    spawn = multiprocessing.get_context("spawn")
+    from lensfind_core.processes import Children
+
+    spawn = Children()
     parcels, cores = spawn.Queue(), allowed_cores()  # as an argument it would hold up each start
     parcels.cancel_join_thread()
     parcel = pickle.dumps(compute)
@@ -128,19 +123,6 @@ class Cluster:
                 ) from error
 
 
-def become_child() -> None:
-    """Leave Ctrl+C to the parent process, and end with it however it dies."""
-    import multiprocessing
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
-
-
 @contextmanager
 def _running(executor: "Executor", compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
     ahead = 2 * allowed_cores()
@@ -162,7 +144,6 @@ def _running(executor: "Executor", compute: Callable[[Item], T]) -> Iterator[Run
 
 def _start_worker(parcels: "Queue[bytes]") -> None:
     global _compute
-    become_child()
     _compute = pickle.loads(parcels.get())
 
 

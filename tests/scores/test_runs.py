@@ -84,21 +84,39 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+# The run stands still after its second block of rows, however slow or fast the machine is.
+PAUSING = """
+import itertools, signal, time
+from lensfind_core.scores import file, runs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+runs.SAVE_EVERY_S, add, count = 0, file.ScoreFile.add, itertools.count(1)
+def add_and_pause(*arguments):
+    add(*arguments)
+    if next(count) == 2:
+        print("paused", flush=True)
+        time.sleep(300)
+file.ScoreFile.add = add_and_pause
+"""
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-def test_ctrl_c_and_kill_resume_to_the_same_table(tiles, tmp_path, monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")  # or a large machine would finish first
+def test_ctrl_c_and_kill_resume_to_the_same_table(tiles, tmp_path):
     (arguments, whole), out = tiles, tmp_path / "out.csv"
     assert len({row["score"] for row in rows_of(whole)}) > 0.9 * COUNT
-    with subprocess.Popen([*arguments, out], stderr=subprocess.PIPE, start_new_session=True) as run:
-        wait_until(lambda: kept(out))
+    python, option, code, *rest = arguments
+    pausing = [python, option, PAUSING + code, *rest, out]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(pausing, start_new_session=True, **pipes) as run:
+        assert run.stdout.readline() == "paused\n"
         os.killpg(run.pid, signal.SIGINT)
-        said = run.stderr.read().decode()
+        said = run.stderr.read()
     assert run.returncode and "goes on from here" in said and "Traceback" not in said
     size = os.path.getsize(f"{out}.partial")
-    with subprocess.Popen([*arguments, out], stderr=subprocess.PIPE) as run:
-        wait_until(lambda: os.path.getsize(f"{out}.partial") > size)
+    with subprocess.Popen(pausing, **pipes) as run:
+        assert run.stdout.readline() == "paused\n"
         run.kill()
         run.stderr.read()  # which ends only when the workers have
+    assert os.path.getsize(f"{out}.partial") > size
     assert not out.exists()
     subprocess.run([*arguments, out], check=True, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})
     assert out.read_text() == whole and [*tmp_path.iterdir()] == [out]
