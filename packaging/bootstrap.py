@@ -73,9 +73,12 @@ def install_lensfind(extras: str) -> None:
     print(
         "Installing lensfind and its libraries into .venv; this takes a minute or two.", flush=True
     )
-    pip = [BIN / "python", "-m", "pip", "install", "-q", "-c", PINS, "-e", f".[{extras}]"]
-    if subprocess.call(pip, cwd=ROOT):
-        sys.exit("pip could not install lensfind; its reason is above.")
+    pip = [BIN / "python", "-m", "pip", "install", "-q", "--prefer-binary", "-c", PINS]
+    if subprocess.call([*pip, "-e", f".[{extras}]"], cwd=ROOT):
+        sys.exit(
+            "pip could not install lensfind; its reason is above. docs/installing.md lists the "
+            "systems and versions of Python that need no compiler."
+        )
     done.touch()
 
 

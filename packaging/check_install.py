@@ -39,7 +39,15 @@ def install(how: str, folder: Path) -> Path:
         run(*pip, "wheel", "--no-deps", "-w", folder, source)
         shutil.rmtree(source)
         (wanted,) = folder.glob("*.whl")
-    run(*pip, "install", "--no-compile", "-c", ROOT / "packaging/pins.txt", wanted)
+    run(
+        *pip,
+        "install",
+        "--no-compile",
+        "--prefer-binary",
+        "-c",
+        ROOT / "packaging/pins.txt",
+        wanted,
+    )
     return scripts / "lensfind"
 
 

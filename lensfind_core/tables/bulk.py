@@ -53,7 +53,7 @@ def with_body(
             with suppress(arrow.ArrowInvalid):
                 return _numbers(cells, kind)
             with suppress(arrow.ArrowInvalid):
-                return _numbers(_cleaned(cells), kind)
+                return _numbers(_cleaned(cells, decimal_commas="," in "".join(head[at])), kind)
         text: AnyArray = compute.utf8_trim_whitespace(cells).fill_null("").to_numpy()
         return text
 
@@ -107,8 +107,9 @@ def _numbers(cells: Any, kind: str) -> AnyArray:
     return np.array(cells.cast(arrow.float64()).to_numpy())
 
 
-def _cleaned(cells: Any) -> Any:
+def _cleaned(cells: Any, *, decimal_commas: bool) -> Any:
     """Return cells without spaces, words for a blank, and decimal commas."""
     cells = compute.utf8_trim_whitespace(cells)
     blank = compute.is_in(compute.utf8_lower(cells), arrow.array(sorted(BLANKS)))
-    return compute.replace_substring(compute.if_else(blank, None, cells), ",", ".")
+    cells = compute.if_else(blank, None, cells)
+    return compute.replace_substring(cells, ",", ".") if decimal_commas else cells

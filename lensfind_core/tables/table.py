@@ -1,5 +1,6 @@
 """A table in memory, which knows what its columns mean."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.roles import ROLES, plain
 
 BLANKS = frozenset(["", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"])
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y", "lens"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n", "nonlens", "notlens", "nolens"], 0.0),
@@ -164,6 +166,7 @@ class Table:
         with suppress(ValueError):
             if "_" not in "".join(column):  # Python reads 1_2 as twelve
                 return column.astype(np.float64)
+        self._refuse_thousands(name)
         return np.array([self._number(cell, name, row) for row, cell in enumerate(column)], float)
 
     def typed(self, name: str) -> AnyArray:
@@ -186,6 +189,18 @@ class Table:
                 return integer_column([None if c.casefold() in BLANKS else int(c) for c in column])
             return self.numbers(name)
         return column
+
+    def _refuse_thousands(self, name: str) -> None:
+        """Refuse ``1,200`` beside ``999``, unless another cell shows that the comma is decimal."""
+        column = self.columns[name]
+        first = next((cell for cell in column if "," in cell), None)
+        if first is None or not all(THOUSANDS.fullmatch(cell) for cell in column if "," in cell):
+            return
+        if any("," not in cell and cell[-1:].isdigit() for cell in column):
+            raise LensfindError(
+                f"{self.name} has {first!r} under {name}, where the comma could mark thousands or "
+                "decimals; write the column with decimal points and no commas."
+            )
 
     def _number(self, cell: str, name: str, row: int) -> float:
         if cell.casefold() in BLANKS:
