@@ -10,7 +10,9 @@ import numpy as np
 from lensfind_core.arrays import Flags, Floats, Indices
 from lensfind_core.errors import LensfindError
 from lensfind_core.tables import meanings
-from lensfind_core.tables.matching import match_rows
+from lensfind_core.tables.index import all_differ
+from lensfind_core.tables.matching import ids_in, match_rows
+from lensfind_core.tables.spelling import refuse_damaged, without_floats
 from lensfind_core.tables.table import Table
 
 RADIUS = "Einstein radius (arcsec)"
@@ -50,7 +52,11 @@ class Truth:
     def of(cls, table: Table, ids: Sequence[str] | None = None) -> Self:
         """Return the truth about ``ids``; by default, about the table's own objects."""
         if ids is None:
-            ids = list(dict.fromkeys(filter(None, table.text(table.require("id")))))
+            ids = ids_in(table)
+            refuse_damaged(ids, table.name)
+            ids = without_floats(ids)
+            if not (all(ids) and all_differ(ids)):
+                ids = list(dict.fromkeys(filter(None, ids)))
         if not table.find("label") and table.find("grade"):
             return cls(
                 ids, meanings.labels_for(ids, table)[0], table, match_rows(ids, table), table.name

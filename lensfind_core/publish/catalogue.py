@@ -1,7 +1,8 @@
 """The catalogue of a review."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from lensfind_core import __version__
 from lensfind_core.arrays import AnyArray, Floats
 from lensfind_core.batches import Work
+from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
 from lensfind_core.publish.formats import check_format, write_catalogue
 from lensfind_core.review.columns import (
@@ -67,9 +69,12 @@ class Selection:
     ids: frozenset[str] | None = None
     top: int | None = None
     known: str = ""  # by default, the review's own catalogue of known lenses
+    known_columns: Mapping[str, str] = field(default_factory=dict)  # role: column
 
 
-def catalogue(review: Review, known: str = "") -> Work[Table]:
+def catalogue(
+    review: Review, known: str = "", known_columns: Mapping[str, str] | None = None
+) -> Work[Table]:
     """Return a row for each object, best score first, and one for each grade whose object is gone.
 
     ``review`` is a checked copy. Objects that it has never met are read for their positions.
@@ -106,8 +111,9 @@ def catalogue(review: Review, known: str = "") -> Work[Table]:
         ),
     }
     own["duplicate_of"] = _duplicates(own["id"], ra, dec, digests)
-    if known := known or review.settings.known:
-        names, distances = KnownLenses(known).match(ra, dec)
+    known = known or review.settings.known
+    if known and np.isfinite(ra + dec).any():
+        names, distances = KnownLenses(known, known_columns).match(ra, dec)
         own |= {"known_lens": text_column(names), "known_lens_distance": distances.round(2)}
     attached = {
         name: f"table_{name}" if name.lower() in own else name for name in review.attached.columns
@@ -166,9 +172,21 @@ def catalogue_of(
         if settings.known and not selection.known and not Path(settings.known).exists():
             notes.append(f"{settings.known} is gone, so known lenses are not marked.")
             review.configure(known="")
-        return select(
-            table=(yield from catalogue(review, selection.known)), selection=selection
-        ), notes
+        _refuse_idle_options(review, selection)
+        whole = yield from catalogue(review, selection.known, selection.known_columns)
+        table = select(whole, selection)
+        if selection.known and "known_lens" not in table.columns:
+            raise LensfindError(
+                f"No object of {review_path} has a sky position, so --known can match none; "
+                "open the review with a --table that has ra and dec."
+            )
+        unplaced = np.count_nonzero(np.isnan(table.numbers("ra") + table.numbers("dec")))
+        if unplaced and (selection.known or review.settings.known):
+            notes.append(
+                f"{unplaced:,} of {len(table):,} objects have no sky position, so they were not "
+                "matched with known lenses."
+            )
+        return table, notes
 
 
 def select(table: Table, selection: Selection) -> Table:
@@ -184,6 +202,16 @@ def export(review_path: Path, out: Path, selection: Selection | None = None) -> 
     table, _ = yield from catalogue_of(review_path, out, selection)
     write_catalogue(table, out)
     return len(table)
+
+
+def _refuse_idle_options(review: Review, selection: Selection) -> None:
+    if selection.top is not None and np.isnan(review.scores).all():
+        raise LensfindError(
+            f"Nothing in {review.path} has a score for --top to go by; score it first, or choose "
+            'by grade, as --where "grade >= 3".'
+        )
+    if selection.known_columns and not (selection.known or review.settings.known):
+        raise LensfindError("--column names a column of the known lenses; give them with --known.")
 
 
 def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, digests: AnyArray) -> AnyArray:

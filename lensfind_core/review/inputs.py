@@ -1,26 +1,31 @@
 """What a review takes from other files, and what other commands take from a review."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import Work
+from lensfind_core.arrays import Indices
+from lensfind_core.batches import Work, gather
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.review.columns import exported_id, mark_columns
-from lensfind_core.review.file import ReviewFile, is_review
+from lensfind_core.review.file import ReviewFile
 from lensfind_core.review.final import final_grades
-from lensfind_core.review.opening import copy_review
+from lensfind_core.review.history import ORDINARY
+from lensfind_core.review.opening import copy_review, stored_source
+from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
 from lensfind_core.sources import MOCK_SUFFIX, Source
+from lensfind_core.tables.matching import ids_in
+from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, text_column
 
-
-def table_or_review(path: Path, columns: Mapping[str, str] | None = None) -> Table:
-    """Read a table, or the grades of a review."""
-    return stored_grades(path) if is_review(path) else read_table(path, columns)
+SEARCHED = 20_000  # the most cutouts that are read through to find a colleague's renamed objects
 
 
 def grades_on(path: Path, data: Source) -> Work[Table]:
@@ -35,20 +40,77 @@ def grades_on(path: Path, data: Source) -> Work[Table]:
 def stored_grades(path: Path) -> Table:
     """Return ``id, grade, fingerprint`` of the objects that a review has seen, without its data."""
     with closing(ReviewFile(path, copy=True)) as file:
-        final = final_grades(file)
-        rows = [
-            row
-            for row in file.db.execute("SELECT id, key, displaced, fingerprint FROM objects")
-            if row[1] in final
+        return _graded(file)
+
+
+class ReviewReader:
+    """Reads reviews' grades under the IDs that their pixels have now, as an export would.
+
+    With ``cutouts``, every review is read against them. Otherwise each is read against its own
+    data, or as it is stored if that is gone.
+    """
+
+    def __init__(self, cutouts: Cutouts | None = None) -> None:
+        self._cutouts = cutouts
+        self._opened: dict[str, tuple[Source, Cutouts] | None] = {}
+
+    def read(self, path: Path) -> Work[Table]:
+        """Return ``id, grade, fingerprint, key, ra, dec``, with the grader and uid as meta."""
+        with closing(ReviewFile(path, copy=True)) as file:
+            stored = _graded(file)
+            if not len(stored):
+                return stored
+            source, cutouts, data = None, self._cutouts, "the given cutouts"
+            if cutouts is None:
+                source = stored_source(file)
+                if (opened := self._open(source)) is None:
+                    return stored
+                (source, cutouts), data = opened, repr(source)
+            table, places = stored, cutouts.locate(ids_in(stored))
+            if (places < 0).any() or [*cutouts.stamps_at(places)] != stored.text("stamp"):
+                table = yield from self._follow(file, stored, cutouts)
+                places = cutouts.locate(ids_in(table))
+        if (places >= 0).all():
+            table = replace(table, meta={**table.meta, "data": data})
+        return _with_listed_positions(table, source, cutouts, places) if source else table
+
+    def _open(self, source: Source) -> tuple[Source, Cutouts] | None:
+        if repr(source) not in self._opened:
+            self._opened[repr(source)] = None
+            with suppress(LensfindError):  # the grades are whole without the data
+                present = source.updated_by(None)
+                self._opened[repr(source)] = present, present.open()
+        return self._opened[repr(source)]
+
+    def _follow(self, file: ReviewFile, stored: Table, cutouts: Cutouts) -> Work[Table]:
+        registry = Registry(file.db)
+        if self._cutouts is None or len(cutouts) <= SEARCHED:
+            sightings = yield from registry.survey(cutouts, also=())
+        else:
+            listed = [name for name in registry.keys if name in cutouts]
+            sightings = yield from gather("Checking the files", cutouts.sight, listed)
+        registry.reconcile(sightings, cutouts)
+        table = _graded(file)
+        if self._cutouts and all(registry.records[key].displaced for key in table.columns["key"]):
+            raise LensfindError(
+                f"{file.path} has other pixels under the ID {ids_in(stored)[0]!r} than these "
+                "cutouts; give only reviews of the same data, or exports to go by ID."
+            )
+        former = [
+            "" if old == new or old in cutouts else old
+            for old, new in zip(ids_in(stored), ids_in(table), strict=True)
         ]
-        about = {"grader": file.get("grader", path.stem), "uid": file.get("uid", "")}
-        about["events"] = str(file.db.execute("SELECT max(rowid) FROM events").fetchone()[0] or 0)
-    columns = {
-        "id": text_column([exported_id(*row[:3]) if row[2] else row[0] for row in rows]),
-        "grade": np.array([final[row[1]] for row in rows], float),
-        "fingerprint": text_column([row[3] for row in rows]),
-    }
-    return Table(columns, str(path), meta=about)
+        return replace(table, columns={**table.columns, "former_id": text_column(former)})
+
+
+def grading_times(path: Path) -> dict[int, list[float]]:
+    """Return when each object of a review, by its key, was graded or had a grade taken back."""
+    events = "SELECT object, time FROM events WHERE showing = ? AND field = 'grade' ORDER BY rowid"
+    times = defaultdict(list)
+    with closing(ReviewFile(path, copy=True)) as file:
+        for key, time in file.db.execute(events, (ORDINARY,)):
+            times[key].append(time)
+    return dict(times)
 
 
 def truth_of(review: Review) -> Truth | None:
@@ -61,3 +123,43 @@ def truth_of(review: Review) -> Truth | None:
 
         return Truth.of(MockCutouts.load(Path(review.source.path)).truth(), ids)
     return Truth.of(attached, ids) if attached is not None and attached.find("label") else None
+
+
+def _graded(file: ReviewFile) -> Table:
+    final = final_grades(file)
+    objects = "SELECT key, id, displaced, stamp, fingerprint, ra, dec FROM objects ORDER BY key"
+    rows = [row for row in file.db.execute(objects) if row[0] in final]
+    keys, ids, displaced, stamps, fingerprints, ra, dec = np.array(rows, object).reshape(-1, 7).T
+    for row in np.flatnonzero(displaced).tolist():
+        ids[row] = exported_id(ids[row], keys[row], displaced=True)
+    columns = {
+        "id": ids,
+        "grade": np.array([final[key] for key in keys], float),
+        "fingerprint": fingerprints,
+        "key": keys.astype(np.int64),
+        "stamp": stamps,
+        "ra": ra.astype(float),
+        "dec": dec.astype(float),
+    }
+    about = {"grader": file.get("grader", file.path.stem), "uid": file.get("uid", "")}
+    return Table(columns, str(file.path), meta=about)
+
+
+def _with_listed_positions(
+    table: Table, source: Source, cutouts: Cutouts, places: Indices
+) -> Table:
+    """Give objects with no position of their own that of the attached table."""
+    with suppress(LensfindError):
+        listed = source.catalogue if np.isnan(table.columns["ra"]).any() else None
+        if (
+            listed
+            and has_positions(listed)
+            and (rows := source.catalogue_rows(cutouts)) is not None
+        ):
+            rows, columns = np.where(places >= 0, rows[places], -1), dict(table.columns)
+            for name, axis in zip(("ra", "dec"), positions_deg(listed), strict=True):
+                columns[name] = np.where(
+                    np.isnan(columns[name]), at_rows(axis, rows), columns[name]
+                )
+            return replace(table, columns=columns)
+    return table

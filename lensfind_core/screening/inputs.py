@@ -21,6 +21,7 @@ from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.roles import plain
+from lensfind_core.tables.spelling import DoubtfulIdsError
 from lensfind_core.tables.table import Table, blank_at, text_column
 
 PLAIN_LABELS = ("label", "labels", "class", "target")
@@ -74,6 +75,8 @@ class Input:
         for ids, owners in ways[table.find("id") == table.find("object") :]:
             try:
                 matches.append(match_rows(ids, table, using=named)[owners])
+            except DoubtfulIdsError:
+                raise
             except LensfindError as error:
                 failure = failure or error
         if failure and not matches:

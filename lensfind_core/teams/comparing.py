@@ -5,16 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from lensfind_core.batches import Work
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, consensus, rankings_in
 from lensfind_core.review import marks
+from lensfind_core.review.inputs import ReviewReader, stored_grades
 from lensfind_core.review.review import Review
 from lensfind_core.scores.file import ScoreFile
 from lensfind_core.tables.reading import read_table
-from lensfind_core.tables.table import distinct
+from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
-from lensfind_core.teams.votes import holds_votes, read_team
+from lensfind_core.teams.pooling import Pool, read_inputs
+from lensfind_core.teams.votes import VoteOptions, holds_votes
 
 EYE, MAX_GRADERS = "Eye", 12
 
@@ -23,7 +28,7 @@ EYE, MAX_GRADERS = "Eye", 12
 class Contest:
     """The rankings of a review. `of` copies what it needs, so that another thread can go on."""
 
-    ids: Sequence[str]
+    cutouts: Cutouts
     path: Path
     scores_path: Path
     other_models: dict[str, str]
@@ -45,11 +50,14 @@ class Contest:
                 review.trained_on.copy(),
             ),
         ]
-        return cls(
-            review.cutouts.ids, review.path, review.scores_path, names, settings.rankings, own
-        )
+        return cls(review.cutouts, review.path, review.scores_path, names, settings.rankings, own)
 
-    def read_others(self) -> None:
+    @property
+    def ids(self) -> Sequence[str]:
+        """The objects that the rankings follow."""
+        return self.cutouts.ids
+
+    def read_others(self) -> Work[None]:
         """Add the earlier finders, and the files. One that cannot be read becomes a note."""
         for key, name in self.other_models.items() if self.scores_path.exists() else ():
             with ScoreFile(self.scores_path, self.ids) as file:
@@ -65,11 +73,7 @@ class Contest:
             except LensfindError as error:
                 self.notes.append(str(error))
         if graded:
-            try:
-                self._add_team(graded)
-            except LensfindError:  # one bad file must not sink the rest
-                if usable := [path for path in graded if self._fits(path)]:
-                    self._add_team(usable)
+            yield from self._add_team(graded)
         kept = [ranking for ranking in self.rankings if ranking.count]
         self.rankings = [
             replace(r, name=n) for r, n in zip(kept, distinct([r.name for r in kept]), strict=True)
@@ -85,25 +89,41 @@ class Contest:
             self.ids, replace(grader, name="this review") if grader.name == EYE else grader
         )
 
-    def _fits(self, path: Path) -> bool:
+    def _add_team(self, paths: list[Path]) -> Work[None]:
+        reader, own = ReviewReader(self.cutouts), stored_grades(self.path)
+        tables = [own]
+        for path in paths:
+            try:
+                tables += yield from read_inputs([path], reader, VoteOptions())
+            except LensfindError as error:
+                self.notes.append(str(error))
         try:
-            Team(read_team([self.path, path])[0])
-        except LensfindError as error:
-            self.notes.append(str(error))
-            return False
-        return True
-
-    def _add_team(self, paths: list[Path]) -> None:
-        votes, notes = read_team([self.path, *paths])
-        self.team, count = Team(votes, self.ids), len(self.ids)
+            pool = Pool(tables, Roster(self.ids))
+        except LensfindError:  # one bad file must not sink the rest
+            pool = self._pool_what_fits(tables)
+        self.notes += pool.notes
+        if sum(len(one.ids) for one in pool.votes) == len(own):
+            return
+        self.team, count = Team(pool.votes, self.ids), len(self.ids)
         everyone = [
             Ranking.of_grades(one.grader, self.team.grades_of(at)[:count])
             for at, one in enumerate(self.team.votes[:MAX_GRADERS])
         ]
-        self.rankings += everyone[bool(votes[0].ids) :]  # the review's own are there already
+        listed = len(self.team.votes[0].ids) == len(own)  # the review's own are there already
+        self.rankings += everyone[listed:]
         if consensus(everyone):
             self.rankings.append(Ranking.of_grades("Consensus", self.team.means[:count]))
-        self.notes += notes
+
+    def _pool_what_fits(self, tables: list[Table]) -> Pool:
+        own, *others = tables
+        fitting, pool = [own], Pool([own], Roster(self.ids))
+        for table in others:
+            try:
+                pool = Pool([*fitting, table], Roster(self.ids))
+                fitting.append(table)
+            except LensfindError as error:
+                self.notes.append(str(error))
+        return pool
 
 
 def usable_together(truth: Truth, rankings: Sequence[Ranking]) -> list[Ranking]:

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Indices
-from lensfind_core.cutouts.fingerprints import same_object
+from lensfind_core.arrays import Floats, Indices
+from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Gallery, Tally
 from lensfind_core.tables.table import Table, text_column
@@ -19,7 +19,10 @@ MAX_LISTED = 30  # the busiest graders, who get a column and are compared in pai
 class Team:
     """All the votes, one to a row. An object that a grader did not see has no row of theirs."""
 
-    def __init__(self, votes: Sequence[Votes], ids: Sequence[str] = ()) -> None:
+    def __init__(
+        self, votes: Sequence[Votes], ids: Sequence[str] = (), roster: Roster | None = None
+    ) -> None:
+        self._roster = roster
         self.votes = [one for one in votes if one.ids]
         if not self.votes:
             raise LensfindError("None of the inputs has a grade yet; grade some pages first.")
@@ -29,7 +32,6 @@ class Team:
             for one in self.votes
         ]
         self.ids = list(places)
-        self._check_pixels()
         self.objects = np.concatenate(self._places)
         self.graders = np.repeat(np.arange(len(self.votes)), [len(one.ids) for one in self.votes])
         self.grades = np.concatenate([one.grades for one in self.votes])
@@ -54,7 +56,7 @@ class Team:
         return rows[np.argsort(-self.scatter[rows], kind="stable")]
 
     def table(self) -> Table:
-        """Return ``id, mean_grade, scatter, graders, corrected_mean, disputed``, and the grades."""
+        """Return ``id, mean_grade, scatter, graders, corrected_mean, disputed``, the grades, and any positions."""
         columns = {
             "id": text_column(self.ids),
             "mean_grade": self.means,
@@ -67,7 +69,8 @@ class Team:
         }
         for at in self._listed() if len(self.votes) <= MAX_LISTED else ():
             columns[f"grade_{self.votes[at].grader}"] = self.grades_of(at)
-        return Table(columns, "the team")
+        positions = self._roster.positions_deg(self.ids) if self._roster else {}
+        return Table(columns | positions, "the team", dict.fromkeys(positions, "deg"))
 
     def grades_of(self, grader: int) -> Floats:
         """Return one grader's grade for each object, NaN where unseen."""
@@ -129,19 +132,6 @@ class Team:
         return np.where(
             overlap, offsets - (offsets[overlap > 0].mean() if overlap.any() else 0), np.nan
         )
-
-    def _check_pixels(self) -> None:
-        prints: AnyArray = np.full(len(self.ids), b"", object)
-        for one, places in zip(self.votes, self._places, strict=True):
-            if one.fingerprints is not None:
-                known = prints[places]
-                for at in np.flatnonzero((known != one.fingerprints) & (known != b"")).tolist():
-                    if not same_object(known[at], one.fingerprints[at]):
-                        raise LensfindError(
-                            f"{one.grader} saw other pixels under the ID {one.ids[at]!r} than an earlier "
-                            "grader; merge only reviews of the same data."
-                        )
-                prints[places] = one.fingerprints
 
 
 def kappa(one: Floats, other: Floats) -> float:

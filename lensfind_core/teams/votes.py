@@ -1,25 +1,24 @@
-"""Graders' votes, from reviews, tables and other tools' files."""
+"""Graders' votes, from tables and other tools' files."""
 
-import hashlib
-import json
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats
+from lensfind_core.arrays import Floats
 from lensfind_core.cutouts.naming import read_names, split_suffix
+from lensfind_core.cutouts.roster import positions_in
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.review.file import is_review
-from lensfind_core.review.inputs import stored_grades
 from lensfind_core.review.marks import GRADE_NAMES
 from lensfind_core.tables import meanings
+from lensfind_core.tables.matching import ids_in
 from lensfind_core.tables.reading import read_table
-from lensfind_core.tables.roles import ROLES, plain
-from lensfind_core.tables.table import Table, distinct
+from lensfind_core.tables.roles import plain
+from lensfind_core.tables.table import Table, joined, text_column
+from lensfind_core.teams.zooniverse import classifications
 
 # Answers in words, as `plain` spells them. None is no answer.
 ANSWERS: dict[str, float | None] = {
@@ -50,7 +49,6 @@ class Votes:
     grader: str
     ids: list[str]
     grades: Floats
-    fingerprints: AnyArray | None = None
 
     @classmethod
     def of(cls, grader: str, grades: Mapping[str, float | None]) -> "Votes":
@@ -63,49 +61,26 @@ class Votes:
         return cls(grader, list(given), np.array(list(given.values()), float))
 
 
-def read_team(
-    paths: Sequence[Path], answers: Answers | None = None, columns: Mapping[str, str] | None = None
-) -> tuple[list[Votes], list[str]]:
-    """Return everyone's votes, and notes. A copy or an export of another input counts once."""
-    sources: dict[str, tuple[int, Path, list[Votes]]] = {}
-    notes = []
-    for path in paths:
-        if is_review(path):
-            table = stored_grades(path)
-            identity, age = table.meta["uid"], int(table.meta["events"])
-            votes = [
-                Votes(
-                    table.meta["grader"],
-                    table.columns["id"].tolist(),
-                    table.numbers("grade"),
-                    table.columns["fingerprint"],
-                )
-            ]
-        else:
-            votes, age = _read_file(path, answers or {}, columns), 0
-            identity = hashlib.sha256(path.read_bytes()).hexdigest()
-        if identity in sources:
-            notes.append(
-                f"{path} and {sources[identity][1]} are copies of one file, which counts once."
+@dataclass(frozen=True, kw_only=True)
+class VoteOptions:
+    """What the user has said about files of votes."""
+
+    answers: Answers = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    workflow: str = ""  # of a Zooniverse export: its number or its name
+
+
+def answers_in(pairs: Iterable[str]) -> Answers:
+    """Return the grades of answers that are given as ``Maybe=2``."""
+    answers = {}
+    for pair in pairs:
+        text, _, grade = pair.rpartition("=")
+        if not text or grade not in list("01234"):
+            raise LensfindError(
+                "An --answer gives a grade from 0 to 4; write it like --answer 'Maybe=2'."
             )
-        if identity not in sources or age > sources[identity][0]:
-            sources[identity] = age, path, votes
-    team: list[Votes] = []
-    by_name: dict[str, list[Votes]] = defaultdict(list)
-    for _, path, votes in sources.values():
-        for one in votes:
-            if any(_same(one, other) for other in by_name[one.grader]):
-                notes.append(f"{path} repeats the grades of {one.grader}, which count once.")
-                continue
-            team.append(one)
-            by_name[one.grader].append(one)
-    notes += [
-        f"{len(alike)} inputs are by {name}; each counts as a grader."
-        for name, alike in by_name.items()
-        if alike[1:]
-    ]
-    names = distinct([one.grader for one in team])
-    return [replace(one, grader=name) for one, name in zip(team, names, strict=True)], notes
+        answers[text] = float(grade)
+    return answers
 
 
 def holds_votes(path: Path) -> bool:
@@ -116,7 +91,11 @@ def holds_votes(path: Path) -> bool:
     return bool(table.find("grade") or table.named("classification") or table.named("annotations"))
 
 
-def _read_file(path: Path, answers: Answers, columns: Mapping[str, str] | None) -> list[Votes]:
+def read_votes(path: Path, options: VoteOptions) -> Table:
+    """Return ``id`` and ``grade`` of a file that is no review, with any ``grader``, ``ra`` and ``dec``.
+
+    Its meta has a key for each role of ``--column``, and for the workflow, that it had use for.
+    """
     if logged := _bigeye_log(path):
         ids = _object_ids(name for name, _ in logged)
         keys = {
@@ -124,41 +103,77 @@ def _read_file(path: Path, answers: Answers, columns: Mapping[str, str] | None) 
             for name, (_, key) in zip(ids, logged, strict=True)
             if key in "01234" and len(key) == 1
         }
-        return [Votes.of(path.stem, keys)]
-    table = read_table(path, columns)
+        return _votes(str(path), list(keys), list(keys.values()))
+    table = read_table(path, options.columns)
     if {"user_name", "annotations", "subject_data"} <= set(table.columns):
-        return _zooniverse(table, answers)
+        return _zooniverse(table, options)
+    return votes_in(table.with_choices_it_has(), options.answers)
+
+
+def votes_in(table: Table, answers: Answers) -> Table:
+    """Return the votes of a table, as `read_votes` does."""
     if not table.find("grade") and (column := table.named("classification")):
         said = [cell.removesuffix(".0") for cell in table.text(column)]
         usual = MOSAIC if set(said) <= set(MOSAIC) else {}
         grades = [_grade(answer, {**usual, **answers}, table) for answer in said]
         ids = _object_ids(table.text(table.named("file_name") or table.require("id")))
-        return [Votes.of(path.stem, dict(zip(ids, grades, strict=True)))]
-    ids, values = _object_ids(table.text(table.require("id"))), _numbers(table, answers)
-    who = table.named("grader")
-    graded: dict[str, dict[str, float]] = defaultdict(dict)
-    for grader, name, value in zip(
-        table.text(who) if who else [""] * len(ids), ids, values.tolist(), strict=True
-    ):
-        if value == value and graded[grader or path.stem].setdefault(name, value) != value and name:
-            raise LensfindError(
-                f"{path} gives {name!r} two grades; keep one, or add a grader column."
-            )
-    return [Votes.of(grader, grades) for grader, grades in graded.items()]
+        last = list(dict(zip(ids, range(len(ids)), strict=True)).values())
+        votes = _with_positions(_votes(table.name, ids, grades), table).take(
+            np.array(last, np.intp)
+        )
+    elif _is_merged(table):
+        ids = ids_in(table)
+        votes = joined(
+            [
+                _with_positions(
+                    _votes(table.name, ids, table.numbers(column), [name] * len(ids)), table
+                )
+                for column in table.columns
+                if (name := column.removeprefix("grade_")) != column
+            ]
+        )
+    else:
+        who = table.named("grader")
+        graders = table.text(who) if who else None
+        votes = _votes(table.name, _object_ids(ids_in(table)), _numbers(table, answers), graders)
+        votes = _with_positions(votes, table)
+    return replace(votes, meta=dict.fromkeys(table.chosen, "used"))
+
+
+def with_grades_as_numbers(table: Table, answers: Answers) -> Table:
+    """Return a table with numbers for any grades in letters or words."""
+    column = table.find("grade")
+    if column is None or table.typed(column).dtype != object:
+        return table
+    cells = table.text(column)
+    words = {cell: _grade(cell, answers, table) for cell in set(cells)}
+    grades = np.array([words[cell] for cell in cells], float)
+    return replace(table, columns={**table.columns, column: grades})
+
+
+def _votes(
+    name: str,
+    ids: list[str],
+    grades: Sequence[float | None] | Floats,
+    graders: list[str] | None = None,
+) -> Table:
+    columns = {"id": text_column(ids), "grade": np.array(grades, float)}
+    return Table(columns | ({"grader": text_column(graders)} if graders else {}), name)
+
+
+def _with_positions(votes: Table, table: Table) -> Table:
+    ra, dec = positions_in(table).T
+    return replace(votes, columns={**votes.columns, "ra": ra, "dec": dec})
+
+
+def _is_merged(table: Table) -> bool:
+    """Tell whether a table is the output of a merge that lists each grader's grades."""
+    listed = any(name.startswith("grade_") for name in table.columns)
+    return listed and "graders" in table.columns and table.find("grade") == "mean_grade"
 
 
 def _numbers(table: Table, answers: Answers) -> Floats:
-    column = table.require("grade")
-    if table.typed(column).dtype == object:
-        words = {cell: _grade(cell, answers, table) for cell in set(table.text(column))}
-        table = replace(
-            table,
-            columns={
-                **table.columns,
-                column: np.array([words[c] for c in table.text(column)], float),
-            },
-        )
-    values = meanings.grades(table)
+    values = meanings.grades(with_grades_as_numbers(table, answers))
     if (wrong := np.flatnonzero((values < 0) | (values > 4))).size:
         raise LensfindError(
             f"Row {wrong[0] + 1} of {table.name} has the grade {values[wrong[0]]:g}; a grade is from 0 to 4, or blank."
@@ -193,28 +208,16 @@ def _bigeye_log(path: Path) -> list[tuple[str, str]]:
         raise LensfindError(f"Cannot read {path} ({reason(error)}); check the path.") from error
 
 
-def _zooniverse(table: Table, answers: Answers) -> list[Votes]:
+def _zooniverse(table: Table, options: VoteOptions) -> Table:
     """Return each volunteer's last answer to the first question, for each subject."""
-    graded: dict[str, dict[str, float | None]] = defaultdict(dict)
-    cells = zip(
-        *(table.text(name) for name in ("user_name", "annotations", "subject_data")), strict=True
-    )
-    for row, (user, annotations, subject) in enumerate(cells, start=1):
-        try:
-            ((number, about),) = json.loads(subject).items()
-            values = [task.get("value") for task in json.loads(annotations)]
-            fields = {plain(key): str(value) for key, value in about.items()}
-        except (ValueError, AttributeError, TypeError) as error:
-            raise LensfindError(
-                f"Row {row} of {table.name} is no Zooniverse classification; export it again."
-            ) from error
-        answer = next((v for v in values if isinstance(v, str)), None)
-        answer = answer or next(
-            (v[0] for v in values if isinstance(v, list) and v and isinstance(v[0], str)), ""
-        )
-        name = next((fields[key] for key in ROLES["id"] if key in fields), number)
-        graded[user][_object_ids([name])[0]] = _grade(answer, answers, table)
-    return [Votes.of(user, grades) for user, grades in graded.items()]
+    said = classifications(table, options.workflow)
+    ids = _object_ids(said.text("id"))
+    answers, graders = said.text("answer"), said.text("grader")
+    words = {answer: _grade(answer, options.answers, table) for answer in set(answers)}
+    grades = [words[answer] for answer in answers]
+    last = dict(zip(zip(graders, ids, strict=True), range(len(ids)), strict=True))
+    votes = _with_positions(_votes(table.name, ids, grades, graders), said)
+    return replace(votes.take(np.array(list(last.values()), np.intp)), meta=said.meta)
 
 
 def _object_ids(names: Iterable[str]) -> list[str]:
@@ -229,14 +232,3 @@ def _object_ids(names: Iterable[str]) -> list[str]:
     ]
     told = read_names(list(dict.fromkeys(stems)))
     return [told[stem][0] or stem if stem in told else stem for stem in stems]
-
-
-def _same(one: Votes, other: Votes) -> bool:
-    """Tell whether one is an export of the other: reviews themselves are told apart by their IDs."""
-    if (one.fingerprints is not None and other.fingerprints is not None) or len(one.ids) != len(
-        other.ids
-    ):
-        return False
-    return dict(zip(one.ids, one.grades, strict=True)) == dict(
-        zip(other.ids, other.grades, strict=True)
-    )

@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 from astropy.table import Table
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
 from lensfind_core.sources import Source
-from tests.making import folder_of, rows_of
+from tests.making import folder_of, galaxy, rows_of
 
 
 @pytest.fixture
@@ -53,3 +54,21 @@ def test_an_input_is_never_overwritten(review, lensfind, name):
     before = (review.parent / name).read_bytes()
     assert "is an input" in lensfind("export", review, "--out", review.parent / name, status=1).err
     assert (review.parent / name).read_bytes() == before
+
+
+def test_known_lenses_may_have_unusual_columns_and_unplaced_objects_are_counted(review, lensfind):
+    (known := review.with_name("known.csv")).write_text("name,east,north\nL1,11,2\n")
+    assert "--column ra=NAME" in lensfind("export", review, "--known", known, status=1).err
+    columns = "--column", "ra=east", "--column", "dec=north"
+    out, err = lensfind("export", review, "--known", known, *columns)
+    assert [row["known_lens"] for row in rows_of(out)] == ["L1", "", "", "", "", ""]
+    assert "1 of 6 objects have no sky position" in err
+    assert "--known" in lensfind("export", review, *columns, status=1).err
+
+
+def test_options_that_can_do_nothing_are_refused(tmp_path, lensfind):
+    np.save(tmp_path / "stack.npy", [[galaxy(0)], [galaxy(1)]])
+    open_review(Source.of(tmp_path / "stack.npy"), review := tmp_path / "r").close()
+    (known := tmp_path / "known.csv").write_text("name,ra,dec\nL1,150,2\n")
+    assert "sky position" in lensfind("export", review, "--known", known, status=1).err
+    assert "score it first" in lensfind("export", review, "--top", 1, status=1).err

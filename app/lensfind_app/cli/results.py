@@ -10,7 +10,6 @@ from typer import Argument, Option
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import deliver, note, run, tabulated
 from lensfind_core import open_cutouts
-from lensfind_core.errors import LensfindError
 from lensfind_core.files import refuse_overwrite
 
 if TYPE_CHECKING:
@@ -34,13 +33,19 @@ def export(
         Path | None, Option(metavar="TABLE", help="Known lenses to cross-match with.")
     ] = None,
     grader: Annotated[str | None, Option(metavar="NAME", help="Whose review of the data.")] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="An unusual column of --known, as ra=X_WORLD."),
+    ] = None,
 ) -> None:
     """Write the catalogue of a review: a row for each object."""
     from lensfind_core.publish.catalogue import Selection, catalogue_of
     from lensfind_core.publish.formats import write_catalogue
     from lensfind_core.review.file import find_review
 
-    selection = Selection(where=where, top=top, known=str(known or ""))
+    selection = Selection(
+        where=where, top=top, known=str(known or ""), known_columns=opt.column_roles(column)
+    )
     table, notes = run(catalogue_of(find_review(review, grader), out, selection))
     for text in notes:
         note(text)
@@ -99,29 +104,12 @@ def evaluate(
 ) -> None:
     """Judge rankings against the truth, on the objects that all of them cover."""
     from lensfind_core.evaluation import figures
-    from lensfind_core.evaluation.comparison import Comparison
-    from lensfind_core.evaluation.rankings import RADIUS, Truth, consensus, rankings_in
-    from lensfind_core.review.inputs import table_or_review
-    from lensfind_core.tables.table import distinct
+    from lensfind_core.evaluation.rankings import RADIUS
+    from lensfind_core.teams.evaluating import compare_files
 
     roles, paths = opt.column_roles(column), [*scores, *(more or ())]
     refuse_overwrite(report, truth, data, *paths)
-    tables = [table_or_review(path, roles) for path in (truth, *paths)]
-    if unknown := [name for name in roles.values() if not any(t.named(name) for t in tables)]:
-        raise LensfindError(f"No table has a column {unknown[0]}; check --column.")
-    known, *ranked = (table.with_choices_it_has() for table in tables)
-    facts = Truth.of(known)
-    rankings = [
-        ranking
-        for table, name in zip(ranked, distinct([path.stem for path in paths]), strict=True)
-        for ranking in rankings_in(table, facts.ids, name)
-    ]
-    rankings += [mean] if with_consensus and (mean := consensus(rankings)) else []
-    for ranking in rankings:
-        note(
-            f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {truth}."
-        )
-    comparison = Comparison(facts, rankings)
+    comparison = run(compare_files(truth, paths, roles, with_consensus=with_consensus))
     note(comparison.summary)
     run(comparison.find_intervals())
     typer.echo(
@@ -134,5 +122,5 @@ def evaluate(
 
         sections = figures.sections(comparison, quantity=against or RADIUS, base_rate=base_rate)
         cutouts = open_cutouts(data) if data else None
-        run(write_report(report, comparison.summary, sections, facts.ids, cutouts))
+        run(write_report(report, comparison.summary, sections, comparison.truth.ids, cutouts))
         note(f"Wrote {report}.")

@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import check_out, deliver, note, run, tabulated
-from lensfind_core.errors import LensfindError
 
 if TYPE_CHECKING:
     from lensfind_core.sources import Source
@@ -59,23 +58,21 @@ def merge(
     answer: Annotated[
         list[str] | None, Option(metavar="TEXT=GRADE", help="The grade of an answer in words.")
     ] = None,
+    workflow: Annotated[
+        str, Option(metavar="NAME", help="Of a Zooniverse export with several; or its number.")
+    ] = "",
     column: opt.Columns = None,
 ) -> None:
     """Merge several people's grades into a mean for each object."""
-    from lensfind_core.teams.merging import Team
-    from lensfind_core.teams.votes import read_team
+    from lensfind_core.teams.pooling import read_team
+    from lensfind_core.teams.votes import VoteOptions, answers_in
 
     check_out(out, *inputs)
     check_out(disputed, *inputs)
-    answers = {}
-    for text, _, grade in (pair.rpartition("=") for pair in answer or ()):
-        if not text or grade not in list("01234"):
-            raise LensfindError(
-                "An --answer gives a grade from 0 to 4; write it like --answer 'Maybe=2'."
-            )
-        answers[text] = float(grade)
-    votes, notes = read_team(inputs, answers, opt.column_roles(column))
-    team = Team(votes)
+    options = VoteOptions(
+        answers=answers_in(answer or ()), columns=opt.column_roles(column), workflow=workflow
+    )
+    team, notes = run(read_team(inputs, options))
     offsets, agreement, queue = team.exhibits()
     note("\n\n".join([*notes, *(tabulated(tally) for tally in (offsets, agreement) if tally.rows)]))
     note(f"\n{len(queue.objects):,} of {len(team.ids):,} objects are disputed.")

@@ -121,7 +121,7 @@ class CompareWorkspace(QWidget):
 
         def work() -> Work[object]:
             yield Progress("Reading")
-            contest.read_others()
+            yield from contest.read_others()
             return contest.reference(session.truth)
 
         self._start(work(), partial(self._list, contest))

@@ -1,0 +1,213 @@
+"""When two inputs are by one grader, and two rows are one vote."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.arrays import Flags, Indices
+from lensfind_core.batches import Progress, Work
+from lensfind_core.cutouts.roster import Roster
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.file import is_review
+from lensfind_core.review.inputs import ReviewReader, grading_times
+from lensfind_core.tables.spelling import unpadded, without_floats
+from lensfind_core.tables.table import Table, distinct
+from lensfind_core.teams.merging import Team
+from lensfind_core.teams.votes import VoteOptions, Votes, read_votes
+
+
+def read_team(paths: Sequence[Path], options: VoteOptions) -> Work[tuple[Team, list[str]]]:
+    """Return the team that some files make, and notes on how they were read."""
+    tables = yield from read_inputs(paths, ReviewReader(), options)
+    used = {option for table in tables for option in table.meta}
+    if unused := [name for role, name in options.columns.items() if role not in used]:
+        raise LensfindError(f"No table has a column {unused[0]}; check --column.")
+    if options.workflow and "workflow" not in used:
+        raise LensfindError("No input is a Zooniverse export; leave out --workflow.")
+    pool = Pool(tables, roster := Roster())
+    return Team(pool.votes, roster=roster), pool.notes
+
+
+def read_inputs(
+    paths: Sequence[Path], reader: ReviewReader, options: VoteOptions
+) -> Work[list[Table]]:
+    """Return the votes in each file, as a table."""
+    tables = []
+    for done, path in enumerate(paths):
+        yield Progress("Reading grades", done, len(paths))
+        tables.append(
+            (yield from reader.read(path)) if is_review(path) else read_votes(path, options)
+        )
+    return tables
+
+
+def holds_review(table: Table) -> bool:
+    """Tell a table of a review's own grades from any other."""
+    return "uid" in table.meta
+
+
+def same_grader(name: str) -> str:
+    """Return what all spellings of a name share, whatever their case, spaces or leading zeros."""
+    words = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return unpadded(without_floats([words]))[0] if words[:1].isdigit() else words
+
+
+@dataclass(eq=False)
+class _Grader:
+    """The votes of one grader in one input, and in those that have joined it."""
+
+    name: str
+    source: str
+    order: int  # of the input
+    grades: dict[int, float]  # by place in the roster
+    named: bool = True  # by the input itself, and not by its file's name
+    reviews: dict[str, str] = field(default_factory=dict)  # the name in each, by its uid
+
+    def shared(self, other: "_Grader") -> set[int]:
+        return self.grades.keys() & other.grades.keys()
+
+    def disputes(self, other: "_Grader") -> list[int]:
+        return sorted(at for at in self.shared(other) if self.grades[at] != other.grades[at])
+
+    def may_be(self, other: "_Grader") -> bool:
+        """Tell whether two of one name are one person."""
+        if self.reviews and other.reviews:  # people may share a login, but not one review
+            copies = self.reviews.keys() & other.reviews.keys()
+            return bool(copies) or set(self.reviews.values()).isdisjoint(other.reviews.values())
+        if self.named and other.named:
+            return True
+        # Anyone may call a file grades.csv, so that name counts only where votes are repeated.
+        fewer = min(len(self.grades), len(other.grades))
+        return len(self.shared(other)) == fewer and not self.disputes(other)
+
+
+class Pool:
+    """The votes of several inputs. A grader has one vote on an object, however often it is given."""
+
+    def __init__(self, tables: Sequence[Table], roster: Roster) -> None:
+        self._roster = roster
+        self._namesakes: dict[str, list[_Grader]] = defaultdict(list)
+        self.notes: list[str] = []
+        current = self._without_copies(tables)
+        for order in sorted(current, key=lambda at: not holds_review(current[at])):
+            for grader in self._graders_in(current[order], order):
+                self._add(grader)
+        graders = sorted(
+            (grader for alike in self._namesakes.values() for grader in alike),
+            key=lambda grader: grader.order,
+        )
+        self.votes = [
+            Votes(name, [roster.ids[at] for at in one.grades], np.array([*one.grades.values()]))
+            for name, one in zip(distinct([one.name for one in graders]), graders, strict=True)
+        ]
+        self.notes += [
+            f"{len(alike)} inputs are by {alike[0].name}; each counts as a grader."
+            for alike in self._namesakes.values()
+            if len(alike) > 1
+        ]
+        self.notes = list(dict.fromkeys([*roster.notes, *self.notes]))
+
+    def _without_copies(self, tables: Sequence[Table]) -> dict[int, Table]:
+        """Return the inputs by their order, less copies, and grades that a copy has since changed."""
+        families: dict[str, list[int]] = defaultdict(list)
+        for order, table in enumerate(tables):
+            uid = table.meta["uid"] or table.name if holds_review(table) else _digest(table)
+            families[uid].append(order)
+        current = {}
+        for first, *copies in families.values():
+            current[first] = tables[first]
+            self.notes += [
+                f"{tables[copy].name} and {tables[first].name} are copies of one file, whose "
+                "grades count once."
+                for copy in copies
+            ]
+            if copies and holds_review(tables[first]):
+                family = [first, *copies]
+                histories = [grading_times(Path(tables[at].name)) for at in family]
+                for at, history in zip(family, histories, strict=True):
+                    current[at] = tables[at].take(_still_stand(tables[at], history, histories))
+        return dict(sorted(current.items()))
+
+    def _graders_in(self, table: Table, order: int) -> Iterator[_Grader]:
+        grades = table.columns["grade"]
+        if holds_review(table):
+            name, places = table.meta["grader"], self._roster.add_review(table)
+            given = dict(zip(places.tolist(), grades.tolist(), strict=True))
+            yield _Grader(name, table.name, order, given, reviews={table.meta["uid"]: name})
+            return
+        places = self._roster.add_table(table)
+        voted = np.flatnonzero((places >= 0) & ~np.isnan(grades))
+        for name, rows in _rows_by_grader(table, voted).items():
+            objects, values = places[rows].tolist(), grades[rows].tolist()
+            given = dict(zip(objects, values, strict=True))
+            for at, grade in zip(objects, values, strict=True) if len(given) < len(rows) else ():
+                if given[at] != grade:
+                    raise LensfindError(
+                        f"{table.name} gives {self._roster.ids[at]!r} two grades{f' by {name}' * bool(name)}; "
+                        "keep one, or tell them apart in a grader column."
+                    )
+            yield _Grader(name or Path(table.name).stem, table.name, order, given, bool(name))
+
+    def _add(self, new: _Grader) -> None:
+        namesakes = self._namesakes[same_grader(new.name)]
+        known = min(
+            filter(new.may_be, namesakes),
+            key=lambda old: (
+                old.reviews.keys().isdisjoint(new.reviews),
+                bool(old.disputes(new)),
+                -len(old.shared(new)),
+            ),
+            default=None,
+        )
+        if known is None:
+            namesakes.append(new)
+            return
+        if disputed := known.disputes(new):
+            at = disputed[0]
+            raise LensfindError(
+                f"{new.name} gave {self._roster.ids[at]!r} the grade {known.grades[at]:g} in "
+                f"{known.source} and {new.grades[at]:g} in {new.source}; leave out the older "
+                "file or, if they are two people's, give each its own grader in a table."
+            )
+        if known.shared(new) and known.reviews.keys().isdisjoint(new.reviews):
+            self.notes.append(f"{new.source} repeats grades of {known.source}, which count once.")
+        known.grades |= new.grades
+        known.reviews |= new.reviews
+        known.named |= new.named
+        known.order = min(known.order, new.order)
+
+
+def _digest(table: Table) -> str:
+    with open(table.name, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _still_stand(
+    review: Table, own: dict[int, list[float]], histories: list[dict[int, list[float]]]
+) -> Flags:
+    """Tell which of a review's grades no copy of it has gone on to change or take back."""
+
+    def stands(key: int) -> bool:
+        times = own[key]
+        later = (other[key] for other in histories if len(other.get(key, ())) > len(times))
+        return not any(longer[: len(times)] == times for longer in later)
+
+    return np.array([stands(key) for key in review.columns["key"].tolist()], bool)
+
+
+def _rows_by_grader(table: Table, rows: Indices) -> dict[str, Indices]:
+    """Return the rows of each grader, under the first spelling of their name."""
+    if "grader" not in table.columns:
+        return {"": rows} if len(rows) else {}
+    names = table.columns["grader"][rows].tolist()
+    spellings: dict[str, str] = {}
+    first = {name: spellings.setdefault(same_grader(name), name) for name in dict.fromkeys(names)}
+    found = defaultdict(list)
+    for name, row in zip(names, rows.tolist(), strict=True):
+        found[first[name]].append(row)
+    return {name: np.array(some) for name, some in found.items()}
