@@ -32,9 +32,10 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] | None 
     last = places_in(row_of, theirs) if repeats else np.arange(len(theirs))  # row with each ID
     unmatched = last == np.arange(len(theirs))
     unmatched[rows[rows >= 0]] = False
-    if repeats or unmatched.any():  # IDs that all name objects are whole, however they look
+    incomplete = unmatched.any() and (rows < 0).any()
+    if repeats or incomplete:  # IDs that give each object its one row are whole, however they look
         spelling.refuse_damaged(theirs, table.name)
-    if unmatched.any() and (rows < 0).any():
+    if incomplete:
         wanting, spare = np.flatnonzero(rows < 0).tolist(), np.flatnonzero(unmatched).tolist()
         pairs = respelt(ids, wanting, theirs, spare, table.name)
         rows[list(pairs)] = list(pairs.values())
@@ -46,9 +47,10 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] | None 
             f"No row of {table.name} matches an object: its IDs look like {_example(theirs)}, "
             f"theirs like {_example(ids)}; name the right column with --column id=NAME."
         )
-    left_over = [theirs[row] for row in np.flatnonzero(unmatched).tolist()]
-    if (whole := spelling.without_floats(left_over)) is not left_over:  # 101.0 beside 101
-        last[unmatched], repeats = places_in(row_of, whole), True
+    if unmatched.any():
+        floats = places_in(row_of, [f"{name}.0" for name in ids])  # 101.0 beside 101
+        twins = (floats >= 0) & unmatched[floats]
+        last[floats[twins]], repeats = rows[twins], repeats or bool(twins.any())
     if repeats:
         _refuse_contradictions(table, theirs, last, rows, using)
     return rows
@@ -67,7 +69,7 @@ def ids_in(table: Table) -> list[str]:
     if column.dtype == object and column.ndim == 1:
         cells: list[str] = column.tolist()
         return cells
-    if column.dtype == np.float32 and (rounded := np.flatnonzero(abs(column) > 2**24)).size:
+    if column.dtype == np.float32 and (rounded := np.flatnonzero(abs(column) >= 2**24)).size:
         raise spelling.digits_lost(f"{column[rounded[0]]:.0f}", table.name)
     return table.text(name)
 
@@ -86,8 +88,8 @@ def respelt(
     where the list that has ``7`` is mainly numbers, none with a leading zero.
     """
     left, right = [ours[at] for at in wanting], [theirs[at] for at in spare]
-    spelling.refuse_rounded(right, left, source)
-    spelling.refuse_rounded(left, right, f"What {source} is matched with")
+    spelling.refuse_rounded(theirs, left, source)
+    spelling.refuse_rounded(ours, right, f"What {source} is matched with")
     left_keys, right_keys = spelling.bare(left), spelling.bare(right)
     if spelling.is_padded(left_keys) and _may_have_lost_zeros(theirs):
         left_keys = spelling.unpadded(left_keys)
