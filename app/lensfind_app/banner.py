@@ -10,26 +10,31 @@ from lensfind_app import controls, theme
 
 
 class Banner(QWidget):
-    """A red strip with one sentence."""
+    """A strip, red at first, with some text and perhaps a remedy."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setPalette(QPalette(QColor(theme.FIELD), QColor("#5a1f26")))
+        self.set_colour("#5a1f26")
         self.setAutoFillBackground(True)
         self.text = theme.label(colour="white", wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._remedy: Callable[[], object] | None = None
-        self.remedy = controls.button("Save elsewhere…", lambda: self._remedy and self._remedy())
+        self.remedy = controls.button("", lambda: self._remedy and self._remedy())
         layout = QHBoxLayout(self)
         layout.addWidget(self.text, 1)
         layout.addWidget(self.remedy)
         layout.addWidget(controls.button("Dismiss", self.hide))
         self.hide()
 
-    def tell(self, text: str, save_elsewhere: Callable[[], object] | None = None) -> None:
-        """Show a problem."""
-        self._remedy = save_elsewhere
-        self.remedy.setVisible(save_elsewhere is not None)
+    def set_colour(self, colour: str) -> None:
+        """Change the background."""
+        self.setPalette(QPalette(QColor(theme.FIELD), QColor(colour)))
+
+    def tell(self, text: str, remedy: Callable[[], object] | None = None, button: str = "") -> None:
+        """Show a problem, with a ``button`` for its ``remedy``."""
+        self._remedy = remedy
+        self.remedy.setText(button)
+        self.remedy.setVisible(remedy is not None)
         self.text.setText(text)
         self.show()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lensfind_core.batches import Progress, Work
+from lensfind_core.cutouts.assumptions import Assumption
 from lensfind_core.cutouts.collection import Cutouts, Sighting
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Drawable, Exhibit
@@ -46,6 +47,7 @@ class ModelInUse(NamedTuple):
     summary: str
     scores_key: str
     stamp: str
+    assumptions: Sequence[Assumption]
 
 
 def load_finder(model: Path | None, cutouts: Cutouts) -> "tuple[Finder, Path, str]":
@@ -74,16 +76,27 @@ def rank(
     source: Source, model: Path | None, keep_in: Path, lesson: Lesson | None = None
 ) -> Work[None]:
     """Score the data for a review; with a ``lesson``, train the model first."""
+    from lensfind_core.finder.assumptions import check_assumptions
     from lensfind_core.finder.scoring import score
 
     if lesson and model:
         yield from train_to_file(source, lesson, model)
     cutouts = source.open()
     finder, path, summary = load_finder(model, cutouts)
-    finder.check_fits(cutouts)
+    assumed = check_assumptions(cutouts, finder)
     key = source.key_for(finder.id)
-    yield Progress("Scoring", batch=ModelInUse(str(path), summary, key, file_stamp(path)))
+    yield Progress("Scoring", batch=ModelInUse(str(path), summary, key, file_stamp(path), assumed))
     yield from score(finder, cutouts, keep_in=keep_in, key=key, keep_features=True)
+
+
+def assumptions_of(source: Source, model: Path) -> Work[list[Assumption]]:
+    """Return what a model's scores for the data rest on."""
+    from lensfind_core.finder.assumptions import check_assumptions
+
+    yield Progress("Opening")
+    cutouts = source.open()
+    finder, _, _ = load_finder(model, cutouts)
+    return check_assumptions(cutouts, finder)
 
 
 def diagnose(source: Source, lesson: Lesson, name: str) -> Work[list[Exhibit]]:
@@ -175,10 +188,15 @@ def changes_on_disk(review: Path) -> Work[list[Sighting]]:
 
 
 def _material(source: Source, lesson: Lesson) -> "Work[Material]":
+    from lensfind_core.finder.assumptions import check_training_assumptions
     from lensfind_core.finder.material import Material, mocks_like, painted_on
 
     yield Progress("Opening")
     cutouts = source.open()
+    for assumption in check_training_assumptions(
+        cutouts, lesson.method, labelled=lesson.labels is not None
+    ):
+        yield Progress("Opening", batch=str(assumption))
     if lesson.mocks:
         return mocks_like(cutouts, lesson.mocks, lesson.method.seed)
     if lesson.labels is None:

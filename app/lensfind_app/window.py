@@ -1,12 +1,13 @@
 """The main window: it opens and closes reviews, and tells the user what went wrong."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
@@ -16,11 +17,14 @@ from lensfind_app.assign_bands import AssignBands
 from lensfind_app.banner import Banner
 from lensfind_app.demo import demo_source
 from lensfind_app.desk import Desk
+from lensfind_app.finder.notice import DescribeData, Notice
 from lensfind_app.keys import KeysDialog
 from lensfind_app.mishaps import MishapDialog
 from lensfind_app.session import Session
 from lensfind_app.start import StartPage
+from lensfind_core.cutouts.assumptions import Assumption, ContradictedError, Remedy
 from lensfind_core.cutouts.regrouping import AmbiguousError
+from lensfind_core.display.views import BAND_VIEW
 from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.review.copying import save_copy
 from lensfind_core.review.file import SCHEMA, ReviewFile, default_path, is_review
@@ -38,12 +42,14 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(path_of("icon.svg"))))
         self.setAcceptDrops(True)
         self.banner = Banner()
+        self.notice = Notice(lambda remedy: self.attempt(lambda: self.settle(remedy)))
         self.page = QWidget()
         self.setCentralWidget(QWidget())
         self._layout = QVBoxLayout(self.centralWidget())
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(0)
         self._layout.addWidget(self.banner)
+        self._layout.addWidget(self.notice)
         self._layout.addWidget(self.page, 1)
         self._actions = commands.install(self)
         if screen := self.screen():
@@ -70,9 +76,8 @@ class Window(QMainWindow):
 
     def open(self, source: Source, review: Path | None = None, grader: str | None = None) -> None:
         """Open data, or the review at its path. If that fails, what is open stays open."""
-        given: Source | None = source
-        if is_review(Path(source.path)):
-            given, review = None, Path(source.path)
+        if review is None and is_review(Path(source.path)):
+            review = Path(source.path)
         if (
             self.session
             and self.session.review.path.resolve()
@@ -80,7 +85,7 @@ class Window(QMainWindow):
         ):
             return
         try:
-            opened = open_review(given, review, grader=grader)
+            opened = open_review(source, review, grader=grader)
         except AmbiguousError as found:
 
             def choose(bands: list[str]) -> None:
@@ -94,7 +99,9 @@ class Window(QMainWindow):
                 folder := dialogs.ask_folder(self, "Where is this review's data?")
             ):
                 raise
-            opened = open_review(Source.of(folder), review, grader=grader)
+            opened = open_review(
+                replace(source, path=Source.of(folder).path), review, grader=grader
+            )
         self._show_review(opened)
 
     def open_path(self, path: Path) -> None:
@@ -123,13 +130,23 @@ class Window(QMainWindow):
     def attach(self, table: Path) -> None:
         """Open the review again with a table; if it does not fit, without."""
         assert self.session is not None
-        path, data = self.session.review.path, self.session.review.source.path
-        self.close_review()
-        try:
-            self._show_review(open_review(Source.of(data, table=table), path))
-        except LensfindError:
-            self._show_review(open_review(path=path))
-            raise
+        self._reopen(Source.of(self.session.review.source.path, table=table))
+
+    def settle(self, remedy: Remedy = Remedy.NAME_BANDS) -> None:
+        """Lead to the place where an assumption of the ranking is settled."""
+        assert self.desk is not None
+        if remedy == Remedy.TRAIN:
+            self.desk.show_workspace("Finder")
+            return
+        review = self.desk.session.review
+        dialog = DescribeData(
+            self,
+            review.source,
+            review.cutouts.example(),
+            lambda said: self.attempt(lambda: self._describe(said)),
+        )
+        (dialog.scale if remedy == Remedy.PIXEL_SCALE else dialog.bands).setFocus()
+        dialog.open()
 
     def save_elsewhere(self, path: Path | None = None) -> None:
         """Copy a review, by default the open one, and go on in the copy."""
@@ -166,10 +183,16 @@ class Window(QMainWindow):
         """Show an error. Grading goes on."""
         if not isinstance(error, LensfindError):
             self.mishap.tell(error)
+        elif isinstance(error, ContradictedError):
+            self._tell_assumed(error.assumptions)
         elif (
             isinstance(error, UnwritableError) and (path := error.path) and self._holds_grades(path)
         ):
-            self.banner.tell(str(error), lambda: self.attempt(lambda: self.save_elsewhere(path)))
+            self.banner.tell(
+                str(error),
+                lambda: self.attempt(lambda: self.save_elsewhere(path)),
+                "Save elsewhere…",
+            )
         else:
             self.banner.tell(str(error))
 
@@ -192,9 +215,34 @@ class Window(QMainWindow):
     def _holds_grades(self, path: Path) -> bool:
         return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
 
+    def _tell_assumed(self, assumptions: Sequence[Assumption]) -> None:
+        if self.session:
+            ranked = bool(np.isfinite(self.session.review.scores).any())
+            self.notice.tell_of(assumptions, ranked=ranked)
+
+    def _describe(self, said: Source) -> None:
+        assert self.session is not None
+        if self.session.settings.view.startswith(BAND_VIEW):  # that band may get another name
+            self.session.show_view("bigeye")
+        self._reopen(said)
+        if not self.session.ranker.busy:
+            self.session.ranker.score()
+
+    def _reopen(self, said: Source) -> None:
+        """Open the review again with what is ``said`` of its data; if that fails, as it was."""
+        assert self.session is not None
+        path = self.session.review.path
+        self.close_review()
+        try:
+            self._show_review(open_review(said, path))
+        except LensfindError:
+            self._show_review(open_review(path=path))
+            raise
+
     def _show_review(self, review: Review) -> None:
         session = Session(review)
         session.jobs.failed.connect(self.report)
+        session.ranker.assumed.connect(self._tell_assumed)
         desk = Desk(session)
         commands.attach(self._actions, desk)
         self._show_page(desk)
@@ -222,6 +270,7 @@ class Window(QMainWindow):
         page.show()
         page.setFocus()
         self.banner.hide()
+        self.notice.hide()
         self.setWindowTitle("lensfind")
         commands.enable(self._actions, self.desk)
 

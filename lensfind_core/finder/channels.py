@@ -14,6 +14,7 @@ from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
+from lensfind_core.cutouts.sample import middle
 from lensfind_core.errors import UnreadableError
 from lensfind_core.finder.features import Features
 from lensfind_core.finder.shipped import FAMILIES
@@ -77,7 +78,7 @@ class ChannelFeatures(Features):
         if problem := self.misfit(cutout):
             raise UnreadableError(f"does not fit the model: {problem}")
         step_pix, pixels = self._step_pix(cutout), cutout.pixels
-        pixels = _middle(pixels, round((RADII[-1] + MAX_SHIFT) * step_pix))
+        pixels = middle(pixels, round((RADII[-1] + MAX_SHIFT) * step_pix))
         if (block := int(step_pix + 0.25)) > 1:
             binned = shrink(pixels, max_side_pix=-(-max(pixels.shape[1:]) // block))
             step_pix, pixels = step_pix / (pixels.shape[1] // binned.shape[1]), binned
@@ -146,19 +147,13 @@ def _slot_planes(pixels: Pixels, cutout: Cutout) -> Pixels:
     for plane, bands in zip(planes, slots_of(present), strict=False):
         places = [cutout.bands.index(band) for band in bands]
         if len(places) > 1:  # the sum that is best for the galaxy's own colours
-            cores = np.maximum(_middle(signal, 4)[places].mean(axis=(1, 2)), 0.3)
+            cores = np.maximum(middle(signal, 4)[places].mean(axis=(1, 2)), 0.3)
             plane[:] = np.tensordot(cores / np.linalg.norm(cores), signal[places], 1)
         elif places:
             plane[:] = signal[places[0]]
     np.clip(planes, -8, 1e6, out=planes)  # below the sky lie only padding and faults
     planes[-1] = ~np.isnan(pixels[cutout.bands.index(present[len(present) // 2])])
     return planes
-
-
-def _middle(pixels: Pixels, reach_pix: int) -> Pixels:
-    _, height, width = pixels.shape
-    y, x = (max((size - 1) // 2 - reach_pix, 0) for size in (height, width))
-    return pixels[:, y : height - y, x : width - x]
 
 
 @lru_cache(maxsize=8)

@@ -46,6 +46,7 @@ class Finder:
     svm: Svm
     training: Training
     seen: NDArray[np.uint64]
+    bands: tuple[str, ...] = ()  # that it learnt from; none if they varied or were not recorded
 
     def __str__(self) -> str:
         return f"{self.features.name} finder, trained on {self.training}"
@@ -81,6 +82,7 @@ class Finder:
             "features": features,
             "svm": svm,
             "training": vars(self.training),
+            "bands": self.bands,
         }
         arrays = {f"svm.{name}": array for name, array in svm_arrays.items()}
         arrays |= {f"features.{name}": array for name, array in feature_arrays.items()}
@@ -103,6 +105,7 @@ class Finder:
                 svm=Svm(**record["svm"]),
                 training=Training(**record["training"]),
                 seen=arrays["seen"],
+                bands=tuple(map(str, record.get("bands", ()))),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(path) from error

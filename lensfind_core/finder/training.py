@@ -57,7 +57,8 @@ def labelled_sample(material: Material, count: int, seed: int) -> Indices:
 def train(material: Material, method: Method) -> Work[Finder]:
     """Return a finder trained on up to `MAX_OBJECTS` of ``material``."""
     cutouts, chosen = material.cutouts, labelled_sample(material, MAX_OBJECTS, method.seed)
-    features, ids = method.features_for(cutouts.example()), np.array(cutouts.ids, object)
+    example = cutouts.example()
+    features, ids = method.features_for(example), np.array(cutouts.ids, object)
     sightings, rows = yield from features.read_all(cutouts, ids[chosen].tolist())
     found = Measured.of(material, chosen, sightings, rows)
     for_svm = np.arange(len(rows))
@@ -80,9 +81,8 @@ def train(material: Material, method: Method) -> Work[Finder]:
         skipped=len(chosen) - len(found.places),
     )
     prints = b"".join(s.fingerprint for s in sightings if material.true_labels and not s.problem)
-    return Finder(
-        features=features, svm=svm, training=training, seen=np.unique(np.frombuffer(prints, "<u8"))
-    )
+    seen = np.unique(np.frombuffer(prints, "<u8"))
+    return Finder(features=features, svm=svm, training=training, seen=seen, bands=example.bands)
 
 
 def check_classes(is_lens: Flags, source: str, fewest: int = MIN_PER_CLASS) -> None:

@@ -2,10 +2,15 @@ import multiprocessing
 
 import numpy as np
 from PyQt6.QtCore import Qt
+from sklearn.metrics import roc_auc_score
 
 from lensfind_app import controls
+from lensfind_app.finder.notice import DescribeData
 from lensfind_core.finder.model import Finder
-from tests.making import write
+from lensfind_core.mocks.collection import MockCutouts
+from lensfind_core.mocks.survey import survey_named
+from lensfind_core.sources import Source
+from tests.making import galaxy, write
 
 SLOW_MS = 90_000
 
@@ -76,3 +81,47 @@ def test_data_that_no_shipped_model_fits_is_only_mentioned(
     window.open_path(tmp_path)
     qtbot.waitUntil(lambda: "Not ranked" in window.desk.status.message.text(), timeout=SLOW_MS)
     assert not window.banner.isVisible()
+
+
+def test_a_contradicted_order_is_settled_by_one_click_and_keeps_the_grades(
+    ranking_unasked, window, tmp_path, press, qtbot
+):
+    galaxies = MockCutouts(survey_named("lsst"), 48, seed=3)
+    np.save(tmp_path / "irg.npy", [galaxies[name].pixels[::-1] for name in galaxies])
+    window.open_path(tmp_path / "irg.npy")
+    press("4")
+    qtbot.waitUntil(window.notice.isVisible, timeout=SLOW_MS)
+    assert window.notice.text.text().startswith("Not ranked. The planes have no names")
+    press("2")
+    assert window.notice.isVisible() and np.isnan(window.session.review.scores).all()
+    qtbot.mouseClick(window.notice.remedy, Qt.MouseButton.LeftButton)
+    dialog = window.findChild(DescribeData)
+    qtbot.waitUntil(dialog.isActiveWindow)
+    qtbot.keyClicks(dialog.focusWidget(), "i r g")
+    qtbot.keyClicks(dialog.scale, "wide")
+    qtbot.keyClick(dialog.scale, Qt.Key.Key_Return)
+    assert "a number" in dialog.problem.text()
+    dialog.scale.clear()
+    qtbot.keyClicks(dialog.scale, "0,2")
+    qtbot.keyClick(dialog.scale, Qt.Key.Key_Return)
+    review = window.session.review
+    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
+    assert review.marks[:2].tolist() == [4, 2] and not window.notice.isVisible()
+    assert roc_auc_score(galaxies.truth().numbers("is_lens"), review.scores) > 0.9
+
+
+def test_options_given_with_a_review_replace_its_scores(ranking_unasked, window, tmp_path, qtbot):
+    np.save(tmp_path / "one.npy", [galaxy(seed, (41, 41))[None] for seed in range(4)])
+
+    def summary_on_opening(source):
+        window.close_review()
+        window.open(source)
+        qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=SLOW_MS)
+        return window.session.settings.models[window.session.settings.scores_key]
+
+    for _ in ("scored", "recalled"):
+        assert "space" in summary_on_opening(Source.of(tmp_path / "one.npy"))
+        assert window.notice.isVisible() and '0.1" is assumed' in window.notice.text.text()
+    path = window.session.review.path
+    assert "ground" in summary_on_opening(Source.of(path, bands="r", pixel_scale_arcsec=0.2))
+    assert not window.notice.isVisible()

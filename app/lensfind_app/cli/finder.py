@@ -107,6 +107,7 @@ def score(
 ) -> None:
     """Score every object from 0 to 1. A stopped run resumes when it is started again."""
     from lensfind_app.tasks import load_finder
+    from lensfind_core.finder.assumptions import check_assumptions
     from lensfind_core.finder.scoring import score_survey
     from lensfind_core.pools import MANY, Cluster, local_pool
     from lensfind_core.scores.sections import Sections
@@ -116,7 +117,10 @@ def score(
     for text in sections.notes:
         note(text)
     finder, _, summary = load_finder(model, sections.first)
+    assumptions = check_assumptions(sections.first, finder)
     note(f"Scoring with the {summary}{f', on the workers of {scheduler}' if scheduler else ''}.")
+    for assumption in assumptions:
+        note(str(assumption))
     pool = (
         Cluster(scheduler)
         if scheduler

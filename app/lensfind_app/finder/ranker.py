@@ -9,6 +9,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from lensfind_app import tasks
 from lensfind_app.jobs import Job, Jobs
 from lensfind_core.batches import in_child_process
+from lensfind_core.cutouts.assumptions import ContradictedError
+from lensfind_core.cutouts.bands import are_named
 from lensfind_core.errors import LensfindError
 from lensfind_core.files import file_stamp
 from lensfind_core.finder.likeness import likeness
@@ -17,6 +19,7 @@ from lensfind_core.review.file import beside
 from lensfind_core.review.review import Review
 from lensfind_core.scores.rows import Scores
 from lensfind_core.tables.meanings import labels_from_grades
+from lensfind_resources import path_of
 
 
 class Ranker(QObject):
@@ -25,6 +28,7 @@ class Ranker(QObject):
     scored = pyqtSignal()
     finished = pyqtSignal()
     said = pyqtSignal(str)
+    assumed = pyqtSignal(object)  # all that the ranking assumes, which may be nothing
 
     def __init__(self, review: Review, jobs: Jobs) -> None:
         super().__init__()
@@ -53,9 +57,18 @@ class Ranker(QObject):
     def score_if_unscored(self) -> None:
         """Rank data that has no scores, or finish a run that was cut short, behind the first page.
 
-        Nobody asked for it, so a model that does not fit is only mentioned.
+        Nobody asked for it, so a model that does not fit is only mentioned. Scores from before
+        the bands or the pixel scale were stated count as none.
         """
         review = self._review
+        if self._outdated and not self.busy:
+            shipped = Path(review.settings.model).parent == path_of("ground.lfmodel").parent
+            model = "" if shipped else review.settings.model  # another shipped one may fit now
+            review.configure(scores_key="", model=model)
+            review.load_scores()
+            self.score()
+            self._unasked = self._job
+            return
         own = bool(review.settings.scores_key) or np.isnan(review.scores).all()
         learnt = review.settings.scores_key.endswith(tasks.LEARNT) and review.kept.tried.any()
         dealt = review.members("") is not None  # a share of a team's work, to be graded blind
@@ -68,6 +81,8 @@ class Ranker(QObject):
         ):
             self.score()
             self._unasked = self._job
+        elif review.settings.scores_key and not (dealt or self.busy):
+            self._recall_assumptions()
 
     @property
     def model_file(self) -> Path:
@@ -119,6 +134,29 @@ class Ranker(QObject):
         )
 
     @property
+    def _outdated(self) -> bool:
+        """Whether the scores are of the data as it was read with other bands or another scale."""
+        key = self._review.settings.scores_key.removesuffix(tasks.LEARNT)
+        model_id, _, _ = key.partition(" ")
+        return bool(key) and key != self._review.source.key_for(model_id)
+
+    def _recall_assumptions(self) -> None:
+        """Say again what earlier scores rest on, while the bands or the scale are still unstated."""
+        review = self._review
+        if not len(review.cutouts):
+            return
+        _, first = review.cutouts.look(review.cutouts.ids[0])
+        if first and (first.white or (first.pixel_scale_arcsec and are_named(first.bands))):
+            return
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, ContradictedError) or not isinstance(error, LensfindError):
+                self._jobs.failed.emit(error)
+
+        task = partial(tasks.assumptions_of, review.source, Path(review.settings.model))
+        self._jobs.start(in_child_process(task), self.assumed.emit, failed=failed, quiet=True)
+
+    @property
     def _learnt_file(self) -> Path:
         return beside(self._review.path, ".learnt.lfmodel")
 
@@ -155,12 +193,15 @@ class Ranker(QObject):
             if changed:
                 self._review.load_scores()
             self.said.emit(f"Scoring with the {batch.summary}.")
+            self.assumed.emit(batch.assumptions)
         else:
             self._review.add_scores(batch)
         self.scored.emit()
 
     def _failed(self, error: Exception) -> None:
-        if self._job is self._unasked and isinstance(error, LensfindError):
+        if isinstance(error, ContradictedError):
+            self.assumed.emit(error.assumptions)
+        elif self._job is self._unasked and isinstance(error, LensfindError):
             self.said.emit(f"Not ranked. {error}")
         else:
             self._jobs.failed.emit(error)

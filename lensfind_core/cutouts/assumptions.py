@@ -1,0 +1,144 @@
+"""What is assumed where the data does not say, and whether its pixels agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from itertools import combinations
+
+import numpy as np
+
+from lensfind_core.arrays import Floats
+from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
+from lensfind_core.cutouts.sample import FEWEST, Sample
+from lensfind_core.errors import LensfindError
+
+BEST_SEEING_ARCSEC = 0.45  # no survey from the ground is sharper
+GROUND_WIDTHS_ARCSEC = (0.6, 1.5)  # of the smallest sources, as they usually are
+SPACE_WIDTHS_ARCSEC = (0.0, 0.35)
+BRIGHTER = 1.2  # the ratio of fluxes that counts
+NEARLY_ALL = 0.8
+SIGMAS = 2.5
+LIKE_SHARPNESS = 1.4  # a greater ratio of two bands' widths would pass for a colour
+
+
+class Remedy(Enum):
+    """What settles an assumption: in words, as an option, and as Python takes it."""
+
+    NAME_BANDS = ("Name the bands, in the file's order,", "--bands", "bands=")
+    CHOOSE_BANDS = ("List the bands to use, from blue to red,", "--bands", "bands=")
+    PIXEL_SCALE = ("State the scale", "--pixel-scale", "pixel_scale_arcsec=")
+    TRAIN = ("Train a model on this data", "lensfind train", "train()")
+
+    def advice(self, *, python: bool = False) -> str:
+        """Return what to do on the command line, or else in Python."""
+        action, option, parameter = self.value
+        return f"{action} with {parameter if python else option}."
+
+
+class Evidence(IntEnum):
+    """What the pixels say against an assumption."""
+
+    NONE = 0
+    DOUBTFUL = 1
+    CONTRADICTED = 2
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """Something that a result rests on, and that neither the data nor the user has said."""
+
+    sentence: str
+    remedy: Remedy
+    against: Evidence = Evidence.NONE
+
+    def __str__(self) -> str:
+        return self.with_advice()
+
+    def with_advice(self, *, python: bool = False) -> str:
+        """Return the sentence, and what to do on the command line or else in Python."""
+        return f"{self.sentence} {self.remedy.advice(python=python)}"
+
+
+class ContradictedError(LensfindError):
+    """The pixels plainly contradict one of some assumptions."""
+
+    def __init__(self, assumptions: Sequence[Assumption]) -> None:
+        super().__init__(assumptions)
+        self.assumptions = assumptions
+
+    def __str__(self) -> str:
+        return self.with_advice()
+
+    def with_advice(self, *, python: bool = False) -> str:
+        """Return what is contradicted, and what to do on the command line or else in Python."""
+        contradicted = (a for a in self.assumptions if a.against == Evidence.CONTRADICTED)
+        return " ".join(assumption.with_advice(python=python) for assumption in contradicted)
+
+
+def unless_contradicted(assumptions: list[Assumption]) -> list[Assumption]:
+    """Return ``assumptions``, or raise `ContradictedError`."""
+    if any(assumption.against == Evidence.CONTRADICTED for assumption in assumptions):
+        raise ContradictedError(assumptions)
+    return assumptions
+
+
+def assumed_scale(sample: Sample, scale_arcsec: float | None) -> list[Assumption]:
+    """Return the assumption that pixels are ``scale_arcsec`` wide, if the data does not say.
+
+    Sources can be wide for many reasons, so only those that are too sharp contradict it.
+    """
+    if sample.example.pixel_scale_arcsec or not scale_arcsec:
+        return []
+    said = f'No pixel scale is stated, so {scale_arcsec:.3g}" is assumed'
+    measured = [band for band in sample.sharpness if band]
+    if not measured:
+        return [Assumption(f"{said}.", Remedy.PIXEL_SCALE)]
+    smallest, typical = np.median(measured, axis=0) * scale_arcsec
+    from_ground = family_of(sample.example) == "ground" and scale_arcsec >= SPACE_PIXEL_ARCSEC
+    low, high = GROUND_WIDTHS_ARCSEC if scale_arcsec >= SPACE_PIXEL_ARCSEC else SPACE_WIDTHS_ARCSEC
+    width = f'the smallest sources would then be {smallest:.2f}" wide'
+    if from_ground and smallest < BEST_SEEING_ARCSEC and typical < 2 * BEST_SEEING_ARCSEC:
+        sentence = f"{said}, but {width}, sharper than any survey from the ground."
+        return [Assumption(sentence, Remedy.PIXEL_SCALE, Evidence.CONTRADICTED)]
+    if not low <= smallest <= high:
+        sentence = f"{said}, which is doubtful: {width}."
+        return [Assumption(sentence, Remedy.PIXEL_SCALE, Evidence.DOUBTFUL)]
+    return [Assumption(f"{said}.", Remedy.PIXEL_SCALE)]
+
+
+def assumed_order(sample: Sample, said: str) -> Assumption:
+    """Return the assumption that unnamed planes run from blue to red, which ``said`` words.
+
+    Galaxies are brighter in redder bands, but planes may differ in their units, so that alone
+    only casts doubt. It takes a second sign, free of units: cores are redder than what is round them.
+    """
+    pairs = combinations(range(len(sample.example.bands)), 2)
+    evidence = {pair: _against_order(sample, *pair) for pair in pairs}
+    if not any(evidence.values()):
+        return Assumption(f"{said}.", Remedy.NAME_BANDS)
+    earlier, later = max(evidence, key=lambda pair: (evidence[pair], pair[1] - pair[0]))
+    against = evidence[earlier, later]
+    sentence = (
+        f"{said}, but the galaxies' colours show that plane {earlier + 1} is redder than plane {later + 1}."
+        if against == Evidence.CONTRADICTED
+        else f"{said}, which is doubtful: the galaxies are brighter in plane {earlier + 1} than in plane {later + 1}."
+    )
+    return Assumption(sentence, Remedy.NAME_BANDS, against)
+
+
+def _against_order(sample: Sample, earlier: int, later: int) -> Evidence:
+    core, surroundings = sample.light
+    ratios = _finite(core[:, earlier] / core[:, later])
+    if len(ratios) < FEWEST or np.mean(ratios > BRIGHTER) < NEARLY_ALL:
+        return Evidence.NONE
+    one, other = sample.sharpness[earlier], sample.sharpness[later]
+    if one and other and other.smallest_pix > LIKE_SHARPNESS * one.smallest_pix:
+        return Evidence.DOUBTFUL
+    votes = np.sign(_finite(surroundings[:, later] - surroundings[:, earlier]))
+    plain = len(votes) >= FEWEST and votes.sum() > SIGMAS * math.sqrt(len(votes))
+    return Evidence.CONTRADICTED if plain else Evidence.DOUBTFUL
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
