@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtCore import QEvent, QObject, Qt
+from PyQt6.QtGui import QAction, QKeyEvent, QKeySequence
 from PyQt6.QtWidgets import QMenu
 
 from lensfind_app.errands import objects, passes, publishing, screening
@@ -29,6 +29,7 @@ class Command(NamedTuple):
     needs: Literal["nothing", "review", "grid"] = "nothing"
     repeats: bool = False  # arrows and burnout do; grades and page turns never
     ticked_by: str = ""  # the setting that it turns on and off
+    judges: bool = False  # it says something of the highlighted object
 
 
 def _on_desk(
@@ -68,7 +69,7 @@ COMMANDS = (
     review("File", "Deal to a team…", "", publishing.deal),
     Command("File", "Close", ("Ctrl+W",), lambda w: w.close_review(), "review"),
     Command("File", "Quit", ("Ctrl+Q",), lambda w: w.close()),
-    *(grid("Grade", name, str(grade), partial(_grade, grade)) for grade, name in enumerate(GRADE_NAMES)),
+    *(grid("Grade", name, str(grade), partial(_grade, grade), judges=True) for grade, name in enumerate(GRADE_NAMES)),
     grid("Grade", "Undo", "Ctrl+Z", lambda d: d.session.undo()),
     grid("Grade", "Redo", "Ctrl+Shift+Z Ctrl+Y", lambda d: d.session.undo(redo=True)),
     review("Grade", "Name the grades…", "", passes.name_grades),
@@ -78,6 +79,7 @@ COMMANDS = (
     grid("Go", "Top of the order", "Home", lambda d: d.session.start_over()),
     grid("Go", "An ID or a position…", "Ctrl+G", objects.jump),
     grid("Go", "New pass on the selection…", "Ctrl+N", passes.new_pass),
+    grid("Go", "New pruning pass, where no key means 0…", "", partial(passes.new_pass, pruning=True)),
     grid("Go", "Another pass…", "", passes.switch_pass),
     grid("Go", "Left", "Left", lambda d: d.session.move(right=-1), repeats=True),
     grid("Go", "Right", "Right", lambda d: d.session.move(right=1), repeats=True),
@@ -94,9 +96,10 @@ COMMANDS = (
     grid("View", "Show earlier passes' grades", "", partial(_toggle, "show_earlier"), ticked_by="show_earlier"),
     grid("View", "Side panel", "P", lambda d: d.toggle_panel()),
     Command("View", "Full screen", ("F11",), lambda w: w.toggle_full_screen()),
-    *(grid("Object", f"Tag as {tag}", f"Shift+{tag[0].upper()}", partial(objects.toggle_tag, tag)) for tag in TAGS),
-    grid("Object", "Tag of your own…", "T", objects.own_tag),
-    grid("Object", "Comment…", "N", objects.comment),
+    *(grid("Object", f"Tag as {tag}", f"Shift+{tag[0].upper()}", partial(objects.toggle_tag, tag), judges=True)
+      for tag in TAGS),
+    grid("Object", "Tag of your own…", "T", objects.own_tag, judges=True),
+    grid("Object", "Comment…", "N", objects.comment, judges=True),
     grid("Object", "Copy the coordinates", "Ctrl+C", objects.copy_position),
     *(grid("Object", f"Open in {viewer}", "", partial(objects.browse, viewer)) for viewer in WEB_VIEWERS),
     grid("Object", "Send to DS9 or Aladin", "Ctrl+D", objects.send_object),
@@ -122,18 +125,45 @@ COMMANDS = (
 )  # fmt: skip
 
 
+class _Action(QAction):
+    """A command in a menu. The key of one that needs the grid acts only if the stage admits it."""
+
+    def __init__(self, command: Command, window: "Window") -> None:
+        super().__init__(command.text, window)
+        self._command, self._window = command, window
+
+    def event(self, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.Shortcut and self._command.needs == "grid":
+            desk = self._window.desk
+            if not (desk and desk.stage.admits_key(judges=self._command.judges)):
+                return True
+        return super().event(event)
+
+
+class _MenuKeys(QObject):
+    """Leaves a menu its own keys, which Qt would offer to the commands in it."""
+
+    def eventFilter(self, menu: QObject | None, event: QEvent | None) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            event.setAccepted(event.modifiers() == Qt.KeyboardModifier.NoModifier)
+        return False
+
+
 def install(window: "Window") -> dict[QAction, Command]:
     """Build the menus, and return their actions."""
     bar = window.menuBar()
     assert bar is not None
+    menu_keys = _MenuKeys(bar)
+    bar.installEventFilter(menu_keys)
     menus: dict[str, QMenu] = {}
     actions: dict[QAction, Command] = {}
     for command in COMMANDS:
         if command.menu not in menus:
             menus[command.menu] = QMenu(command.menu, bar)
             menus[command.menu].aboutToShow.connect(lambda: _show_settings(window, actions))
+            menus[command.menu].installEventFilter(menu_keys)
             bar.addMenu(menus[command.menu])
-        action = QAction(command.text, window)
+        action = _Action(command, window)
         action.setShortcuts([QKeySequence(key) for key in command.keys])
         action.setAutoRepeat(command.repeats)
         action.setCheckable(bool(command.ticked_by))

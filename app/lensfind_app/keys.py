@@ -12,7 +12,7 @@ COLUMNS = 4
 
 
 class KeysDialog(QDialog):
-    """A window that stays open beside the grid."""
+    """A window that lists them by menu."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

@@ -23,7 +23,7 @@ def log_path() -> Path:
 
 
 class MishapDialog(QDialog):
-    """Shows the latest error. It leaves the grid the keyboard."""
+    """Shows the latest error. It leaves the grid the keyboard, where Space closes it."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

@@ -67,6 +67,8 @@ class StatusLine(QWidget):
             review.marks != marks.UNSEEN
         )  # so that all else is quick in a large survey
         counts, name = marks.counts(review.marks[met]), review.settings.pass_name
+        if name and name in review.settings.counted_passes:
+            name += " (grades stand)" if review.settings.earlier_grades_stand else " (no key is 0)"
         shown, total = grading.arrangement.count, len(review.marks)
         seen = np.count_nonzero(
             (review.marks[met] >= marks.PASSED) & grading.arrangement.shown[met]

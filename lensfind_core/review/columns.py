@@ -9,10 +9,10 @@ import numpy as np
 from lensfind_core.arrays import AnyArray, Floats, Indices
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.review import marks
+from lensfind_core.review.final import final_of
 from lensfind_core.review.history import ORDINARY, Slot, Value
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
-from lensfind_core.review.settings import is_trial
 from lensfind_core.screening.verdicts import SCREENED
 from lensfind_core.tables.table import LazyColumns, Table, text_column
 
@@ -23,14 +23,10 @@ NOTES = ("tags", "comment", "measured_radius_arcsec", "measured_radius_pix")
 def review_table(review: Review) -> Table:
     """Return ``id, state, grade, score, rank, trained_on``, the notes, and the attached columns.
 
-    With several passes, ``grade`` is from the last that saw the object, and each has a column.
+    With several passes, ``grade`` is the one that counts after them all, and each has a column.
     Columns are worked out when they are used, so use them before the review changes.
     """
-    final, by_pass, rate = (
-        cache(review.final_marks),
-        cache(review.marks_by_pass),
-        review.settings.base_rate,
-    )
+    final, rate = cache(review.final_marks), review.settings.base_rate
     columns: dict[str, Callable[..., AnyArray]] = {
         "id": lambda: text_column(review.cutouts.ids),
         "state": lambda: marks.states(final()),
@@ -44,9 +40,9 @@ def review_table(review: Review) -> Table:
     if len(review.screened.rows):
         columns |= {name: lambda name=name: review.screened.values[name] for name in SCREENED}
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
-    passes = [name for name in review.settings.passes if not is_trial(name)]
+    passes = review.settings.counted_passes
     for name in passes if len(passes) > 1 else ():
-        columns[f"grade_{name or 'first'}"] = lambda name=name: _grades(by_pass()[name])
+        columns[f"grade_{name or 'first'}"] = lambda name=name: _grades_after(review, name)
     for field, notes in _notes(review).items():
         columns[field] = lambda f=field, n=notes: _note_column(f, n, record_keys(review))
     for name, cells in review.attached.columns.items():
@@ -92,18 +88,22 @@ def departed(review: Review) -> list[tuple[str, Record, int]]:
 
     One whose ID now holds other pixels gets a new ID, so that no join puts its grade on them.
     """
-    gone, noted = [], {slot.object for slot in review.history.notes}
-    passes = [name for name in reversed(review.settings.passes) if not is_trial(name)]
-    for key, record in review.registry.records.items():
-        if record.displaced or record.id not in review.cutouts:
-            values = (review.history.values.get(Slot(key, name)) for name in passes)
-            if (
-                value := next((v for v in values if v is not None), None)
-            ) is not None or key in noted:
-                gone.append(
-                    (exported_id(record.id, key, record.displaced), record, marks.mark_of(value))
-                )
-    return gone
+    noted = {slot.object for slot in review.history.notes}
+    gone = {
+        key: record
+        for key, record in review.registry.records.items()
+        if record.displaced or record.id not in review.cutouts
+    }
+    by_pass = {
+        name: [marks.mark_of(review.history.values.get(Slot(key, name))) for key in gone]
+        for name in review.settings.counted_passes
+    }
+    final = final_of(by_pass, review.settings).tolist()
+    return [
+        (exported_id(record.id, key, record.displaced), record, mark)
+        for (key, record), mark in zip(gone.items(), final, strict=True)
+        if mark != marks.UNSEEN or key in noted
+    ]
 
 
 def exported_id(object_id: str, key: int, displaced: bool) -> str:
@@ -113,6 +113,14 @@ def exported_id(object_id: str, key: int, displaced: bool) -> str:
 
 def _grades(some: marks.Marks) -> AnyArray:
     return np.ma.array(np.maximum(some, 0).astype(np.int64), mask=some < marks.PASSED)
+
+
+def _grades_after(review: Review, pass_name: str) -> AnyArray:
+    """Return the grades that a pass left to the objects that it saw."""
+    by_pass, passes = review.marks_by_pass(), review.settings.counted_passes
+    so_far = {name: by_pass[name] for name in passes[: passes.index(pass_name) + 1]}
+    own = by_pass[pass_name]
+    return _grades(np.where(own < marks.PASSED, own, final_of(so_far, review.settings)))
 
 
 def _ranks(scores: Floats) -> AnyArray:

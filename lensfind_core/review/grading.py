@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from lensfind_core.arrays import Indices
 from lensfind_core.cutouts.collection import Sighting
-from lensfind_core.errors import LensfindError
+from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.review.hidden import Showings, hidden_entries
 from lensfind_core.review.marks import GRADES, PASSED, UNSEEN
 from lensfind_core.review.ordering import Arrangement
@@ -39,7 +40,7 @@ class Grading:
         self._version: object = None  # of all that the arrangement depends on
         self._judged, self._working_s, self._last_key = 0, 0.0, time.monotonic()
         self.revealed = False  # in practice: the truth is showing, so the page takes no more grades
-        with review.writing():
+        with self._writing():
             order = review.settings.order
             if order.by == "likeness":
                 review.configure(order=(order := replace(order, by="score")))
@@ -70,12 +71,17 @@ class Grading:
         )
 
     def resume(self) -> None:
-        """Show the open page of the review's present pass."""
-        with self.review.writing():
+        """Show the open page of the review's present pass, with the highlight where it was."""
+        with self._writing():
             if not self.review.pages.lists and (first := self._best_unseen()):
                 self.review.pages.add(first)
             self._arranged()
             self._show()
+            highlight = self.review.pages.highlight
+            if highlight is None:  # none is stored: go on after the last grade
+                marks = [self.review.mark(sighting.id) for sighting in self.page]
+                highlight = max((at + 1 for at, m in enumerate(marks) if m > PASSED), default=0)
+            self.highlight = min(highlight, len(self.page))
 
     def grade(self, grade: int) -> None:
         """Grade the highlighted cutout and move on, unless the pointer placed the highlight."""
@@ -83,24 +89,25 @@ class Grading:
             raise ValueError(f"grade must be from 0 to 4, got {grade}")
         if (sighting := self.highlighted) is None or self.revealed:
             return
-        if not sighting.problem:
-            new = self.review.mark(sighting.id) == UNSEEN
-            self.review.set_marks({sighting: grade})
-            self._count(new)
-        self.highlight += not self._pointed
+        new = self.review.mark(sighting.id) == UNSEEN
+        with self._writing():
+            if not sighting.problem:
+                self.review.set_marks({sighting: grade})
+            self.highlight += not self._pointed
+        self._count(new)
 
     def point(self, index: int) -> None:
         """Put the highlight under the pointer."""
         if 0 <= index < len(self.page):
-            self.highlight, self._pointed = index, True
+            self._place(index, pointed=True)
 
     def move(self, right: int = 0, down: int = 0) -> None:
         """Move the highlight by key."""
+        start = self.highlight
         if self.highlighted is None and down:
-            self.highlight = max(len(self.page) - 1, 0)
-        target = self.highlight + right + down * self.review.settings.columns
-        self.highlight = target if 0 <= target < len(self.page) else self.highlight
-        self._pointed = False
+            start = max(len(self.page) - 1, 0)
+        target = start + right + down * self.review.settings.columns
+        self._place(target if 0 <= target < len(self.page) else start, pointed=False)
 
     def advance(self) -> bool:
         """Pass the cutouts with no grade and turn the page. Return whether there was another.
@@ -109,7 +116,7 @@ class Grading:
         """
         review = self.review
         unseen = [s for s in self.page if not s.problem and review.mark(s.id) == UNSEEN]
-        with review.writing():
+        with self._writing():
             review.set_marks(dict.fromkeys(unseen, PASSED))
             self._forget_untouched(after=review.pages.index)
             reveal = review.settings.practice and not self.revealed and bool(self.page)
@@ -121,7 +128,7 @@ class Grading:
     def browse(self, step: int) -> bool:
         """Turn one page on or back, judging nothing. Return whether there was one."""
         pages = self.review.pages
-        with self.review.writing():
+        with self._writing():
             if step > 0:
                 return self._turn(self._further)
             if pages.index == 0:
@@ -135,7 +142,7 @@ class Grading:
         review = self.review
         order = order or review.settings.order
         arrangement = Arrangement(review, order)  # a bad cut is refused before anything changes
-        with review.writing():
+        with self._writing():
             review.configure(order=order)
             self.arrangement, self._version = arrangement, self._present_version()
             self._forget_untouched(after=-1)
@@ -148,14 +155,14 @@ class Grading:
 
     def pick(self, title: str, ids: Sequence[str]) -> None:
         """Show only some objects, in the order given."""
-        with self.review.writing():
+        with self._writing():
             self.review.set_listed("picked", list(dict.fromkeys(ids)))
             self.start_over(Order(by="listed", picked=title))
 
     def jump(self, object_id: str) -> None:
         """Highlight an object: on its page, or at the head of a new one."""
         pages = self.review.pages
-        with self.review.writing():
+        with self._writing():
             if (index := pages.holding(object_id)) is None:
                 pages.add(
                     [object_id, *self._next([object_id], unseen=True)][
@@ -170,7 +177,7 @@ class Grading:
         """Change the grid, keeping the highlighted cutout in view."""
         review, pages = self.review, self.review.pages
         kept = self.page[min(self.highlight, len(self.page) - 1)].id if self.page else None
-        with review.writing():
+        with self._writing():
             review.configure(columns=columns, rows=rows)
             pages.resize(columns * rows, kept)
             if pages.lists:
@@ -183,7 +190,7 @@ class Grading:
     def undo(self, *, redo: bool = False) -> int:
         """Undo or redo a step, on the page where it was made. Return how many objects changed."""
         review = self.review
-        with review.writing():
+        with self._writing():
             changes = review.undo(redo=redo)
             if changes:
                 first, change = changes[0]
@@ -212,6 +219,24 @@ class Grading:
         if pages.at_end:
             return self._deal()
         return pages.lists[pages.index + 1]
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Make some changes and record where they leave the highlight, all in one write."""
+        before = self.highlight
+        try:
+            with self.review.writing():
+                yield
+                self.review.pages.keep_highlight(self.highlight)
+        except BaseException:
+            self.highlight = before
+            raise
+
+    def _place(self, highlight: int, *, pointed: bool) -> None:
+        if highlight != self.highlight:
+            with suppress(UnwritableError), self.review.writing():  # looking round needs no disk
+                self.review.pages.keep_highlight(highlight)
+        self.highlight, self._pointed = highlight, pointed
 
     def _turn(self, deal: Callable[[], list[str]]) -> bool:
         pages, data = self.review.pages, self.review.source.path

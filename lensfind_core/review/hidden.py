@@ -39,10 +39,12 @@ def hidden_entries(review: Review) -> dict[int, str]:
     found: dict[int, str] = {}
     for place in np.flatnonzero(rng.random(size) < SHARE)[: size - 1].tolist():
         page, paint = pages[rng.integers(len(pages) - 2)], rng.random() < 0.6
-        marks = {n: review.mark(n) for n in page if n in review.cutouts and n not in used}
-        fitting = [
-            n for n, mark in marks.items() if (PASSED <= mark <= 0 if paint else mark >= PASSED)
-        ]
+        marks = {
+            n: review.standing_grade(n) or review.mark(n)
+            for n in page
+            if n in review.cutouts and n not in used and review.mark(n) >= PASSED
+        }
+        fitting = [n for n, mark in marks.items() if mark <= 0 or not paint]
         # Repeats of doubtful objects say most about consistency.
         choices = [n for n in fitting if marks[n] > 0 and rng.random() < 0.5] or fitting
         if choices:

@@ -30,6 +30,7 @@ class Pages:
         self.index: int
         self.start: int
         self.index, self.start = file.get(f"page {pass_name}", (0, 0))
+        self.highlight: int | None = file.get(f"highlight {pass_name}")  # on the open page
 
     @property
     def current(self) -> list[str]:
@@ -45,6 +46,12 @@ class Pages:
         """Open a page."""
         self.index = index
         self._file.set(f"page {self._pass}", (self.index, self.start))
+
+    def keep_highlight(self, highlight: int) -> None:
+        """Record where the highlight is."""
+        if highlight != self.highlight:
+            self.highlight = highlight
+            self._file.set(f"highlight {self._pass}", highlight)
 
     def add(self, ids: list[str], *, from_top: bool = False) -> None:
         """Open a new page after all the others."""

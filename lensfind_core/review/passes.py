@@ -15,8 +15,19 @@ TRIAL_PAGES = 12
 TRIAL_PAGE = 32
 
 
-def start_pass(review: Review, name: str, ids: Sequence[str], order: Order | None = None) -> None:
-    """Begin a pass over some objects. The grades of earlier passes are kept."""
+def start_pass(
+    review: Review,
+    name: str,
+    ids: Sequence[str],
+    order: Order | None = None,
+    *,
+    pruning: bool = False,
+) -> None:
+    """Begin a pass over some objects.
+
+    An earlier grade stands until a key changes it, unless the pass is for ``pruning``: then no key
+    means 0.
+    """
     settings = review.settings
     if not name or name in settings.passes:
         raise LensfindError(f"There is a pass called {name!r} already; choose a name of its own.")
@@ -26,6 +37,8 @@ def start_pass(review: Review, name: str, ids: Sequence[str], order: Order | Non
     with review.writing():
         review.set_members(name, ids)
         review.configure(passes=(*settings.passes, name), pass_name=name, order=order)
+        if not (pruning or is_trial(name)):
+            review.configure(keeping_passes=(*settings.keeping_passes, name))
 
 
 def start_trial(review: Review, truth: Truth, rng: np.random.Generator) -> None:

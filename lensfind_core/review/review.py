@@ -13,11 +13,12 @@ from lensfind_core.batches import Work
 from lensfind_core.cutouts.collection import Cutouts, Sighting
 from lensfind_core.review.evidence import Evidence
 from lensfind_core.review.file import SCORES, ReviewFile, beside
+from lensfind_core.review.final import final_of
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
-from lensfind_core.review.settings import Settings, is_trial
+from lensfind_core.review.settings import Settings
 from lensfind_core.sources import Source
 
 
@@ -58,7 +59,7 @@ class Review(Evidence):
     @property
     def rejected(self) -> Flags:
         """What screening takes for an artifact or a star. A grade above 0 overrules it."""
-        return (self.screened.artifacts | self.screened.stars) & (self.marks < 1)
+        return (self.screened.artifacts | self.screened.stars) & (self.final_marks() < 1)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -98,16 +99,28 @@ class Review(Evidence):
 
     def marks_by_pass(self) -> dict[str, Marks]:
         """Return every object's mark in each pass that counts, from the first."""
-        if len(self.settings.passes) == 1:
-            return {"": self.marks.copy()}
-        return {name: self._marks_in(name) for name in self.settings.passes if not is_trial(name)}
+        for name in self.settings.counted_passes:
+            if name not in self._marks_by_pass:
+                self._marks_by_pass[name] = self._marks_in(name)
+        return {name: self._marks_by_pass[name].copy() for name in self.settings.counted_passes}
 
     def final_marks(self) -> Marks:
-        """Return each object's mark from the last pass that has seen it."""
-        final, *later = self.marks_by_pass().values()
-        for marks in later:
-            final = np.where(marks >= PASSED, marks, final)
-        return final
+        """Return the mark that counts for each object, after all passes."""
+        return final_of(self.marks_by_pass(), self.settings)
+
+    def earlier_mark(self, entry: str) -> int:
+        """Return the mark that counted before the present pass."""
+        settings = self.settings
+        before = settings.passes[: settings.passes.index(settings.pass_name)]
+        by_pass = {n: [self.mark(entry, n)] for n in settings.counted_passes if n in before}
+        return int(final_of(by_pass, settings)[0]) if by_pass else UNSEEN
+
+    def standing_grade(self, entry: str) -> int | None:
+        """Return an earlier grade that holds in the present pass, since no key has changed it."""
+        if not self.settings.earlier_grades_stand or self.mark(entry) > PASSED:
+            return None
+        earlier = self.earlier_mark(entry)
+        return earlier if earlier > PASSED else None
 
     def set_marks(self, marks: Mapping[Sighting, int]) -> None:
         """Record grades or passes, as one step, for entries that `meet` has seen."""
@@ -210,6 +223,7 @@ class Review(Evidence):
     def _load_pass(self) -> None:
         self.pages = Pages(self.file, self.settings.pass_name)
         self.marks = self._marks_in(self.settings.pass_name)
+        self._marks_by_pass = {self.settings.pass_name: self.marks}  # the others when first needed
 
     def _marks_in(self, pass_name: str) -> Marks:
         records, wanted = self.registry.records, (pass_name, ORDINARY, "grade")
@@ -231,4 +245,5 @@ class Review(Evidence):
     def _refresh(self, entries: Iterable[str]) -> None:
         for entry in entries:
             if (place := self.cutouts.place(entry)) is not None:
-                self.marks[place] = self.mark(entry)
+                for name, marks in self._marks_by_pass.items():
+                    marks[place] = self.mark(entry, name)

@@ -61,6 +61,8 @@ class Settings:
     models: dict[str, str] = field(default_factory=dict)  # the name of each key of scores so far
     view: str = "bigeye"
     passes: tuple[str, ...] = ("",)  # the first has no name
+    # The passes in which only a key changes an earlier grade. In any other, no key means 0.
+    keeping_passes: tuple[str, ...] = ()
     pass_name: str = ""
     show_earlier: bool = True  # the grades of earlier passes
     grade_names: tuple[str, ...] = GRADE_NAMES
@@ -82,6 +84,16 @@ class Settings:
     def page_size(self) -> int:
         """The number of cutouts on a full page."""
         return self.columns * self.rows
+
+    @property
+    def counted_passes(self) -> list[str]:
+        """The passes that are no trials, from the first."""
+        return [name for name in self.passes if not is_trial(name)]
+
+    @property
+    def earlier_grades_stand(self) -> bool:
+        """Whether, in the present pass, only a key changes an earlier grade."""
+        return self.pass_name in self.keeping_passes
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -103,13 +103,31 @@ def test_a_second_pass_with_lettered_grades(window, placed, press, answer, choos
     press("4 0 3 Space")
     placed.start_over(where="grade >= 3")
     press("Ctrl+N")
-    assert [captions(window, at) for at in (0, 1)] == [["was A"], ["was B"]]
+    assert [captions(window, at) for at in (0, 1)] == [["A stands"], ["B stands"]]
     choose("Show earlier")
     press("2")
     assert (captions(window, 0), window.desk.stage.grid._cells[0].sign) == ([], "C")
-    assert "best   Page 1   1 of 2 seen (40 in all)" in window.desk.status.progress.text()
+    progress = window.desk.status.progress.text()
+    assert "best (grades stand)   Page 1   1 of 2 seen (40 in all)" in progress
     choose("Another pass")
     assert placed.review.marks[0] == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "caption", "grades"),
+    [("New pass", "3 stands", ["1", "3"]), ("New pruning pass", "was 3", ["1", "0"])],
+)
+def test_space_changes_an_earlier_grade_only_when_pruning(
+    window, placed, press, answer, choose, lensfind, command, caption, grades
+):
+    answer("second")
+    press("4 3 Space")
+    placed.start_over(where="grade >= 3")
+    choose(command)
+    press("1 Space")
+    assert [captions(window, at) for at in (0, 1)] == [["was 4"], [caption]]
+    rows = rows_of(lensfind("export", placed.review.path).out)
+    assert [row["grade"] for row in rows[:2]] == grades
 
 
 @pytest.mark.parametrize("text", ["obj037", "037", "47.0 2.001", "03:08:00 +02:00:00"])

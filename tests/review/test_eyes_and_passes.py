@@ -12,6 +12,7 @@ from lensfind_core.review.opening import open_review
 from lensfind_core.review.pages import split_entry
 from lensfind_core.review.passes import start_pass, start_trial, trial_percentiles
 from lensfind_core.sources import Source
+from tests.making import folder_of
 
 
 @pytest.fixture
@@ -45,6 +46,43 @@ def test_a_second_pass_keeps_the_first(grading):
         "mock000002",
         UNSEEN,
     )
+
+
+@pytest.mark.parametrize(
+    ("pruning", "after_second", "final"),
+    [
+        ((False, False), "1320", "1420"),
+        ((True, False), "1000", "1400"),
+        ((False, True), "1320", "0400"),
+    ],
+)
+def test_no_key_changes_a_grade_only_in_a_pruning_pass(grading, pruning, after_second, final):
+    review = grading.review
+    for grade in (4, 3, 2):
+        grading.grade(grade)
+    grading.advance()
+    for name, prunes, place, grade in zip(("b", "c"), pruning, (0, 1), (1, 4), strict=True):
+        start_pass(review, name, review.cutouts.ids[:4], pruning=prunes)
+        grading.resume()
+        grading.point(place)
+        grading.grade(grade)
+        grading.advance()
+    assert exported(grading, "grade_b")[:5] == [*after_second, ""]
+    assert exported(grading, "grade")[:4] == list(final)
+    assert stored_grades(review.path).text("grade")[:4] == list(final)
+    assert np.maximum(review.final_marks()[:4], 0).tolist() == list(map(int, final))
+
+
+def test_an_earlier_grade_stands_when_its_file_has_gone(tmp_path):
+    with open_review(Source.of(folder_of(tmp_path / "data", 2, "r"))) as review:
+        grading = Grading(review)
+        grading.grade(4)
+        start_pass(review, "second", review.cutouts.ids)
+        grading.resume()
+        grading.advance()
+    (tmp_path / "data" / "obj000_r.fits").unlink()
+    grades = dict(zip(exported(grading, "id"), exported(grading, "grade"), strict=True))
+    assert grades == {"obj000": "4", "obj001": "0"}
 
 
 def test_practice_reveals_before_it_turns_and_then_takes_no_grade(grading):

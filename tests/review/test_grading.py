@@ -124,6 +124,20 @@ def test_a_grade_that_cannot_be_saved_is_not_shown(grading):
         assert saved.marks[0] == 3
 
 
+def test_a_grade_and_the_highlight_are_one_write(grading):
+    statements = []
+    grading.review.file.db.set_trace_callback(statements.append)
+    grading.grade(4)
+    with copy_review(grading.review.path) as saved:
+        assert (statements.count("COMMIT"), saved.marks[0], saved.pages.highlight) == (1, 4, 1)
+
+
+def test_the_highlight_moves_though_nothing_can_be_saved(grading):
+    grading.review.file.db.execute("PRAGMA query_only = ON")
+    grading.move(right=1)
+    assert grading.highlight == 1
+
+
 def test_a_second_writer_is_told_why_it_cannot(grading):
     with pytest.raises(LensfindError, match="open in another window"):
         open_review(path=grading.review.path)
@@ -199,9 +213,10 @@ class AgainstADictionary(RuleBasedStateMachine):
     @rule()
     def reopen(self):
         before, review = page(self.grading), self.grading.review
+        highlight = self.grading.highlight
         review.close()
         self.grading = Grading(open_review(path=review.path))
-        assert page(self.grading) == before or not before
+        assert (page(self.grading), self.grading.highlight) == (before, highlight) or not before
 
     @invariant()
     def agrees(self):

@@ -18,19 +18,20 @@ if TYPE_CHECKING:
 FIRST = "first"
 
 
-def new_pass(desk: "Desk") -> None:
+def new_pass(desk: "Desk", *, pruning: bool = False) -> None:
     """Start a pass over the objects that the filter leaves."""
     session, ids = desk.session, desk.session.selected_ids
-    prompt = (
-        f"Grade these {len(ids):,} objects afresh. Earlier grades are kept.\nA name for the pass:"
+    title, rule = (
+        ("New pruning pass", "Any that you pass with no key becomes 0.")
+        if pruning
+        else ("New pass", "An earlier grade stands until a key changes it.")
     )
-    if name := dialogs.ask_text(
-        desk, "New pass", prompt, f"pass {len(session.settings.passes) + 1}"
-    ):
+    prompt = f"Grade these {len(ids):,} objects again. {rule}\nA name for the pass:"
+    if name := dialogs.ask_text(desk, title, prompt, f"pass {len(session.settings.passes) + 1}"):
         if name == FIRST or is_trial(name):
             raise LensfindError(f"lensfind uses the name {name!r} itself; choose another.")
         with session.changing_pass():
-            passes.start_pass(session.review, name, ids)
+            passes.start_pass(session.review, name, ids, pruning=pruning)
 
 
 def switch_pass(desk: "Desk") -> None:

@@ -8,7 +8,6 @@ from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review.columns import tags_in
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.pages import split_entry
-from lensfind_core.review.settings import is_trial
 
 
 class Cell(NamedTuple):
@@ -22,6 +21,7 @@ class Cell(NamedTuple):
         tuple[str, str], ...
     ] = ()  # texts, each with its colour or none, the first on the right
     problem: str = ""
+    standing: int | None = None  # an earlier pass's grade that still holds
 
 
 def describe(session: Session, index: int) -> Cell:
@@ -33,7 +33,7 @@ def describe(session: Session, index: int) -> Cell:
         session.tiles[sighting.id].cutout,
         review.mark(sighting.id),
     )
-    details = []
+    details, standing = [], None
     if session.grading.revealed and session.truth and place is not None:
         painted, label = "painted" in split_entry(sighting.id)[1], session.truth.labels[place]
         details.append(
@@ -51,8 +51,11 @@ def describe(session: Session, index: int) -> Cell:
         ):
             details.append((word if taken[place] and mark < 1 else "", theme.ALARM))
         details.append(("known" if session.sky.known_as(sighting) else "", theme.ACCENT))
-        if settings.show_earlier and (earlier := earlier_grade(session, name)) is not None:
-            details.append((f"was {sign_of(session, earlier)}", GRADE_COLOURS[earlier]))
+        if settings.show_earlier and (earlier := review.earlier_mark(name)) >= PASSED:
+            grade, standing = max(earlier, 0), review.standing_grade(name)
+            sign = sign_of(session, grade)
+            words = f"was {sign}" if standing is None else f"{sign} stands"
+            details.insert(0, (words, GRADE_COLOURS[grade]))
     notes = [
         *tags_in(review.note(sighting.id, "tags")),
         *(["✎"] if review.note(sighting.id, "comment") else []),
@@ -67,6 +70,7 @@ def describe(session: Session, index: int) -> Cell:
         index == session.grading.highlight,
         tuple(detail for detail in details if detail[0]),
         sighting.problem,
+        standing,
     )
 
 
@@ -76,15 +80,3 @@ def sign_of(session: Session, mark: int) -> str:
         return "✓" if mark == PASSED else ""
     name = session.settings.grade_names[mark]
     return name if len(name) <= 2 else str(mark)
-
-
-def earlier_grade(session: Session, object_id: str) -> int | None:
-    """Return an object's grade from the last pass before this one that saw it."""
-    passes = session.settings.passes
-    before = (
-        name
-        for name in reversed(passes[: passes.index(session.settings.pass_name)])
-        if not is_trial(name)
-    )
-    marks = (session.review.mark(object_id, name) for name in before)
-    return next((max(mark, 0) for mark in marks if mark >= PASSED), None)

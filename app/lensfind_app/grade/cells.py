@@ -31,6 +31,9 @@ def draw_cell(
     if cell.highlighted:
         painter.fillRect(framed.adjusted(-border, -border, border, border), QColor("white"))
     painter.fillRect(framed, QColor(GRADE_COLOURS[cell.mark] if cell.mark >= 0 else theme.PANEL))
+    if cell.standing is not None:  # a frame, but not the filled caption of a grade given now
+        rim = picture.marginsAdded(QMargins(border, border, border, border))
+        painter.fillRect(rim, QColor(GRADE_COLOURS[cell.standing]))
     if image:
         painter.drawImage(QRectF(picture), image, part or QRectF(image.rect()))
     else:

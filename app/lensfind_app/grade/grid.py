@@ -2,7 +2,7 @@
 
 from html import escape
 
-from PyQt6.QtCore import QEvent, QPoint, QRect, Qt
+from PyQt6.QtCore import QEvent, QPoint, QRect, Qt, pyqtSignal
 from PyQt6.QtGui import (
     QColor,
     QCursor,
@@ -19,12 +19,15 @@ from lensfind_app import theme
 from lensfind_app.grade.captions import Cell, describe
 from lensfind_app.grade.cells import draw_cell
 from lensfind_app.session import Session
+from lensfind_core.cutouts.collection import Sighting
 
 JITTER_PIX = 3  # a pointer that moves less, as when the desk is knocked, is at rest
 
 
 class Grid(QWidget):
     """Shows the open page, and repaints only the cells that change."""
+
+    page_painted = pyqtSignal()  # a page is on the screen for the first time
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -33,6 +36,7 @@ class Grid(QWidget):
         self._images: list[QImage | None] = []
         self._look = (0.0, "")
         self._pointer = QPoint()
+        self._painted_page: list[Sighting] = []
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         font = self.font()
@@ -42,6 +46,11 @@ class Grid(QWidget):
         session.marks_changed.connect(self._show_marks)
         session.settings_changed.connect(self._show_settings)
         self._show_page()
+
+    @property
+    def painted(self) -> bool:
+        """Whether the open page has been on the screen."""
+        return self._painted_page == self._session.grading.page
 
     def cell_rect(self, index: int) -> QRect:
         """Return the room of a cell. Together the cells fill the widget."""
@@ -67,6 +76,9 @@ class Grid(QWidget):
                 painter.setPen(QColor(theme.QUIET))
                 text = "No object passes the filter." if filtered else "There are no objects here."
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
+        if not self.painted:
+            self._painted_page = list(self._session.grading.page)
+            self.page_painted.emit()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._pointer = QCursor.pos()
@@ -98,8 +110,6 @@ class Grid(QWidget):
         )
 
     def _point(self, place: QPoint) -> None:
-        if parent := self.parentWidget():
-            parent.setFocus()  # back from the side panel, whose boxes would swallow the digits
         if (index := self._index_at(place)) is not None:
             self._session.point(index)
 

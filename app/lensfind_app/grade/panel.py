@@ -1,9 +1,11 @@
 """The side panel of the Grade workspace."""
 
 import math
+from functools import partial
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QAbstractSpinBox, QFormLayout, QLineEdit, QSlider, QWidget
+from PyQt6.QtGui import QKeyEvent
+from PyQt6.QtWidgets import QApplication, QDoubleSpinBox, QFormLayout, QLineEdit, QSlider, QWidget
 
 from lensfind_app import controls, theme
 from lensfind_app.session import Session
@@ -26,11 +28,11 @@ REJECTED = (("left out", "hide"), ("shown too", "show"), ("only they", "only"))
 
 
 class Panel(QWidget):
-    """Display, grid and order. After any change the keyboard goes back to ``stage``."""
+    """Display, grid and order. A box keeps the keyboard until Enter, Esc or a click."""
 
     def __init__(self, session: Session, stage: QWidget) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._stage = session, stage
         self._form = QFormLayout(self)
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._add_display()
@@ -39,13 +41,44 @@ class Panel(QWidget):
         self._names = [theme.label(colour=colour) for colour in GRADE_COLOURS]
         for label in reversed(self._names):
             self._form.addRow(label)
-        self._form.addRow(theme.label("✓  Passed: counts as 0", colour=theme.QUIET))
-        for box in self.findChildren(QAbstractSpinBox):
-            box.editingFinished.connect(stage.setFocus)
-            box.valueChanged.connect(lambda _: stage.setFocus())  # type: ignore[attr-defined]
-        self.where.editingFinished.connect(stage.setFocus)
+        self._passed = theme.label(colour=theme.QUIET, wrap=True)
+        self._form.addRow(self._passed)
+        numbers = self.findChildren(QDoubleSpinBox)
+        self._boxes: list[QWidget] = [*numbers, self.where]
+        for box in numbers:
+            box.editingFinished.connect(partial(self._hand_back, box))
+            box.valueChanged.connect(partial(self._stepped, box))
+        self.where.editingFinished.connect(partial(self._hand_back, self.where))
         session.settings_changed.connect(self._show)
         self._show()
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Leave a box as it was on Esc."""
+        if event and event.key() == Qt.Key.Key_Escape:
+            self.where.setText(self._session.settings.order.where)
+            for box in self.findChildren(QDoubleSpinBox):
+                controls.set_number(box, box.value())
+            self._stage.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        """Let Tab go round the boxes: on the stage, what is typed next would be grades."""
+        boxes = [box for box in self._boxes if box.isVisible()]
+        for at, box in enumerate(boxes):
+            if box.hasFocus():
+                following = boxes[(at + (1 if forwards else -1)) % len(boxes)]
+                following.setFocus(Qt.FocusReason.TabFocusReason)
+                return True
+        return super().focusNextPrevChild(forwards)
+
+    def _hand_back(self, box: QWidget) -> None:
+        if box.hasFocus():  # or else the user has already put the keyboard somewhere
+            self._stage.setFocus()
+
+    def _stepped(self, box: QWidget, _value: float) -> None:
+        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:  # a click on its arrows
+            self._hand_back(box)
 
     def _add_display(self) -> None:
         session, form = self._session, self._form
@@ -185,6 +218,8 @@ class Panel(QWidget):
         controls.choose(self.view, settings.view)
         for grade, (label, name) in enumerate(zip(self._names, settings.grade_names, strict=True)):
             label.setText(f"{grade}   {name}")
+        meaning = "an earlier grade stands" if settings.earlier_grades_stand else "counts as 0"
+        self._passed.setText(f"✓  Passed: {meaning}")
         self._picked.setText(f"Only: {order.picked}")
         colours = bands if len(bands) == 3 else display_bands(self._session.review.cutouts.bands)
         for channel, band in zip(self.channels, colours, strict=False):

@@ -3,17 +3,19 @@
 import sys
 import time
 
-from PyQt6.QtCore import QEvent, QPoint, QRect, Qt
+from PyQt6.QtCore import QEvent, Qt
 from PyQt6.QtGui import QKeyEvent, QWheelEvent
-from PyQt6.QtWidgets import QDialog, QStackedWidget
+from PyQt6.QtWidgets import QApplication, QDialog, QStackedWidget
 
 from lensfind_app.grade.grid import Grid
 from lensfind_app.grade.loupe import Loupe
+from lensfind_app.grade.presses import Presses
 from lensfind_app.session import Session
 from lensfind_core.display.views import BAND_VIEW
 
 HOLD_S = 0.35  # a view's key that is down for longer only blinks
 BURNOUT_STEP = 2**0.25
+TOO_EARLY = "A key came before this page was on the screen, so it did nothing."
 # The keys of 0 to 4 in the top row, by position, whatever the layout prints on them.
 TOP_ROW = {"darwin": (29, 18, 19, 20, 21), "win32": (11, 2, 3, 4, 5)}.get(
     sys.platform, (19, 10, 11, 12, 13)
@@ -28,7 +30,7 @@ AZERTY = (
 
 
 class Stage(QStackedWidget):
-    """Takes the keys and the wheel that no command does."""
+    """Decides which keys count, and takes the keys and the wheel that no command does."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -38,6 +40,22 @@ class Stage(QStackedWidget):
         self.addWidget(self.grid)
         self.addWidget(self.loupe)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._presses = Presses(self)
+        self.grid.page_painted.connect(self._presses.page_painted)
+        session.page_changed.connect(self._page_changed)
+
+    def admits_key(self, *, judges: bool) -> bool:
+        """Tell whether the key just pressed was meant for the stage; if it ``judges``, for this page."""
+        focus = QApplication.focusWidget()
+        if focus is None or not self.isAncestorOf(focus) or QApplication.activePopupWidget():
+            return False
+        if self._dialogs():
+            self._session.said.emit("No key grades while a dialog is open. Space or Esc closes it.")
+            return False
+        if judges and self._presses.blind:
+            self._session.said.emit(TOO_EARLY)
+            return False
+        return True
 
     @property
     def magnified(self) -> bool:
@@ -53,13 +71,13 @@ class Stage(QStackedWidget):
 
     def advance(self) -> None:
         """Turn the page. Space passes what is on the screen, so first it only uncovers the grid."""
-        grid, window = QRect(self.mapToGlobal(QPoint()), self.size()), self.window()
-        dialogs = window.findChildren(QDialog) if window else []
-        if covering := [d for d in dialogs if d.isVisible() and d.frameGeometry().intersects(grid)]:
-            for dialog in covering:
-                dialog.close()
-        elif self.magnified:
+        if self._close_dialogs():
+            return
+        if self.magnified:
             self.magnify(False)
+        elif self._presses.early or not self.grid.painted:
+            self._presses.distrust_the_rest()
+            self._session.said.emit(TOO_EARLY)
         else:
             self._session.advance()
 
@@ -83,19 +101,24 @@ class Stage(QStackedWidget):
         )
 
     def event(self, event: QEvent | None) -> bool:
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.ShortcutOverride
-            and not event.isAutoRepeat()
-        ):
-            self._before_blink = None  # a new key: the last view came from the menu, or is to stay
+        """See each press before any shortcut does; one that is accepted here fires none."""
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            self._presses.press(event)
+            closes = event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape)
+            if self._presses.repeated or (closes and self._dialogs()):
+                event.accept()
+                return True
+            if not event.isAutoRepeat():  # a new key: the last view came from the menu, or stays
+                self._before_blink = None
         return super().event(event)
 
     def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
         assert event is not None
+        self._presses.release(event)
         if self._before_blink and not event.isAutoRepeat() and event.text().isalpha():
             (view, since), self._before_blink = self._before_blink, None
-            if time.monotonic() > since + HOLD_S:
+            shown_s, held_s = time.monotonic() - since, self._presses.held_s(event)
+            if shown_s > HOLD_S and (held_s is None or held_s > HOLD_S):
                 self._session.show_view(view)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
@@ -103,16 +126,32 @@ class Stage(QStackedWidget):
         self.step_burnout(event.angleDelta().y() / 120)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        """Grade by the top row where it gives no digits without Shift."""
+        """Grade by the top row where it gives no digits without Shift, and close dialogs."""
         assert event is not None
+        if event.isAutoRepeat() or self._presses.repeated:
+            return
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape) and self._close_dialogs():
+            return
         position = event.nativeVirtualKey() if sys.platform == "darwin" else event.nativeScanCode()
         # A virtual keyboard reports no position. Elsewhere it decides: ' is also next to Enter.
         keys, key = (TOP_ROW, position) if position else (AZERTY, event.key())
-        if (
-            key in keys
-            and not event.isAutoRepeat()
-            and event.modifiers() == Qt.KeyboardModifier.NoModifier
-        ):
-            self._session.grade(keys.index(key))
-        else:
+        if key not in keys or event.modifiers() != Qt.KeyboardModifier.NoModifier:
             super().keyPressEvent(event)
+        elif self.admits_key(judges=True):
+            self._session.grade(keys.index(key))
+
+    def _page_changed(self) -> None:
+        if self.magnified and not self.grid.painted:  # the loupe has just painted it
+            self._presses.page_painted()
+
+    def _dialogs(self) -> list[QDialog]:
+        window = self.window()
+        return [one for one in window.findChildren(QDialog) if one.isVisible()] if window else []
+
+    def _close_dialogs(self) -> bool:
+        """Close the dialogs that wait for no answer. Return whether any dialog was open."""
+        dialogs = self._dialogs()
+        for dialog in dialogs:
+            if not dialog.isModal():
+                dialog.close()
+        return bool(dialogs)
