@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2 * 2**30
 
 
@@ -26,8 +26,11 @@ def write_model(
         np.savez(file, allow_pickle=False, record=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def read_model(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, AnyArray]]:
-    """Return the record and the arrays of a model of the given ``kind``."""
+def read_model(path: Path, kind: str, from_format_1: Callable[[dict[str, Any]], None]) -> tuple[dict[str, Any], dict[str, AnyArray]]:
+    """Return the record and the arrays of a model of the given ``kind``.
+
+    Lists in the record become tuples. ``from_format_1`` fills in what such a record lacks.
+    """
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             assert archive.zip is not None
@@ -44,9 +47,20 @@ def read_model(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, AnyArra
         raise LensfindError(f"{path} was made by a newer lensfind; upgrade to use it.")
     if found != kind:
         raise LensfindError(f"{path} is a {found} model; give a {kind} model.")
-    return record, arrays
+    if version == 1:
+        try:
+            from_format_1(record)
+        except (KeyError, TypeError) as error:
+            raise damaged(path) from error
+    return _frozen(record), arrays
 
 
 def damaged(path: Path) -> LensfindError:
     """Return the error for a file that is no whole model."""
     return LensfindError(f"{path} is damaged or is no lensfind model; copy or train it again.")
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _frozen(part) for name, part in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

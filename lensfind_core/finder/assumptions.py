@@ -12,8 +12,9 @@ from lensfind_core.cutouts.bands import are_named, wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
 from lensfind_core.cutouts.sample import Sample
-from lensfind_core.finder.channels import SLOTS, ChannelFeatures, present_bands, slots_of
+from lensfind_core.finder.channels import ChannelFeatures, present_bands, slots_of
 from lensfind_core.finder.features import Features
+from lensfind_core.finder.grid import SLOTS
 from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.paper import PaperFeatures

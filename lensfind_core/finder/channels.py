@@ -4,9 +4,10 @@ Any set of bands is first reduced to four slots, in units of their noise, and an
 one polar grid round the galaxy's centre. So one model serves many surveys.
 """
 
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,26 +18,15 @@ from lensfind_core.cutouts.families import family_of
 from lensfind_core.cutouts.sample import middle
 from lensfind_core.errors import UnreadableError
 from lensfind_core.finder.features import Features
+from lensfind_core.finder.grid import CHANNELS, SLOTS, PolarGrid, cell_places
 from lensfind_core.finder.shipped import FAMILIES
-from lensfind_core.imaging.centre import find_centre
+from lensfind_core.imaging.centre import brightest_near, find_centre
 from lensfind_core.imaging.compiled import compiled
 from lensfind_core.imaging.pictures import unstretched
 from lensfind_core.imaging.sampling import sample
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink
 
-ANGLES = 64
-# In grid steps: one apart where arcs hide in the galaxy, then logarithmic out to the corners.
-RADII = np.concatenate([0.5 + np.arange(13), np.geomspace(13.5, 64, 19)])
-SLOTS = ("ultraviolet", "blue", "middle", "red")
-CHANNELS = (
-    *SLOTS,
-    *(f"{slot} less the red" for slot in SLOTS[:3]),
-    *(f"{slot} less the galaxy" for slot in SLOTS[1:]),
-    "coverage",
-)
-CORE_RINGS = 4
-MAX_SHIFT = 5.0  # of the centre, in grid steps
 MIN_SIDE_PIX = 12
 MAX_COARSENESS = 2.7  # of the data's pixels, over the grid's step
 
@@ -45,9 +35,14 @@ MAX_COARSENESS = 2.7  # of the data's pixels, over the grid's step
 class ChannelFeatures(Features):
     """Features of the polar channels."""
 
+    grid: PolarGrid = field(default=PolarGrid(), repr=False)
     step_arcsec: float | None = None  # of the grid; one pixel if it or the data's is unknown
     pictures: bool = False
     colours: int | None = None  # the slots but ultraviolet that it learnt from; None for any
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(**{**record, "grid": PolarGrid(**record["grid"])})
 
     @staticmethod
     def settings_for(example: Cutout) -> dict[str, Any]:
@@ -77,14 +72,16 @@ class ChannelFeatures(Features):
         """Return the polar image of each slot and of the coverage, shape (5, radius, angle)."""
         if problem := self.misfit(cutout):
             raise UnreadableError(f"does not fit the model: {problem}")
-        step_pix, pixels = self._step_pix(cutout), cutout.pixels
-        pixels = middle(pixels, round((RADII[-1] + MAX_SHIFT) * step_pix))
+        grid, step_pix = self.grid, self._step_pix(cutout)
+        pixels = middle(cutout.pixels, round(grid.reach * step_pix))
         if (block := int(step_pix + 0.25)) > 1:
             binned = shrink(pixels, max_side_pix=-(-max(pixels.shape[1:]) // block))
             step_pix, pixels = step_pix / (pixels.shape[1] // binned.shape[1]), binned
         planes = _slot_planes(pixels, cutout)
-        centre = find_centre(planes[2] + planes[3], 1.6 * step_pix, MAX_SHIFT * step_pix)
-        return sample(planes, *_grid(round(step_pix, 3)), centre)
+        red, window_pix = planes[2] + planes[3], grid.window * step_pix
+        start = brightest_near(red, window_pix, grid.search * step_pix)
+        centre = find_centre(red, window_pix, grid.climb * step_pix, start)
+        return sample(planes, *cell_places(grid, round(step_pix, 3)), centre)
 
     def _step_pix(self, cutout: Cutout) -> float:
         if self.step_arcsec and cutout.pixel_scale_arcsec:
@@ -92,15 +89,26 @@ class ChannelFeatures(Features):
         return 1.0
 
 
-def channels(polar: Pixels) -> Pixels:
-    """Return the `CHANNELS`, shape (object, channel, radius, angle), from `prepare`'s images.
+def channels(polar: Pixels, grid: PolarGrid) -> Pixels:
+    """Return the channels that ``grid`` names.
 
-    Each is the asinh of a signal-to-noise. "Less the red" is scaled to cancel in the core. The
-    galaxy is the lower of each cell and its opposite, which an arc rarely raises, kept to
-    harmonics 0 to 4. The channels of an empty slot are zero.
+    Parameters
+    ----------
+    polar : ndarray, shape (object, 5, radius, angle)
+        From `ChannelFeatures.prepare`: in units of the noise, with no NaN.
+    grid : PolarGrid
+
+    Returns
+    -------
+    ndarray, shape (object, channel, radius, angle)
+        Each is the asinh of a signal-to-noise. "Less the red" is scaled to cancel in the core.
+        The galaxy is the lower of each cell and its opposite, which an arc rarely raises, kept
+        to harmonics 0 to 4. The channels of an empty slot are zero.
     """
     found = np.empty((len(polar), len(CHANNELS), *polar.shape[2:]), np.float32)
-    _differences(polar, _HARMONICS, found)
+    _differences(polar, np.array(grid.radii[: grid.core_rings]), _harmonics(grid.angles), found)
+    if grid.channels != CHANNELS:
+        found = found[:, [CHANNELS.index(name) for name in grid.channels]]
     np.arcsinh(found, out=found)
     return found
 
@@ -156,26 +164,19 @@ def _slot_planes(pixels: Pixels, cutout: Cutout) -> Pixels:
     return planes
 
 
-@lru_cache(maxsize=8)
-def _grid(step_pix: float) -> tuple[Floats, Floats]:
-    """Return four places in each cell. They are never closer than noise wants smoothing over."""
-    outwards = np.maximum(np.gradient(RADII) / 4, 0.35)[:, None, None] * [-1, -1, 1, 1]
-    sideways = np.maximum(RADII * np.pi / ANGLES / 2, 0.35)[:, None, None] * [-1, 1, -1, 1]
-    turn = np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES)[:, None]
-    places = step_pix * (RADII[:, None, None] + outwards + 1j * sideways) * turn
-    return places.imag.copy(), places.real.copy()
-
-
-_TURNS = 2 * np.pi * np.arange(ANGLES // 2) / ANGLES
-# Harmonics 0, 2 and 4 over half a turn, orthonormal; the odd ones vanish by symmetry.
-_HARMONICS = np.linalg.qr(
-    np.transpose([_TURNS**0, *(wave(m * _TURNS) for m in (2, 4) for wave in (np.cos, np.sin))])
-)[0].T.astype(np.float32, order="C")
+@cache
+def _harmonics(angles: int) -> Pixels:
+    """Return harmonics 0, 2 and 4 over half a turn, orthonormal; the odd ones vanish by symmetry."""
+    turns = 2 * np.pi * np.arange(angles // 2) / angles
+    waves = [wave(order * turns) for order in (2, 4) for wave in (np.cos, np.sin)]
+    orthonormal, _ = np.linalg.qr(np.transpose([np.ones_like(turns), *waves]))
+    return np.array(orthonormal.T, np.float32, order="C")
 
 
 @compiled
-def _differences(polar: Pixels, harmonics: Pixels, found: Pixels) -> None:
-    half = ANGLES // 2
+def _differences(polar: Pixels, core_radii: Floats, harmonics: Pixels, found: Pixels) -> None:
+    rings, angles = polar.shape[2:]
+    half = angles // 2
     lower, model = np.empty(half, np.float32), np.empty(half, np.float32)
     for at in range(len(polar)):
         slots, out = polar[at], found[at]
@@ -187,16 +188,16 @@ def _differences(polar: Pixels, harmonics: Pixels, found: Pixels) -> None:
         for slot in range(3):
             red = slots[3] if slot == 2 else reddest
             product = power = 0.0
-            for ring in range(CORE_RINGS):
-                for angle in range(ANGLES):
-                    product += RADII[ring] * slots[slot, ring, angle] * red[ring, angle]
-                    power += RADII[ring] * red[ring, angle] ** 2
+            for ring in range(len(core_radii)):
+                for angle in range(angles):
+                    product += core_radii[ring] * slots[slot, ring, angle] * red[ring, angle]
+                    power += core_radii[ring] * red[ring, angle] ** 2
             if slot == 2 and not has_red:
                 out[4 + slot] = 0
             else:
                 _add_scaled(slots[slot], red, -max(product, 0) / (power + 1e-6), out[4 + slot])
         for slot in range(1, 4):
-            for ring in range(len(RADII)):
+            for ring in range(rings):
                 values, covered = slots[slot, ring], slots[4, ring]
                 for angle in range(half):
                     lower[angle] = min(values[angle], values[angle + half])
@@ -219,5 +220,5 @@ def _differences(polar: Pixels, harmonics: Pixels, found: Pixels) -> None:
 def _add_scaled(one: Pixels, other: Pixels, scale: float, out: Pixels) -> None:
     factor = np.float32(scale)
     for ring in range(len(one)):
-        for angle in range(ANGLES):
+        for angle in range(one.shape[1]):
             out[ring, angle] = one[ring, angle] + factor * other[ring, angle]

@@ -4,7 +4,7 @@ import numpy as np
 
 from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.finder.channels import CHANNELS, channels, colours_in
+from lensfind_core.finder.channels import channels, colours_in
 from lensfind_core.finder.gabor import GaborFeatures
 
 
@@ -13,7 +13,8 @@ def polar_views(cutout: Cutout) -> dict[str, Pixels]:
     features = GaborFeatures.suiting(cutout)
     if features.misfit(cutout):
         return {}
-    found = dict(zip(CHANNELS, channels(features.prepare(cutout)[None])[0], strict=True))
+    images = channels(features.prepare(cutout)[None], features.grid)[0]
+    found = dict(zip(features.grid.channels, images, strict=True))
     slot = "blue" if colours_in(cutout) > 1 else "middle"
     modulus = np.abs(features.filtered(found[f"{slot} less the galaxy"][None]))[0, 1]
     modulus /= max(modulus.max(), 0.3)

@@ -1,7 +1,7 @@
 """What the features of every finder have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from importlib import import_module
@@ -15,6 +15,7 @@ from lensfind_core.batches import Work, in_batches
 from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
 from lensfind_core.errors import LensfindError, UnreadableError
 
+# Each finder's module in this folder, and its class. They are imported only when they are used.
 FINDERS = {"hybrid": "HybridFeatures", "gabor": "GaborFeatures", "paper": "PaperFeatures"}
 DEFAULT_FINDER = "hybrid"
 
@@ -28,6 +29,14 @@ class Features(ABC):
     """
 
     name: ClassVar[str]
+    description: ClassVar[str]
+    # What users may set, each with its least and greatest value; whole numbers take only those.
+    settings: ClassVar[Mapping[str, tuple[float, float]]]
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Return the features whose fields a model file holds."""
+        return cls(**record)
 
     @classmethod
     @abstractmethod

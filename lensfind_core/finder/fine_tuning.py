@@ -10,7 +10,6 @@ from lensfind_core.arrays import Flags, Pixels
 from lensfind_core.batches import Work, in_batches
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.extras import import_extra
-from lensfind_core.finder.channels import channels
 from lensfind_core.finder.hybrid import HybridFeatures
 
 EPOCHS = 10
@@ -30,15 +29,16 @@ def fine_tune(
     from lensfind_core.finder.network_training import train_network
 
     def prepare(some: Sequence[str]) -> Pixels:
-        return channels(np.stack([features.prepare(cutouts[name]) for name in some]))
+        return np.stack([features.prepare(cutouts[name]) for name in some])
 
     blocks = []
     for progress, block in in_batches("Preparing the network's input", prepare, ids):
-        blocks.append(block.astype(np.float16))
+        blocks.append(block.clip(None, np.finfo(np.float16).max).astype(np.float16))
         yield progress
     # With a random last layer, the first steps would tear down what the network knows.
     head = LogisticRegression(C=0.1, class_weight="balanced", max_iter=2000).fit(rows, is_lens)
     weights = yield from train_network(
+        features.architecture,
         features.weights,
         np.concatenate(blocks),
         (~is_lens).astype(np.int64),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,9 @@ from scipy import fft
 
 from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII, ChannelFeatures, channels
+from lensfind_core.finder.channels import ChannelFeatures, channels
 from lensfind_core.finder.features import crossed
 
-FILTERED = [
-    at for at, name in enumerate(CHANNELS) if "ultraviolet" not in name and name != "coverage"
-]
-ZONES = ((0, 3), (2, 5), (3, 6), (4, 8), (6, 11), (9, 16))  # of every second ring
-SHAPE_RINGS = 12
 SHAPES = (*["ring level"] * 5, *["ring harmonic"] * 3, "two-sidedness")
 PAD = 4  # rings, so that the centre and the rim do not meet in the transform
 FLOOR = 0.01  # keeps the logarithm of an empty channel finite
@@ -33,31 +28,42 @@ class GaborFeatures(ChannelFeatures):
     """
 
     name = "gabor"
+    description = "log-Gabor filters on the polar channels; needs no network"
+    settings: ClassVar = {"frequencies": (0.01, 0.5), "step_arcsec": (0.01, 5.0)}
 
     frequencies: tuple[float, ...] = (0.06, 0.12, 0.24)  # cycles a cell
+    # Both count pairs of rings.
+    zones: tuple[tuple[int, int], ...] = ((0, 3), (2, 5), (3, 6), (4, 8), (6, 11), (9, 16))
+    shape_rings: int = 12
+
+    def __post_init__(self) -> None:
+        pairs, odd = divmod(len(self.grid.radii), 2)
+        inside = all(0 <= inner < outer <= pairs for inner, outer in self.zones)
+        if odd or not inside or not 0 < self.shape_rings <= pairs:
+            raise ValueError("the zones and rings must lie in a grid of an even number of radii")
 
     @classmethod
     def suiting(cls, example: Cutout) -> Self:
         return cls(**cls.settings_for(example))
 
     def measure(self, prepared: Pixels) -> Pixels:
-        found = channels(prepared)[:, :-1]
-        responses = np.stack([self._responses(one[FILTERED]) for one in found])
-        return np.concatenate(
-            [part.reshape(len(found), -1) for part in (responses, _ring_shapes(found))], axis=1
-        )
+        found, names = channels(prepared, self.grid), self.grid.channels
+        filtered = [names.index(name) for name in self._filtered_channels]
+        responses = np.stack([self._responses(one[filtered]) for one in found])
+        shapes = _ring_shapes(found[:, [name != "coverage" for name in names]], self.shape_rings)
+        return np.concatenate([part.reshape(len(found), -1) for part in (responses, shapes)], 1)
 
     def families(self) -> dict[str, list[str]]:
         angles = ["tangential", "radial", "oblique", "twist", "tangential less radial"]
         kinds = [(angle, statistic) for statistic in ("mean", "peak") for angle in angles]
         kinds += [("tangential", "ridge mean"), ("tangential", "ridge peak")]
         channel, frequency, kind, _ = crossed(
-            channel=[CHANNELS[at] for at in FILTERED],
+            channel=self._filtered_channels,
             frequency=[f"{f:.3g}" for f in self.frequencies],
             kind=[str(at) for at in range(len(kinds))],
-            zone=[""] * len(ZONES),
+            zone=[""] * len(self.zones),
         ).values()
-        shapes = crossed(channel=CHANNELS[:-1], ring=[""] * SHAPE_RINGS, statistic=SHAPES)
+        shapes = crossed(channel=self._light_channels, ring=[""] * self.shape_rings, statistic=SHAPES)
         none = [""] * len(shapes["channel"])
         return {
             "channel": channel + shapes["channel"],
@@ -69,18 +75,31 @@ class GaborFeatures(ChannelFeatures):
     def filtered(self, images: Pixels) -> NDArray[np.complex64]:
         """Return responses at every second cell: (image, frequency, orientation, radius, angle)."""
         spectra = fft.fft2(np.pad(images, ((0, 0), (PAD, PAD), (0, 0)), mode="edge"))
-        product = spectra[:, None, None] * log_gabor_bank(self.frequencies)
+        product = spectra[:, None, None] * log_gabor_bank(self.frequencies, *images.shape[1:])
         # Adding the spectrum's halves gives every second sample, in a quarter of the time.
         rows, columns = product.shape[-2:]
         product = product[..., : rows // 2, :] + product[..., rows // 2 :, :]
         product = product[..., : columns // 2] + product[..., columns // 2 :]
         return np.asarray(fft.ifft2(product)[..., PAD // 2 : -PAD // 2, :] / 4)
 
+    @property
+    def _light_channels(self) -> list[str]:
+        return [name for name in self.grid.channels if name != "coverage"]
+
+    @property
+    def _filtered_channels(self) -> list[str]:
+        return [name for name in self._light_channels if "ultraviolet" not in name]
+
+    def _zoned(self, images: Pixels, reduce: Callable[..., Pixels]) -> Pixels:
+        rings = reduce(images, axis=-1)
+        zones = [reduce(rings[..., inner:outer], axis=-1) for inner, outer in self.zones]
+        return np.stack(zones, axis=-1)
+
     def _responses(self, images: Pixels) -> Pixels:
         """Return statistics of shape (channel, frequency, statistic, zone)."""
         response = self.filtered(images)
         modulus, ridge = np.abs(response), response.real[:, :, :1]
-        means, peaks = (np.log(_zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max))
+        means, peaks = (np.log(self._zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max))
         parts = []
         for statistic in (means, peaks):
             tangential, rising, radial, falling = np.moveaxis(statistic, 2, 0)
@@ -91,19 +110,19 @@ class GaborFeatures(ChannelFeatures):
                 np.abs(rising - falling),
                 tangential - radial,
             ]
-        ridges = [np.arcsinh(_zoned(ridge, reduce)[:, :, 0] / 0.1) for reduce in (np.mean, np.max)]
+        ridges = [np.arcsinh(self._zoned(ridge, reduce)[:, :, 0] / 0.1) for reduce in (np.mean, np.max)]
         return np.stack(parts + ridges, axis=2)
 
 
 @lru_cache(maxsize=4)
-def log_gabor_bank(frequencies: tuple[float, ...]) -> Pixels:
+def log_gabor_bank(frequencies: tuple[float, ...], rings: int, angles: int) -> Pixels:
     """Return one-sided transfer functions, shape (frequency, orientation, radius, angle).
 
     The first orientation answers to tangential arcs and the third to radial streaks. Each filter is
     a Gaussian in log frequency, 1.5 octaves wide, and has no response to a constant (Field 1987).
     """
     outward, round_ = np.meshgrid(
-        fft.fftfreq(len(RADII) + 2 * PAD), fft.fftfreq(ANGLES), indexing="ij"
+        fft.fftfreq(rings + 2 * PAD), fft.fftfreq(angles), indexing="ij"
     )
     size = np.maximum(np.hypot(outward, round_), 1e-9)
     radial = np.exp(-0.5 * (np.log(size / np.array(frequencies)[:, None, None, None]) / 0.45) ** 2)
@@ -112,18 +131,14 @@ def log_gabor_bank(frequencies: tuple[float, ...]) -> Pixels:
     return np.asarray(radial * np.exp(-0.5 * (turn / 0.5) ** 2) * below_nyquist, np.float32)
 
 
-def _zoned(images: Pixels, reduce: Callable[..., Pixels]) -> Pixels:
-    rings = reduce(images, axis=-1)
-    return np.stack([reduce(rings[..., inner:outer], axis=-1) for inner, outer in ZONES], axis=-1)
-
-
-def _ring_shapes(images: Pixels) -> Pixels:
+def _ring_shapes(images: Pixels, count: int) -> Pixels:
     """Return the level, extremes and harmonics of each pair of rings, and how two-sided it is."""
-    rings = (images[:, :, 0 : 2 * SHAPE_RINGS : 2] + images[:, :, 1 : 2 * SHAPE_RINGS : 2]) / 2
+    angles = images.shape[-1]
+    rings = (images[:, :, 0 : 2 * count : 2] + images[:, :, 1 : 2 * count : 2]) / 2
     rings = (np.roll(rings, 1, axis=-1) + 2 * rings + np.roll(rings, -1, axis=-1)) / 4
-    ordered = np.sort(rings, axis=-1)[..., [0, 16, 32, 48, 63]]
-    harmonics = np.log(np.abs(fft.rfft(rings)[..., 1:4]) / ANGLES + FLOOR)
-    both_sides = np.minimum(rings[..., : ANGLES // 2], rings[..., ANGLES // 2 :]).max(
+    ordered = np.sort(rings, axis=-1)[..., [*range(0, angles, angles // 4), -1]]
+    harmonics = np.log(np.abs(fft.rfft(rings)[..., 1:4]) / angles + FLOOR)
+    both_sides = np.minimum(rings[..., : angles // 2], rings[..., angles // 2 :]).max(
         axis=-1, keepdims=True
     )
     return np.concatenate([ordered, harmonics, both_sides], axis=-1)

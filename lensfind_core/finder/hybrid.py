@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import ChannelFeatures, channels
-from lensfind_core.finder.network import Network, unpack
+from lensfind_core.finder.network import Architecture, Network
 from lensfind_core.finder.shipped import shipped_for
 
 
@@ -18,11 +18,21 @@ class HybridFeatures(ChannelFeatures):
     """What the polar network makes of the channels."""
 
     name = "hybrid"
+    description = "a small network on the polar channels; the best"
+    settings: ClassVar = {"step_arcsec": (0.01, 5.0)}
+
+    layers: tuple[tuple[int, int], ...]
+    embedding: int
 
     weights: Pixels = field(repr=False)
 
     def __post_init__(self) -> None:
-        unpack(self.weights)
+        self.architecture.unpack(self.weights)
+
+    @property
+    def architecture(self) -> Architecture:
+        """The shape of the network."""
+        return Architecture(self.grid, self.layers, self.embedding)
 
     @classmethod
     def suiting(cls, example: Cutout) -> Self:
@@ -30,11 +40,10 @@ class HybridFeatures(ChannelFeatures):
         return replace(shipped, **cls.settings_for(example))
 
     def measure(self, prepared: Pixels) -> Pixels:
-        return _network(self.weights.astype(np.float32, copy=False).tobytes()).embed(
-            channels(prepared)
-        )
+        network = _network(self.architecture, self.weights.astype(np.float32, copy=False).tobytes())
+        return network.embed(channels(prepared, self.grid))
 
 
 @lru_cache(maxsize=4)
-def _network(weights: bytes) -> Network:
-    return Network(np.frombuffer(weights, np.float32))
+def _network(architecture: Architecture, weights: bytes) -> Network:
+    return Network(architecture, np.frombuffer(weights, np.float32))

@@ -7,20 +7,10 @@ from typing import Any, Self
 
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder.features import DEFAULT_FINDER, Features, features_class
+from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS, Features, features_class
 
 # What can be set, each with its least and greatest value; whole numbers take only those.
 SVM_SETTINGS = {"c": (1e-4, 1e6), "gamma": (1e-9, 1e3), "keep": (1, 10**6)}
-FEATURE_SETTINGS: dict[str, dict[str, tuple[float, float]]] = {
-    "paper": {
-        "frequencies": (0.01, 3.0),
-        "filter_angles": (1, 32),
-        "radii": (4, 400),
-        "polar_angles": (8, 1024),
-    },
-    "gabor": {"frequencies": (0.01, 0.5), "step_arcsec": (0.01, 5.0)},
-    "hybrid": {"step_arcsec": (0.01, 5.0)},
-}
 MAX_FREQUENCIES = 20
 
 
@@ -37,9 +27,9 @@ class Method:
     features: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.finder not in FEATURE_SETTINGS:
+        if self.finder not in FINDERS:
             raise LensfindError(
-                f"There is no finder {self.finder!r}; choose from {', '.join(FEATURE_SETTINGS)}."
+                f"There is no finder {self.finder!r}; choose from {', '.join(FINDERS)}."
             )
         if self.fine_tune and self.finder != "hybrid":
             raise LensfindError(
@@ -48,8 +38,9 @@ class Method:
 
     def with_settings(self, pairs: Iterable[str]) -> Self:
         """Return the method with settings as they are typed: ``C=10``, ``frequencies=0.05,0.1``."""
-        known, values = SVM_SETTINGS | FEATURE_SETTINGS[self.finder], {}
+        values = {}
         for pair in pairs:
+            known = {**SVM_SETTINGS, **features_class(self.finder).settings}
             name, _, text = pair.casefold().replace("γ", "gamma").partition("=")
             if name not in known:
                 raise LensfindError(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
+from lensfind_core.finder import format1
 from lensfind_core.finder.features import Features, features_class
 from lensfind_core.finder.svm import Svm
 from lensfind_core.modelfile import damaged, read_model, write_model
@@ -73,10 +74,8 @@ class Finder:
 
     def save(self, path: Path) -> None:
         """Write the model file."""
-        values = {field.name: getattr(self.svm, field.name) for field in fields(Svm)}
-        (svm, svm_arrays), (features, feature_arrays) = map(
-            _split, (values, self.features.get_params())
-        )
+        svm, svm_arrays = _split(asdict(self.svm))
+        features, feature_arrays = _split(asdict(self.features))
         record = {
             "finder": self.features.name,
             "features": features,
@@ -91,21 +90,18 @@ class Finder:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a model file."""
-        record, arrays = read_model(path, KIND)
+        record, arrays = read_model(path, KIND, format1.upgrade)
         try:
             for name, array in arrays.items():
                 if "." in name:
                     part, field = name.split(".")
                     record[part][field] = array
-            settings = {
-                k: tuple(v) if isinstance(v, list) else v for k, v in record["features"].items()
-            }
             return cls(
-                features=features_class(record["finder"])(**settings),
+                features=features_class(record["finder"]).from_record(record["features"]),
                 svm=Svm(**record["svm"]),
                 training=Training(**record["training"]),
                 seen=arrays["seen"],
-                bands=tuple(map(str, record.get("bands", ()))),
+                bands=tuple(map(str, record["bands"])),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(path) from error

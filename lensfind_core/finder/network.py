@@ -1,49 +1,65 @@
 """The polar network's shape, and running it with ONNX Runtime.
 
-Seven 3 x 3 convolutions wrap round in angle; the mean and the maximum over angle then make the
+Its 3 x 3 convolutions wrap round in angle; the mean and the maximum over angle then make the
 result independent of rotation. Each filter has a twin that is its mirror image, so that the
 result is independent of mirroring too, while spirals keep their twist inside.
 
-A model holds only the weights, as one plain array. The graph is built here, so that no file that
+A model holds only the sizes, and the weights as one plain array. The graph is built here, so that no file that
 a user is sent can choose what is run.
 """
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from lensfind_core.arrays import Pixels
-from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII
+from lensfind_core.finder.grid import PolarGrid
 
 Array = TypeVar("Array")
-
-LAYERS = ((8, 1), (24, 2), (24, 1), (32, 2), (32, 1), (56, 2), (56, 1))  # pairs of filters, stride
-EMBEDDING = 128
-RINGS_OUT = len(RADII) // math.prod(stride for _, stride in LAYERS)
+MAX_LAYERS = 32
 
 
-def shapes() -> Iterator[tuple[int, ...]]:
-    """Yield the shape of each weight and bias in turn. The first bias depends on the radius."""
-    inputs = len(CHANNELS)
-    for at, (pairs, _) in enumerate(LAYERS):
-        yield pairs, inputs, 3, 3
-        yield pairs, len(RADII) if at == 0 else 1, 1
-        inputs = 2 * pairs
-    yield inputs * RINGS_OUT, EMBEDDING
-    yield (EMBEDDING,)
+@dataclass(frozen=True)
+class Architecture:
+    """The shape of a network. A model file holds its own."""
 
+    grid: PolarGrid
+    layers: tuple[tuple[int, int], ...]  # pairs of filters, and the stride
+    embedding: int
 
-def unpack(weights: Pixels) -> list[Pixels]:
-    """Return the arrays of `shapes` from a model's one."""
-    ends = np.cumsum([math.prod(shape) for shape in shapes()])
-    if weights.shape != (ends[-1],):
-        raise ValueError(f"the network has {ends[-1]} weights, got {weights.shape}")
-    return [
-        part.reshape(shape)
-        for part, shape in zip(np.split(weights, ends[:-1]), shapes(), strict=True)
-    ]
+    def __post_init__(self) -> None:
+        if not 0 < len(self.layers) <= MAX_LAYERS or not self.embedding > 0:
+            raise ValueError(f"a network has 1 to {MAX_LAYERS} layers and an embedding")
+        if not all(pairs > 0 and stride in (1, 2) for pairs, stride in self.layers):
+            raise ValueError("a layer has filters, and a stride of 1 or 2")
+        if len(self.grid.radii) % self.stride or self.grid.angles % self.stride:
+            raise ValueError("the strides must divide the grid")
+
+    @property
+    def stride(self) -> int:
+        """The cells of the grid that one of the last layer spans, each way."""
+        return math.prod(stride for _, stride in self.layers)
+
+    def shapes(self) -> Iterator[tuple[int, ...]]:
+        """Yield the shape of each weight and bias in turn. The first bias depends on the radius."""
+        inputs, rings = len(self.grid.channels), len(self.grid.radii)
+        for at, (pairs, _) in enumerate(self.layers):
+            yield pairs, inputs, 3, 3
+            yield pairs, rings if at == 0 else 1, 1
+            inputs = 2 * pairs
+        yield inputs * (rings // self.stride), self.embedding
+        yield (self.embedding,)
+
+    def unpack(self, weights: Pixels) -> list[Pixels]:
+        """Return the arrays of `shapes` from a model's one."""
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes()])
+        if weights.shape != (ends[-1],):
+            raise ValueError(f"the network has {ends[-1]} weights, got {weights.shape}")
+        parts = np.split(weights, ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes(), strict=True)]
 
 
 def with_twins(
@@ -58,18 +74,18 @@ def with_twins(
 class Network:
     """Embeds polar channels. Threads may call it at once; each call takes one core."""
 
-    def __init__(self, weights: Pixels) -> None:
+    def __init__(self, architecture: Architecture, weights: Pixels) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        *layers, self._dense, self._bias = unpack(weights)
+        *layers, self._dense, self._bias = architecture.unpack(weights)
         self._session = onnxruntime.InferenceSession(
-            _graph(layers), options, ["CPUExecutionProvider"]
+            _graph(architecture, layers), options, ["CPUExecutionProvider"]
         )
 
     def embed(self, channels: Pixels) -> Pixels:
-        """Return the embedding (object, `EMBEDDING`) of channels (object, channel, radius, angle)."""
+        """Return the embedding (object, feature) of channels (object, channel, radius, angle)."""
         # A few at a time stay in the processor's cache.
         parts = [
             self._session.run(None, {"x": channels[at : at + 4]})[0]
@@ -83,7 +99,7 @@ class Network:
         return np.asarray(np.maximum(pooled @ self._dense + self._bias, 0))
 
 
-def _graph(layers: list[Pixels]) -> bytes:
+def _graph(architecture: Architecture, layers: list[Pixels]) -> bytes:
     from onnx import TensorProto, helper, numpy_helper
 
     nodes: list[Any] = []
@@ -98,8 +114,8 @@ def _graph(layers: list[Pixels]) -> bytes:
         nodes.append(helper.make_node(kind, names, [f"n{len(nodes)}"], **attributes))
         return f"n{len(nodes) - 1}"
 
-    x = "x"
-    for at, (_, stride) in enumerate(LAYERS):
+    x, grid = "x", architecture.grid
+    for at, (_, stride) in enumerate(architecture.layers):
         kernel, bias = with_twins(
             layers[2 * at], layers[2 * at + 1], first=at == 0, join=np.concatenate
         )
@@ -114,7 +130,7 @@ def _graph(layers: list[Pixels]) -> bytes:
         )
         x = node("Relu", x if at else node("Add", x, bias))
     given = helper.make_tensor_value_info(
-        "x", TensorProto.FLOAT, ["n", len(CHANNELS), len(RADII), ANGLES]
+        "x", TensorProto.FLOAT, ["n", len(grid.channels), len(grid.radii), grid.angles]
     )
     made = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)
     graph = helper.make_graph(nodes, "polar", [given], [made], constants)

@@ -9,12 +9,13 @@ from torch.nn import functional
 
 from lensfind_core.arrays import AnyArray, Pixels
 from lensfind_core.batches import Progress, Work
-from lensfind_core.finder.network import EMBEDDING, LAYERS, shapes, unpack, with_twins
+from lensfind_core.finder.channels import channels
+from lensfind_core.finder.network import Architecture, with_twins
 
 
-def embed(parameters: Sequence[torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+def embed(architecture: Architecture, parameters: Sequence[torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     """Return what `Network.embed` does."""
-    for at, (_, stride) in enumerate(LAYERS):
+    for at, (_, stride) in enumerate(architecture.layers):
         kernel, bias = with_twins(
             parameters[2 * at], parameters[2 * at + 1], first=at == 0, join=torch.cat
         )
@@ -26,9 +27,9 @@ def embed(parameters: Sequence[torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     return functional.relu(pooled @ parameters[-2] + parameters[-1])
 
 
-def initial_weights(rng: np.random.Generator) -> Pixels:
+def initial_weights(architecture: Architecture, rng: np.random.Generator) -> Pixels:
     """Return weights that keep the size of a signal from layer to layer."""
-    parts = [np.zeros(shape) for shape in shapes()]
+    parts = [np.zeros(shape) for shape in architecture.shapes()]
     for weight in parts[0::2]:
         inputs = math.prod(weight.shape[1:]) if weight.ndim == 4 else len(weight)
         weight[:] = rng.normal(0, math.sqrt(2 / inputs), weight.shape)
@@ -36,8 +37,9 @@ def initial_weights(rng: np.random.Generator) -> Pixels:
 
 
 def train_network(
+    architecture: Architecture,
     weights: Pixels,
-    channels: AnyArray,
+    polar: AnyArray,
     kinds: AnyArray,
     *,
     steps: int,
@@ -46,7 +48,7 @@ def train_network(
     seed: int,
     head: Pixels | None = None,
 ) -> Work[Pixels]:
-    """Return ``weights`` trained on ``channels`` (object, channel, radius, angle).
+    """Return ``weights`` trained on prepared objects, shape (object, 5, radius, angle).
 
     ``kinds`` is 0 for a lens, and above 0 for each kind of non-lens: telling those apart as well
     makes the embedding richer. ``head`` starts the lens output from an existing linear classifier,
@@ -57,34 +59,33 @@ def train_network(
     halved = device.type == "cuda" or bool(abilities.get("avx512_bf16"))
     generator = torch.Generator().manual_seed(seed)
     classes = int(kinds.max()) + 1
-    output = 0.01 * torch.randn(EMBEDDING + 1, classes, generator=generator)
+    output = 0.01 * torch.randn(architecture.embedding + 1, classes, generator=generator)
     if head is not None:
         output[:, 0] = torch.from_numpy(head)
     # Muon, which learns from fewer steps than Adam, takes matrices only.
     flat = [
         torch.tensor(part.reshape(len(part), -1), device=device, requires_grad=True)
-        for part in unpack(weights)
+        for part in architecture.unpack(weights)
     ]
     output = output.to(device).requires_grad_()
     optimisers: tuple[torch.optim.Optimizer, ...] = (
         torch.optim.Muon(flat[0::2], rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([*flat[1::2], output], rate, betas=(0.9, 0.98), weight_decay=0),
     )
-    inputs, targets = (
-        torch.from_numpy(channels).to(device),
-        torch.from_numpy(kinds).long().to(device),
-    )
+    targets, shapes = torch.from_numpy(kinds).long().to(device), list(architecture.shapes())
     lens_weight = (targets != 0).sum() / (targets == 0).sum()
     for step in range(steps):
         if step % 20 == 0:
             yield Progress("Training the network", step, steps)
-        chosen = torch.randint(len(inputs), (batch,), generator=generator).to(device)
+        chosen = torch.randint(len(polar), (batch,), generator=generator)
+        inputs = channels(polar[chosen.numpy()].astype(np.float32), architecture.grid)
         # The strides see only every eighth turn as the same, so the others are shown.
-        x = inputs[chosen].roll(int(torch.randint(8, (), generator=generator)), dims=-1)
+        turn = int(torch.randint(architecture.stride, (), generator=generator))
+        x = torch.from_numpy(inputs).to(device).roll(turn, dims=-1)
         x = x.to(torch.bfloat16 if halved else torch.float32)
         with torch.autocast(device.type, torch.bfloat16, enabled=halved):
             embedding = embed(
-                [part.view(shape) for part, shape in zip(flat, shapes(), strict=True)], x
+                architecture, [part.view(shape) for part, shape in zip(flat, shapes, strict=True)], x
             )
         logits, kind = embedding.float() @ output[:-1] + output[-1], targets[chosen]
         loss = functional.binary_cross_entropy_with_logits(

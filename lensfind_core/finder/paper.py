@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class PaperFeatures(Features):
     """
 
     name = "paper"
+    description = "the Gabor statistics of Hartley et al. (2017)"
+    settings: ClassVar = {
+        "frequencies": (0.01, 3.0),
+        "filter_angles": (1, 32),
+        "radii": (4, 400),
+        "polar_angles": (8, 1024),
+    }
 
     bands: tuple[str, ...]
     radii: int = 50

@@ -9,15 +9,15 @@ from lensfind_core.imaging.compiled import compiled
 
 
 @compiled
-def find_centre(plane: Pixels, sigma_pix: float, max_shift_pix: float) -> tuple[float, float]:
-    """Return y and x of the peak that is reached by climbing from the middle of ``plane``.
+def find_centre(plane: Pixels, sigma_pix: float, max_shift_pix: float, start: tuple[float, float] | None = None) -> tuple[float, float]:
+    """Return y and x of the peak that is reached by climbing from ``start``, or from the middle.
 
     ``plane`` has shape (y, x), no sky and no NaN. Each step goes to the centroid under a Gaussian
-    window. The climb ends ``max_shift_pix`` from the middle, so no neighbour can take it away.
+    window. The climb ends ``max_shift_pix`` from there, so no neighbour can take it away.
     """
     height, width = plane.shape
-    middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
-    y, x, reach = middle_y, middle_x, 3.5 * sigma_pix
+    start_y, start_x = ((height - 1) / 2, (width - 1) / 2) if start is None else start
+    y, x, reach = start_y, start_x, 3.5 * sigma_pix
     for _ in range(20):
         left, right = max(math.ceil(x - reach), 0), min(math.floor(x + reach) + 1, width)
         across = np.arange(left, right) - x
@@ -33,9 +33,49 @@ def find_centre(plane: Pixels, sigma_pix: float, max_shift_pix: float) -> tuple[
         if total <= 0:
             break
         step_y, step_x = 1.8 * along_y / total, 1.8 * along_x / total  # a plain step falls short
-        y, x = y + step_y - middle_y, x + step_x - middle_x
+        y, x = y + step_y - start_y, x + step_x - start_x
         back = min(1.0, max_shift_pix / max(math.hypot(y, x), 1e-9))
-        y, x = middle_y + back * y, middle_x + back * x
+        y, x = start_y + back * y, start_x + back * x
         if math.hypot(step_y, step_x) < 0.003:
             break
     return y, x
+
+
+@compiled
+def brightest_near(plane: Pixels, sigma_pix: float, reach_pix: float) -> tuple[float, float]:
+    """Return y and x of the brightest peak within ``reach_pix`` of the middle, or the middle.
+
+    ``plane`` is as for `find_centre`, and is smoothed by ``sigma_pix``. A peak at the limit must
+    be about twice as bright as one in the middle, so that a neighbour rarely wins.
+    """
+    height, width = plane.shape
+    middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
+    best, place = 0.0, (middle_y, middle_x)
+    if reach_pix == 0:
+        return place
+    half = reach_pix + 2.5 * sigma_pix + 1
+    bottom, left = max(int(middle_y - half), 0), max(int(middle_x - half), 0)
+    part = plane[bottom : height - bottom, left : width - left]
+    smooth = _blur_down(_blur_down(part, sigma_pix).T, sigma_pix).T
+    for row in range(1, smooth.shape[0] - 1):
+        for column in range(1, smooth.shape[1] - 1):
+            away = math.hypot(bottom + row - middle_y, left + column - middle_x) / reach_pix
+            light = smooth[row, column]
+            if away > 1 or light <= best:
+                continue
+            favoured = light * math.exp(-0.75 * away**2)
+            if favoured > best and light >= smooth[row - 1 : row + 2, column - 1 : column + 2].max():
+                best, place = favoured, (float(bottom + row), float(left + column))
+    return place
+
+
+@compiled
+def _blur_down(plane: Pixels, sigma_pix: float) -> Pixels:
+    plane = np.ascontiguousarray(plane)
+    blurred, reach = np.zeros_like(plane), int(2.5 * sigma_pix) + 1
+    for offset in range(-reach, reach + 1):
+        weight = np.float32(math.exp(-0.5 * (offset / sigma_pix) ** 2))
+        for row in range(max(-offset, 0), min(len(plane) - offset, len(plane))):
+            for column in range(plane.shape[1]):
+                blurred[row, column] += weight * plane[row + offset, column]
+    return blurred

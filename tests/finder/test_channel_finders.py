@@ -14,13 +14,14 @@ from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder import fine_tuning
-from lensfind_core.finder.channels import CHANNELS, channels, slots_of
+from lensfind_core.finder.channels import channels, slots_of
 from lensfind_core.finder.features import features_class
 from lensfind_core.finder.gabor import log_gabor_bank
+from lensfind_core.finder.grid import CHANNELS, PolarGrid
 from lensfind_core.finder.material import Material
 from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
-from lensfind_core.finder.network import Network, unpack
+from lensfind_core.finder.network import Network
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
 from lensfind_core.finder.training import train
@@ -151,7 +152,7 @@ def test_the_galaxy_cancels_and_an_arc_stays():
     polar = np.ones((1, 5, 32, 64), np.float32)
     polar[0, :4] = np.array([0.1, 0.3, 1, 2])[:, None, None] * (50 + 20 * np.cos(2 * angle + 1))
     polar[0, 1, 9, 10:20] += 3
-    found = dict(zip(CHANNELS, np.sinh(channels(polar))[0], strict=True))
+    found = dict(zip(CHANNELS, np.sinh(channels(polar, PolarGrid()))[0], strict=True))
     arc = np.zeros((32, 64))
     arc[9, 10:20] = 3
     for name in ("blue less the red", "blue less the galaxy"):
@@ -160,7 +161,7 @@ def test_the_galaxy_cancels_and_an_arc_stays():
 
 def test_the_first_filter_answers_to_tangential_arcs():
     stripes = np.cos(2 * np.pi * 0.125 * np.arange(40))[:, None] * np.ones(64) + 5
-    power = np.abs(np.fft.ifft2(np.fft.fft2(stripes) * log_gabor_bank((0.125,))[0])).mean(
+    power = np.abs(np.fft.ifft2(np.fft.fft2(stripes) * log_gabor_bank((0.125,), 32, 64)[0])).mean(
         axis=(1, 2)
     )
     assert power[[0, 2]] == pytest.approx([0.5, 0], abs=0.01)
@@ -172,11 +173,12 @@ def test_onnx_runtime_and_pytorch_agree(sample, monkeypatch):
     from lensfind_core.finder.network_training import embed
 
     features = shipped_for(sample[0][0]).features
-    given = channels(np.stack([features.prepare(cutout) for cutout in sample[0][:5]]))
+    given = channels(np.stack([features.prepare(cutout) for cutout in sample[0][:5]]), features.grid)
+    shape = features.architecture
     expected = embed(
-        [torch.tensor(part) for part in unpack(features.weights)], torch.from_numpy(given)
+        shape, [torch.tensor(part) for part in shape.unpack(features.weights)], torch.from_numpy(given)
     )
-    np.testing.assert_allclose(Network(features.weights).embed(given), expected, atol=1e-3)
+    np.testing.assert_allclose(Network(shape, features.weights).embed(given), expected, atol=1e-3)
 
 
 def test_fine_tuning_changes_the_network_and_survives_saving(tmp_path, monkeypatch):
