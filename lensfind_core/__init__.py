@@ -1,32 +1,41 @@
-"""lensfind without a window: cutouts, finders, reviews and catalogues."""
+"""lensfind without a window. docs/python.md is a tour.
 
-from __future__ import annotations
+Every command is a function here. Each takes ``progress=``, a callback such as ``print``, and gives
+astropy Tables. The functions are imported on first use, so that importing this takes no time.
+"""
 
-import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from lensfind_core.errors import LensfindError
-from lensfind_core.version import __version__
+from lensfind_core.errors import LensfindError as LensfindError
+from lensfind_core.errors import LensfindWarning as LensfindWarning
+from lensfind_core.version import __version__ as __version__
+
+# The public functions of each module of workflows/.
+_FUNCTIONS = {
+    "data": "clear cut list_cutouts open_cutouts render select simulate",
+    "training": "diagnose train",
+    "scoring": "load_finder score",
+    "screening": "measure score_artifacts score_stars screen train_artifacts train_stars watch_artifacts",
+    "results": "evaluate export read_review sheet",
+    "teams": "deal merge subjects",
+}
+_MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from lensfind_core.cutouts.collection import Cutouts
+    from lensfind_core.workflows.data import *
+    from lensfind_core.workflows.results import *
+    from lensfind_core.workflows.scoring import *
+    from lensfind_core.workflows.screening import *
+    from lensfind_core.workflows.teams import *
+    from lensfind_core.workflows.training import *
+else:
+    __all__ = ["LensfindError", "LensfindWarning", "__version__", *_MODULES]
 
-__all__ = ["LensfindError", "__version__", "open_cutouts"]
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'lensfind_core' has no attribute {name!r}")
+        return getattr(import_module(f"lensfind_core.workflows.{_MODULES[name]}"), name)
 
-
-def open_cutouts(
-    path: str | os.PathLike[str],
-    *,
-    bands: Sequence[str] | None = None,
-    pixel_scale_arcsec: float | None = None,
-    table: str | os.PathLike[str] | None = None,
-    size_pix: int | None = None,
-) -> Cutouts:
-    """Open a folder, a stack, or tiles with a catalogue; see `lensfind_core.sources.Source`."""
-    from lensfind_core.sources import Source
-
-    source = Source.of(
-        path, bands=bands, pixel_scale_arcsec=pixel_scale_arcsec, table=table, size_pix=size_pix
-    )
-    return source.open()
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -1,6 +1,21 @@
 """Problems that the user can mend."""
 
+import re
 from pathlib import Path
+
+# Messages name a parameter of the Python functions in backticks. Here is the option for each.
+_SPELT_ALIKE = (
+    "against artifact_fraction bands base_rate consensus count data design fine_tune grader graders "
+    "ignore keep known labels lens_fraction mocks model only out overlap passes preset report review "
+    "scheduler seed table top watch where workflow"
+)
+PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split()} | {
+    "answers": "--answer",
+    "columns": "--column",
+    "cuts": "--cut",
+    "pixel_scale_arcsec": "--pixel-scale",
+    "size_pix": "--size",
+}
 
 KILLED = (
     "The background work was killed, most likely for want of memory; "
@@ -10,6 +25,10 @@ KILLED = (
 
 class LensfindError(Exception):
     """A problem whose message names the file and the remedy."""
+
+
+class LensfindWarning(UserWarning):
+    """Something that bears on whether a result can be trusted, such as a pixel scale that is assumed."""
 
 
 class UnreadableError(LensfindError):
@@ -28,3 +47,8 @@ def reason(error: BaseException) -> str:
     """Return the first line of what a library or the operating system said."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.splitlines()[0].rstrip(".")
+
+
+def with_options(text: object) -> str:
+    """Return a message for the command line: its `PARAMETERS` become the options that set them."""
+    return re.sub(r"`(\w+)`", lambda quoted: PARAMETERS.get(quoted[1], quoted[0]), str(text))

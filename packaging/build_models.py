@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from lensfind_core.batches import finish
 from lensfind_core.finder.channels import ANGLES, CHANNELS, RADII, channels
 from lensfind_core.finder.fitting import fit_svm
 from lensfind_core.finder.hybrid import HybridFeatures
-from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder, Training
 from lensfind_core.finder.network import Network
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.shipped import FAMILIES, shipped_path
 from lensfind_core.mocks.galaxies import KINDS
 from lensfind_core.mocks.varied import VariedMocks
+from lensfind_core.runtime.batches import finish
 
 KIND_NUMBERS = {kind: number for number, kind in enumerate(["lens", *KINDS])}
 CHUNK, BATCH = 500, 128
@@ -85,7 +85,9 @@ def build(family, options):
         Network(features.weights).embed(inputs[:FOR_SVM].astype(np.float32)),
         kinds[:FOR_SVM] == 0,
     )
-    svm, auc = finish(fit_svm(rows, is_lens, np.arange(FOR_SVM), Method(seed=options.seed)))
+    svm, auc = finish(
+        fit_svm(rows, is_lens, np.arange(FOR_SVM), TrainingOptions(seed=options.seed))
+    )
     about = Training(
         source=f"varied {family} mocks",
         lenses=int(is_lens.sum()),

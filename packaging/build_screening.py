@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import finish
-from lensfind_core.mocks.passes import PIXEL_BLUR, MockPasses
+from lensfind_core.analysis.epochs import Epochs
+from lensfind_core.mocks.epochs import PIXEL_BLUR, MockEpochs
 from lensfind_core.mocks.survey import Band, survey_named
 from lensfind_core.mocks.varied import VariedMocks
-from lensfind_core.pools import on_processes
+from lensfind_core.runtime.batches import finish
+from lensfind_core.runtime.pools import on_processes
 from lensfind_core.screening.detections import detect
 from lensfind_core.screening.model import finite, shipped_path
+from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter
 from lensfind_core.screening.questions import ARTIFACTS, STARS
 from lensfind_core.screening.sample import Sample
 from lensfind_core.screening.training import train
-from lensfind_core.screening.verdicts import Passes
 
 CHUNK = 100
 CHUNKS = {"stamps": 1200, "ground": 220, "space": 160, "pictures": 120}
@@ -46,7 +47,7 @@ def stamp_survey(seed):
         centring_pix=rng.uniform(0.2, 1),
         artifact_share=ARTIFACT_SHARE,
     )
-    mocks = MockPasses(survey, CHUNK, 1, seed, size_pix=int(rng.integers(18, 64)))
+    mocks = MockEpochs(survey, CHUNK, 1, seed, size_pix=int(rng.integers(18, 64)))
     mocks.survey = replace(mocks.survey, galaxy_mag=[band.depth_mag - m for m in (7, 3, 1)])
     return mocks
 
@@ -56,7 +57,11 @@ def measured(job):
     family, seed = job
     stamps = family == "stamps"
     mocks = stamp_survey(seed) if stamps else VariedMocks(family, CHUNK, seed, ARTIFACT_SHARE)
-    found, truth, rng = detect(mocks, mocks.ids), mocks.truth(), np.random.default_rng(seed)
+    found, truth, rng = (
+        detect(mocks, mocks.ids, Morphology()),
+        mocks.truth_table(),
+        np.random.default_rng(seed),
+    )
     if stamps:  # surveys define the seeing in different ways, and many state no pixel scale
         seeing = truth.numbers("seeing") / mocks.survey.pixel_scale_arcsec
         seeing = (seeing * rng.lognormal(0, 0.04, CHUNK))[found.cutouts]
@@ -94,9 +99,9 @@ def build(out, seed):
             parameters=[*map(Parameter, chunks[0][1])],
             values=values,
             labels=labels,
-            passes=Passes(owners, seeing, names),
+            epochs=Epochs(owners, seeing, names),
             kinds=np.full(len(labels), ""),
-            on_cutouts=True,
+            morphology=Morphology(),
             pixel_scale_arcsec=1.0,
         )
         trained = finish(train(sample, design=design, seed=seed, pool=on_processes)).classifier

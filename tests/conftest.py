@@ -38,7 +38,7 @@ def samples():
 @pytest.fixture(scope="session")
 def survey(tmp_path_factory):
     """A folder of 160 mocks with their truth. Leave it as it is."""
-    from lensfind_core.batches import finish
+    from lensfind_core.runtime.batches import finish
     from tests.making import mocks
 
     folder = tmp_path_factory.mktemp("survey")
@@ -49,15 +49,15 @@ def survey(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
     """The file of a paper finder that has seen nothing of `survey`."""
-    from lensfind_core.batches import finish
-    from lensfind_core.finder.material import Material
-    from lensfind_core.finder.method import Method
+    from lensfind_core.finder.options import TrainingOptions
     from lensfind_core.finder.training import train
+    from lensfind_core.finder.training_sets import TrainingSet
+    from lensfind_core.runtime.batches import finish
     from tests.making import mocks
 
     path, cutouts = tmp_path_factory.mktemp("model") / "paper.lfmodel", mocks(300, seed=2)
-    labels = cutouts.truth().numbers("is_lens")
-    finish(train(Material(cutouts, labels, "mocks"), Method(finder="paper"))).save(path)
+    labels = cutouts.truth_table().numbers("is_lens")
+    finish(train(TrainingSet(cutouts, labels, "mocks"), TrainingOptions(finder="paper"))).save(path)
     return path
 
 

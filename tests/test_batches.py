@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from lensfind_core.batches import finish, gather, in_child_process
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import replacing
+from lensfind_core.runtime.batches import finish, gather, in_child_process
+from lensfind_core.runtime.files import replacing
 
 
 def test_results_keep_their_order():

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import IntEnum, StrEnum
 from itertools import combinations
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
 from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
 from lensfind_core.cutouts.sample import FEWEST, Sample
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats
 
 BEST_SEEING_ARCSEC = 0.45  # no survey from the ground is sharper
 GROUND_WIDTHS_ARCSEC = (0.6, 1.5)  # of the smallest sources, as they usually are
@@ -22,21 +22,24 @@ SIGMAS = 2.5
 LIKE_SHARPNESS = 1.4  # a greater ratio of two bands' widths would pass for a colour
 
 
-class Remedy(Enum):
-    """What settles an assumption: in words, as an option, and as Python takes it."""
+class Remedy(StrEnum):
+    """What settles an assumption. Reviews store these words."""
 
-    NAME_BANDS = ("Name the bands, in the file's order,", "--bands", "bands=")
-    CHOOSE_BANDS = ("List the bands to use, from blue to red,", "--bands", "bands=")
-    PIXEL_SCALE = ("State the scale", "--pixel-scale", "pixel_scale_arcsec=")
-    TRAIN = ("Train a model on this data", "lensfind train", "train()")
-
-    def advice(self, *, python: bool = False) -> str:
-        """Return what to do on the command line, or else in Python."""
-        action, option, parameter = self.value
-        return f"{action} with {parameter if python else option}."
+    NAME_BANDS = "name bands"
+    CHOOSE_BANDS = "choose bands"
+    PIXEL_SCALE = "pixel scale"
+    TRAIN = "train"
 
 
-class Evidence(IntEnum):
+ADVICE = {
+    Remedy.NAME_BANDS: "Name the bands, in the file's order, with `bands`.",
+    Remedy.CHOOSE_BANDS: "List the bands to use, from blue to red, with `bands`.",
+    Remedy.PIXEL_SCALE: "State the scale with `pixel_scale_arcsec`.",
+    Remedy.TRAIN: "Train a model on this data.",
+}
+
+
+class Doubt(IntEnum):
     """What the pixels say against an assumption."""
 
     NONE = 0
@@ -50,14 +53,10 @@ class Assumption:
 
     sentence: str
     remedy: Remedy
-    against: Evidence = Evidence.NONE
+    against: Doubt = Doubt.NONE
 
     def __str__(self) -> str:
-        return self.with_advice()
-
-    def with_advice(self, *, python: bool = False) -> str:
-        """Return the sentence, and what to do on the command line or else in Python."""
-        return f"{self.sentence} {self.remedy.advice(python=python)}"
+        return f"{self.sentence} {ADVICE[self.remedy]}"
 
 
 class ContradictedError(LensfindError):
@@ -68,17 +67,13 @@ class ContradictedError(LensfindError):
         self.assumptions = assumptions
 
     def __str__(self) -> str:
-        return self.with_advice()
-
-    def with_advice(self, *, python: bool = False) -> str:
-        """Return what is contradicted, and what to do on the command line or else in Python."""
-        contradicted = (a for a in self.assumptions if a.against == Evidence.CONTRADICTED)
-        return " ".join(assumption.with_advice(python=python) for assumption in contradicted)
+        contradicted = (a for a in self.assumptions if a.against == Doubt.CONTRADICTED)
+        return " ".join(str(assumption) for assumption in contradicted)
 
 
 def unless_contradicted(assumptions: list[Assumption]) -> list[Assumption]:
     """Return ``assumptions``, or raise `ContradictedError`."""
-    if any(assumption.against == Evidence.CONTRADICTED for assumption in assumptions):
+    if any(assumption.against == Doubt.CONTRADICTED for assumption in assumptions):
         raise ContradictedError(assumptions)
     return assumptions
 
@@ -100,10 +95,10 @@ def assumed_scale(sample: Sample, scale_arcsec: float | None) -> list[Assumption
     width = f'the smallest sources would then be {smallest:.2f}" wide'
     if from_ground and smallest < BEST_SEEING_ARCSEC and typical < 2 * BEST_SEEING_ARCSEC:
         sentence = f"{said}, but {width}, sharper than any survey from the ground."
-        return [Assumption(sentence, Remedy.PIXEL_SCALE, Evidence.CONTRADICTED)]
+        return [Assumption(sentence, Remedy.PIXEL_SCALE, Doubt.CONTRADICTED)]
     if not low <= smallest <= high:
         sentence = f"{said}, which is doubtful: {width}."
-        return [Assumption(sentence, Remedy.PIXEL_SCALE, Evidence.DOUBTFUL)]
+        return [Assumption(sentence, Remedy.PIXEL_SCALE, Doubt.DOUBTFUL)]
     return [Assumption(f"{said}.", Remedy.PIXEL_SCALE)]
 
 
@@ -121,23 +116,23 @@ def assumed_order(sample: Sample, said: str) -> Assumption:
     against = evidence[earlier, later]
     sentence = (
         f"{said}, but the galaxies' colours show that plane {earlier + 1} is redder than plane {later + 1}."
-        if against == Evidence.CONTRADICTED
+        if against == Doubt.CONTRADICTED
         else f"{said}, which is doubtful: the galaxies are brighter in plane {earlier + 1} than in plane {later + 1}."
     )
     return Assumption(sentence, Remedy.NAME_BANDS, against)
 
 
-def _against_order(sample: Sample, earlier: int, later: int) -> Evidence:
+def _against_order(sample: Sample, earlier: int, later: int) -> Doubt:
     core, surroundings = sample.light
     ratios = _finite(core[:, earlier] / core[:, later])
     if len(ratios) < FEWEST or np.mean(ratios > BRIGHTER) < NEARLY_ALL:
-        return Evidence.NONE
+        return Doubt.NONE
     one, other = sample.sharpness[earlier], sample.sharpness[later]
     if one and other and other.smallest_pix > LIKE_SHARPNESS * one.smallest_pix:
-        return Evidence.DOUBTFUL
+        return Doubt.DOUBTFUL
     votes = np.sign(_finite(surroundings[:, later] - surroundings[:, earlier]))
     plain = len(votes) >= FEWEST and votes.sum() > SIGMAS * math.sqrt(len(votes))
-    return Evidence.CONTRADICTED if plain else Evidence.DOUBTFUL
+    return Doubt.CONTRADICTED if plain else Doubt.DOUBTFUL
 
 
 def _finite(values: Floats) -> Floats:

@@ -3,17 +3,17 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 
-from lensfind_core.arrays import Indices, Pixels
 from lensfind_core.cutouts.fingerprints import fingerprint
 from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import Indices, Pixels
 from lensfind_core.tables.index import Index
 
 
@@ -30,6 +30,8 @@ class Cutout:
     wcs: Wcs | None = field(default=None, repr=False)
     white: float | None = None  # for pictures, which are stretched already: the brightest value
     originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
+    # For the views whose stretch is the collection's.
+    collection: "Cutouts | None" = field(default=None, repr=False)
 
     @property
     def fingerprint(self) -> bytes:
@@ -45,12 +47,17 @@ class Cutout:
             if np.isnan(plane[0, 0]) and np.isnan(plane).all()
         )
 
+    def _repr_png_(self) -> bytes:
+        from lensfind_core.display.notebook import cutout_png
 
-class Sighting(NamedTuple):
+        return cutout_png(self)
+
+
+class CutoutInfo(NamedTuple):
     """What was found under an ID at one moment."""
 
     id: str
-    stamp: str
+    version: str
     fingerprint: bytes = b""
     ra_deg: float | None = None
     dec_deg: float | None = None
@@ -58,24 +65,52 @@ class Sighting(NamedTuple):
 
 
 class Cutouts(ABC):
-    """A read-only collection of objects by ID. Several threads may read it at once."""
+    """A read-only collection of objects by ID. Several threads may read it at once.
+
+    ``cutouts["J0001"]`` reads a `Cutout`. ``cutouts[:32]`` and ``cutouts[["J0001", "J0002"]]`` are
+    smaller collections, which a notebook shows as a page of pictures.
+    """
 
     ids: Sequence[str]
     bands: tuple[str, ...]
     notes: Sequence[str] = ()  # what the user should know about how it was read
+    source: object = None  # the `Source` that a user opened it from, which has its table
 
     @abstractmethod
     def _read(self, object_id: str) -> Cutout:
         """Return an object that is in the collection, or raise `UnreadableError`."""
 
     @abstractmethod
-    def stamp(self, object_id: str) -> str:
+    def version(self, object_id: str) -> str:
         """Return a token, far cheaper than reading, that changes whenever the object may have."""
 
-    def __getitem__(self, object_id: str) -> Cutout:
-        if object_id not in self:
-            raise KeyError(object_id)
-        return self._read(object_id)
+    @overload
+    def __getitem__(self, key: str) -> Cutout: ...
+    @overload
+    def __getitem__(self, key: slice | list[str]) -> Self: ...
+    def __getitem__(self, key: str | slice | list[str]) -> Cutout | Self:
+        if isinstance(key, slice):
+            return self.part(np.arange(len(self))[key])
+        if isinstance(key, str):
+            if key not in self:
+                raise KeyError(key)
+            return replace(self._read(key), collection=self)
+        if not isinstance(key, Iterable):
+            raise TypeError(
+                f"IDs are text; the object at that place is cutouts[cutouts.ids[{key}]]"
+            )
+        names = [str(name) for name in key]
+        if lacking := [name for name in names if name not in self]:
+            raise KeyError(lacking[0])
+        return self.part(self.locate(names))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} cutouts in {', '.join(self.bands)}>"
+
+    def _repr_png_(self) -> bytes | None:
+        from lensfind_core.display.notebook import page_png
+
+        return page_png(self) if len(self) else None
 
     def __contains__(self, object_id: object) -> bool:
         return self._places.get(object_id) is not None
@@ -95,9 +130,9 @@ class Cutouts(ABC):
         found = self.locate(list(ids))
         return found[found >= 0]
 
-    def stamps_at(self, places: Indices) -> Iterator[str]:
-        """Yield the `stamp` of many objects."""
-        return (self.stamp(self.ids[place]) for place in places)
+    def versions_at(self, places: Indices) -> Iterator[str]:
+        """Yield the `version` of many objects."""
+        return (self.version(self.ids[place]) for place in places)
 
     def reading_order(self) -> Indices:
         """Return all places, in the order in which they are quickest to read."""
@@ -106,7 +141,8 @@ class Cutouts(ABC):
     def part(self, places: Indices) -> Self:
         """Return some of the objects, small enough to send to a process that reads them itself."""
         part = copy.copy(self)
-        vars(part).pop("_places", None)
+        for name in ("_places", "source", "truth"):  # which are of the whole
+            vars(part).pop(name, None)
         part.ids, part.notes = [self.ids[place] for place in places.tolist()], ()
         return part
 
@@ -114,27 +150,29 @@ class Cutouts(ABC):
         """Return the place of each of ``ids``, or -1."""
         return self._places.places(ids)
 
-    def look(self, object_id: str) -> tuple[Sighting, Cutout | None]:
+    def read(self, object_id: str) -> tuple[CutoutInfo, Cutout | None]:
         """Read an object without ever raising: a bad one gives its problem and no cutout."""
         if object_id not in self:
-            return Sighting(object_id, "", problem="is no longer in the data"), None
-        stamp = self.stamp(object_id)
+            return CutoutInfo(object_id, "", problem="is no longer in the data"), None
+        version = self.version(object_id)
         try:
-            cutout = self._read(object_id)
+            cutout = replace(self._read(object_id), collection=self)
         except UnreadableError as error:
-            return Sighting(object_id, stamp, problem=str(error)), None
-        return Sighting(object_id, stamp, cutout.fingerprint, cutout.ra_deg, cutout.dec_deg), cutout
+            return CutoutInfo(object_id, version, problem=str(error)), None
+        return CutoutInfo(
+            object_id, version, cutout.fingerprint, cutout.ra_deg, cutout.dec_deg
+        ), cutout
 
-    def sight(self, object_id: str) -> Sighting:
+    def info(self, object_id: str) -> CutoutInfo:
         """Return what is under an ID now."""
-        return self.look(object_id)[0]
+        return self.read(object_id)[0]
 
     def examples(self, count: int) -> list[Cutout]:
         """Return the first readable objects, and at least one."""
-        looks = map(self.look, self.ids)
-        if found := list(islice((cutout for _, cutout in looks if cutout), count)):
+        reads = map(self.read, self.ids)
+        if found := list(islice((cutout for _, cutout in reads if cutout), count)):
             return found
-        problem = self.sight(self.ids[0]).problem if self.ids else "there are none"
+        problem = self.info(self.ids[0]).problem if self.ids else "there are none"
         raise LensfindError(f"No object can be read ({problem}); run lensfind list to see why.")
 
     def example(self) -> Cutout:
@@ -155,7 +193,7 @@ class NoCutouts(Cutouts):
         self.ids, self.bands = [], ()
         self.notes = [f"{path} is gone, so only the objects that were judged are known."]
 
-    def stamp(self, object_id: str) -> str:
+    def version(self, object_id: str) -> str:
         raise KeyError(object_id)
 
     def _read(self, object_id: str) -> Cutout:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
+from lensfind_core.runtime.arrays import Pixels
 
 SIZE = 8
 

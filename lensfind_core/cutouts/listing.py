@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import UnreadableError
+from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.tables.table import Table, integer_column, text_column
 
 
-def list_cutouts(cutouts: Cutouts) -> Work[Table]:
+def listing(cutouts: Cutouts) -> Work[Table]:
     """Return ``id, bands, width, height, ra, dec, problem`` for every object."""
     bands, problems = [""] * len(cutouts), [""] * len(cutouts)
     shapes: list[tuple[int | None, ...]] = [(None, None)] * len(cutouts)

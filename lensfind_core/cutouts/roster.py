@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Indices
 from lensfind_core.cutouts.fingerprints import parts, same_object
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.tables import spelling
 from lensfind_core.tables.matching import ids_in, places_in, respelt
 from lensfind_core.tables.meanings import has_positions, positions_deg

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.imaging.sky import above_sky
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 MAX_OBJECTS = 48
 MAX_VALUES = 10**7  # so that fewer are read of large cutouts
@@ -44,7 +44,7 @@ class Sample:
         self.example = cutouts.example()
         count = min(MAX_OBJECTS, 1 + MAX_VALUES // self.example.pixels.size)
         places = cutouts.reading_order()[-count:].tolist()  # those that lie on no tile come first
-        looks = (cutouts.look(cutouts.ids[place]) for place in places)
+        looks = (cutouts.read(cutouts.ids[place]) for place in places)
         self.cutouts = [
             replace(cutout, pixels=middle(cutout.pixels, REACH_PIX).copy(), originals=())
             for _, cutout in looks

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
-from lensfind_core.cutouts.header import Header
+from lensfind_core.cutouts.formats.header import Header
+from lensfind_core.runtime.arrays import Floats
 
 Values = TypeVar("Values", float, Floats)
 Matrix = tuple[float, float, float, float]  # degrees a pixel, row by row
@@ -117,7 +117,7 @@ class Distorted(Wcs):
 
 @dataclass(frozen=True)
 class Shifted(Wcs):
-    """The WCS of a stamp whose first pixel is ``corner_pix`` of a tile."""
+    """The WCS of a cutout whose first pixel is ``corner_pix`` of a tile."""
 
     tile: Wcs
     corner_pix: tuple[int, int]

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from lensfind_core.arrays import Pixels
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.bands import band_index, numbered
-from lensfind_core.cutouts.header import BLOCK, CARD, Header
-from lensfind_core.cutouts.tiles import TileCutouts
+from lensfind_core.cutouts.fields.tiles import TileCutouts
+from lensfind_core.cutouts.formats.header import BLOCK, CARD, Header
 from lensfind_core.cutouts.wcs import WCS_CARDS
 from lensfind_core.errors import LensfindError, UnreadableError
-from lensfind_core.files import cannot_write
+from lensfind_core.runtime.arrays import Pixels
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import cannot_write
 from lensfind_core.tables.table import Table, distinct, text_column
 from lensfind_core.tables.writing import write_table
 
-# What a stamp takes over from its tile: the WCS but for CRPIX, the unit and the zero point.
+# What a cutout takes over from its tile: the WCS but for CRPIX, the unit and the zero point.
 INHERITED = re.compile(rf"(?!CRPIX)(?:{WCS_CARDS.pattern})|BUNIT +=|MAGZERO =")
 
 
@@ -53,7 +53,7 @@ def make_empty_folder(folder: Path) -> None:
         raise cannot_write(folder, error) from error
 
 
-def write_stamps(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
+def write_cutouts(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
     """Write ``<ID>_<band>.fits`` with its own WCS; return why any object was not written."""
     make_empty_folder(folder)
     safe = distinct([re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", name) for name in tiles.ids])
@@ -63,12 +63,12 @@ def write_stamps(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
         if done % 200 == 0:
             yield Progress("Cutting", done, len(tiles))
         try:
-            stamps = tiles.cut_bands(object_id)
+            planes = tiles.cut_bands(object_id)
         except UnreadableError as error:
             problems[object_id] = str(error)
             continue
-        unnamed: Sequence[str] = tiles.assembler.given_bands or numbered(len(stamps))
-        for at, (layer, plane, corner) in enumerate(stamps):
+        unnamed: Sequence[str] = tiles.assembler.given_bands or numbered(len(planes))
+        for at, (layer, plane, corner) in enumerate(planes):
             band = plane.band or (unnamed[at] if unnamed != ("1",) else None)
             if band and band_index(tiles.bands, band) is None:
                 continue

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lensfind_core.arrays import Bytes, Pixels
 from lensfind_core.cutouts.bands import band_index
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.imaging.pictures import unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink, smooth
+from lensfind_core.runtime.arrays import Bytes, Pixels
 
 MAX_SIDE_PIX = 1024
 

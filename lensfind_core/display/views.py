@@ -1,11 +1,12 @@
 """The ways of showing a cutout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.bands import band_index
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.display.bigeye import (
@@ -21,8 +22,8 @@ from lensfind_core.display.bigeye import (
 )
 from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.smoothing import smooth
+from lensfind_core.runtime.arrays import Pixels
 
-BAND_VIEW = "band "  # and the band's name
 WARMTH = np.array(
     [0.7, 1, 1.3], np.float32
 )  # gives a galaxy that separate burnouts turn white its yellow back
@@ -88,32 +89,52 @@ def subtracted(cutout: Cutout, stretch: Stretch) -> Picture:
     return _residual(signal - galaxy_model(signal, noise * np.float32(left)), noise, stretch)
 
 
-VIEWS: dict[str, tuple[str, Callable[[Cutout, Stretch], Picture]]] = {
-    "bigeye": ("bigeye colour", bigeye),
-    "asinh": ("Asinh colour", asinh),
-    "luminance": ("Sharpest band as luminance", luminance),
-    "difference": ("Blue minus red", blue_less_red),
-    "subtracted": ("Galaxy subtracted", subtracted),
+class View(NamedTuple):
+    """A way of showing a cutout. The menus, keys, side panel and loupe all follow `VIEWS`."""
+
+    title: str
+    draw: Callable[[Cutout, Stretch], Picture]
+    key: str = ""
+    needs_colour: bool = False  # or it shows nothing that the others do not
+    compiled: bool = False  # so that its first use is slow
+
+
+VIEWS = {
+    "bigeye": View("bigeye colour", bigeye, "C"),
+    "asinh": View("Asinh colour", asinh, "A"),
+    "luminance": View("Sharpest band as luminance", luminance, "U", needs_colour=True),
+    "difference": View("Blue minus red", blue_less_red, "D", needs_colour=True),
+    "subtracted": View("Galaxy subtracted", subtracted, "S", compiled=True),
 }
 
 
-def picture_of(cutout: Cutout, view: str, stretch: Stretch) -> Picture:
-    """Return a cutout in one of the `VIEWS`, or in ``band r``."""
-    if view.startswith(BAND_VIEW):
-        band = view.removeprefix(BAND_VIEW)
-        if band_index(cutout.bands, band) is None:
-            return as_picture(np.zeros_like(cutout.pixels[:1]), inverted=stretch.inverted)
-        return bigeye(cutout, replace(stretch, bands=(band,)))
-    if view not in VIEWS:
+def band_views(bands: Sequence[str]) -> dict[str, View]:
+    """Return the view of each single band, under the name that users give it."""
+    return {
+        f"band {band}": View(f"{band} band", partial(_one_band, band), needs_colour=True)
+        for band in bands
+    }
+
+
+def view_named(name: str) -> View:
+    """Return one of the `VIEWS`, or that of a band, such as ``band r``."""
+    views = VIEWS | band_views(name.split(maxsplit=1)[1:])
+    if name not in views:
         raise LensfindError(
-            f"There is no view {view!r}; choose from {', '.join(VIEWS)}, or 'band r'."
+            f"There is no view {name!r}; choose from {', '.join(VIEWS)}, or 'band r'."
         )
-    return VIEWS[view][1](cutout, stretch)
+    return views[name]
 
 
-def view_title(view: str) -> str:
-    """Return what to call a view."""
-    return VIEWS[view][0] if view in VIEWS else f"{view.removeprefix(BAND_VIEW)} band"
+def picture_of(cutout: Cutout, view: str, stretch: Stretch) -> Picture:
+    """Return a cutout in the view of that name."""
+    return view_named(view).draw(cutout, stretch)
+
+
+def _one_band(band: str, cutout: Cutout, stretch: Stretch) -> Picture:
+    if band_index(cutout.bands, band) is None:
+        return as_picture(np.zeros_like(cutout.pixels[:1]), inverted=stretch.inverted)
+    return bigeye(cutout, replace(stretch, bands=(band,)))
 
 
 def sharpest_band(cutout: Cutout) -> int:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats
-from lensfind_core.batches import Work, gather
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.runtime.arrays import Flags, Floats
+from lensfind_core.runtime.batches import Work, gather
 
 FIGURES = ("auc", "tpr0", "tpr10")
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats
 
 
 def chance(logits: Floats) -> Floats:

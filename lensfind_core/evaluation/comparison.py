@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats, Indices
-from lensfind_core.batches import Work
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.bootstrap import FIGURES, Intervals, bootstrap
 from lensfind_core.evaluation.rankings import RADIUS, Ranking, Truth
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
+from lensfind_core.runtime.batches import Work
+from lensfind_core.tables.table import Table
 
 STEPS = 20
 
@@ -66,6 +67,20 @@ class Comparison:
         known = np.flatnonzero(self.is_lens & np.isfinite(values))
         known = known[np.argsort(values[known])]
         return known, values[known]
+
+    def for_python(self) -> Table:
+        """Return the `records` as a table, with a pair of columns for each interval."""
+        records, columns = self.records(), {}
+        for name in (name for name in records[0] if name != "by_radius"):
+            cells = np.array(
+                [record[name] for record in records], object if name == "name" else None
+            )
+            if name.endswith("_interval"):
+                figure = name.removesuffix("_interval")
+                columns[f"{figure}_low"], columns[f"{figure}_high"] = cells.T
+            else:
+                columns[name] = cells
+        return Table(columns, meta={"summary": self.summary})
 
     def records(self) -> list[dict[str, Any]]:
         """Return each ranking's figures as plain values. Differences are from the first ranking."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.tables.table import Table, text_column
 
 MAX_POINTS = 1500
@@ -36,7 +36,7 @@ class Plot:
     log_y: bool = False
     note: str = ""
     ticks: Sequence[str] = ()  # names for x = 0, 1, 2...
-    x_is_setting: bool = False  # so that a click on the first curve chooses its value
+    x_setting: str = ""  # the setting whose value a click on the first curve chooses
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,12 @@ class Tally:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     objects: Mapping[tuple[int, int], Indices] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        rows = [self.headings, *self.rows]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return "\n".join([f"{self.title}:", *lines])
 
     def table(self) -> Table:
         """Return it for a file."""
@@ -71,11 +77,21 @@ class HeatMap:
     """A value for each pair of settings, shape (y, x)."""
 
     title: str
-    x_label: str
-    y_label: str
+    x_setting: str
+    y_setting: str
     x: Sequence[float]
     y: Sequence[float]
     values: Floats
+
+    @property
+    def x_label(self) -> str:
+        """What the x axis is called."""
+        return self.x_setting
+
+    @property
+    def y_label(self) -> str:
+        """What the y axis is called."""
+        return self.y_setting
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
 from lensfind_core.evaluation.bootstrap import FIGURES
 from lensfind_core.evaluation.comparison import STEPS, Comparison, auc_up_to, quantile_ends
 from lensfind_core.evaluation.exhibits import Exhibit, Gallery, Plot, Series, Tally, thinned
 from lensfind_core.evaluation.rankings import RADIUS, Ranking
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.runtime.arrays import Floats, Indices
 
 BINS = 8
 GALLERY_SHARE = 0.2

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.tables import meanings
 from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.matching import ids_in, match_rows

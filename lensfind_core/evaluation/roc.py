@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats, Indices
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from lensfind_core.cutouts.assumptions import (
     Assumption,
-    Evidence,
+    Doubt,
     Remedy,
     assumed_order,
     assumed_scale,
@@ -15,8 +15,8 @@ from lensfind_core.cutouts.sample import Sample
 from lensfind_core.finder.channels import ChannelFeatures, present_bands, slots_of
 from lensfind_core.finder.features import Features
 from lensfind_core.finder.grid import SLOTS
-from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.paper import PaperFeatures
 from lensfind_core.finder.shipped import shipped_for
 
@@ -39,11 +39,11 @@ def check_assumptions(cutouts: Cutouts, finder: Finder) -> list[Assumption]:
 
 
 def check_training_assumptions(
-    cutouts: Cutouts, method: Method, *, labelled: bool
+    cutouts: Cutouts, options: TrainingOptions, *, labelled: bool
 ) -> list[Assumption]:
     """Return all that training for ``cutouts`` assumes, or raise `ContradictedError`."""
     sample = Sample(cutouts)
-    features = method.features_for(sample.example)
+    features = options.features_for(sample.example)
     if not labelled and not isinstance(features, ChannelFeatures):
         features = shipped_for(sample.example).features  # simulated arcs assume what it does
     return unless_contradicted(_of_features(features, sample))
@@ -125,7 +125,7 @@ def _of_family(features: ChannelFeatures, example: Cutout) -> list[Assumption]:
     suits = "space" if (features.step_arcsec or 1) < SPACE_PIXEL_ARCSEC else "ground"
     if family != suits:
         said = f"The model is for data from {ORIGINS[suits]}, and this seems to be from {ORIGINS[family]}."
-        return [Assumption(said, Remedy.TRAIN, Evidence.DOUBTFUL)]
+        return [Assumption(said, Remedy.TRAIN, Doubt.DOUBTFUL)]
     if not are_named(example.bands):
         sign = "its pixel scale" if scale else "its number of planes"
         said = f"By {sign} the data is taken to be from {ORIGINS[family]}."

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
@@ -26,6 +25,7 @@ from lensfind_core.imaging.pictures import unstretched
 from lensfind_core.imaging.sampling import sample
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 MIN_SIDE_PIX = 12
 MAX_COARSENESS = 2.7  # of the data's pixels, over the grid's step
@@ -54,7 +54,7 @@ class ChannelFeatures(Features):
             "colours": colours_in(example),
         }
 
-    def misfit(self, example: Cutout) -> str | None:
+    def why_unusable(self, example: Cutout) -> str | None:
         if problem := self.wrong_kind(example, self.pictures):
             return problem
         if min(example.pixels.shape[1:]) < MIN_SIDE_PIX:
@@ -70,7 +70,7 @@ class ChannelFeatures(Features):
 
     def prepare(self, cutout: Cutout) -> Pixels:
         """Return the polar image of each slot and of the coverage, shape (5, radius, angle)."""
-        if problem := self.misfit(cutout):
+        if problem := self.why_unusable(cutout):
             raise UnreadableError(f"does not fit the model: {problem}")
         grid, step_pix = self.grid, self._step_pix(cutout)
         pixels = middle(cutout.pixels, round(grid.reach * step_pix))

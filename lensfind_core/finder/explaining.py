@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import channels, colours_in
 from lensfind_core.finder.gabor import GaborFeatures
+from lensfind_core.runtime.arrays import Pixels
 
 
 def polar_views(cutout: Cutout) -> dict[str, Pixels]:
     """Return images of shape (radius, angle), each scaled from 0 to 1; none for a tiny cutout."""
-    features = GaborFeatures.suiting(cutout)
-    if features.misfit(cutout):
+    features = GaborFeatures.for_data(cutout)
+    if features.why_unusable(cutout):
         return {}
     images = channels(features.prepare(cutout)[None], features.grid)[0]
     found = dict(zip(features.grid.channels, images, strict=True))

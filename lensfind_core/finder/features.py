@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
-from lensfind_core.batches import Work, in_batches
-from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
+from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import Pixels
+from lensfind_core.runtime.batches import Work, in_batches
 
 # Each finder's module in this folder, and its class. They are imported only when they are used.
 FINDERS = {"hybrid": "HybridFeatures", "gabor": "GaborFeatures", "paper": "PaperFeatures"}
@@ -40,11 +40,11 @@ class Features(ABC):
 
     @classmethod
     @abstractmethod
-    def suiting(cls, example: Cutout) -> Self:
+    def for_data(cls, example: Cutout) -> Self:
         """Return the features for data like ``example``."""
 
     @abstractmethod
-    def misfit(self, example: Cutout) -> str | None:
+    def why_unusable(self, example: Cutout) -> str | None:
         """Return why data like ``example`` cannot be measured, if it cannot."""
 
     @abstractmethod
@@ -66,31 +66,33 @@ class Features(ABC):
             else f"it learnt from {kinds[pictures]} and these are {kinds[not pictures]}"
         )
 
-    def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[Sighting], Pixels]:
+    def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[CutoutInfo], Pixels]:
         """Return what was found under ``ids``, and a row for each object without a problem."""
-        sightings, prepared = [], []
+        infos, prepared = [], []
         for object_id in ids:
-            sighting, cutout = cutouts.look(object_id)
+            info, cutout = cutouts.read(object_id)
             try:
                 prepared += [self.prepare(cutout)] if cutout else []
             except UnreadableError as error:
-                sighting = sighting._replace(problem=str(error))
-            sightings.append(sighting)
+                info = info._replace(problem=str(error))
+            infos.append(info)
         if not prepared:
-            return sightings, np.empty((0, 0), np.float32)
-        return sightings, self.measure(np.stack(prepared))
+            return infos, np.empty((0, 0), np.float32)
+        return infos, self.measure(np.stack(prepared))
 
-    def read_all(self, cutouts: Cutouts, ids: Sequence[str]) -> Work[tuple[list[Sighting], Pixels]]:
+    def read_all(
+        self, cutouts: Cutouts, ids: Sequence[str]
+    ) -> Work[tuple[list[CutoutInfo], Pixels]]:
         """Return what `read` does, in batches on every core."""
-        sightings: list[Sighting] = []
+        infos: list[CutoutInfo] = []
         blocks = []
         for progress, (some, rows) in in_batches(
             "Measuring features", partial(self.read, cutouts), ids
         ):
-            sightings += some
+            infos += some
             blocks += [rows] if len(rows) else []
             yield progress
-        return sightings, np.concatenate(blocks) if blocks else np.empty((0, 0), np.float32)
+        return infos, np.concatenate(blocks) if blocks else np.empty((0, 0), np.float32)
 
     def families(self) -> dict[str, list[str]]:
         """Return, for each way of sorting the features, each one's family; "" where it has none."""

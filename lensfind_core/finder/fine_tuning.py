@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from lensfind_core.arrays import Flags, Pixels
-from lensfind_core.batches import Work, in_batches
 from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.extras import import_extra
 from lensfind_core.finder.hybrid import HybridFeatures
+from lensfind_core.runtime.arrays import Flags, Pixels
+from lensfind_core.runtime.batches import Work, in_batches
+from lensfind_core.runtime.extras import import_extra
 
 EPOCHS = 10
 BATCH = 64
@@ -25,7 +25,7 @@ def fine_tune(
     seed: int,
 ) -> Work[HybridFeatures]:
     """Return ``features`` with their network trained on ``ids``, whose present features are ``rows``."""
-    import_extra("torch", "--fine-tune", "train")
+    import_extra("torch", "`fine_tune`", "train")
     from lensfind_core.finder.network_training import train_network
 
     def prepare(some: Sequence[str]) -> Pixels:

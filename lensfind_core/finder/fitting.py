@@ -15,11 +15,11 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from lensfind_core.arrays import Flags, Floats, Indices, Pixels
-from lensfind_core.batches import Progress, Work, in_batches
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.finder.method import Method
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.svm import Svm, rbf, squared_distances
+from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
+from lensfind_core.runtime.batches import Progress, Work, in_batches
 
 CS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 GAMMAS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of 1 / the number of features
@@ -35,14 +35,14 @@ class Fit(NamedTuple):
 
 
 def fit_svm(
-    features: Pixels, labels: Flags, groups: Indices, method: Method | None = None
+    features: Pixels, labels: Flags, groups: Indices, options: TrainingOptions | None = None
 ) -> Work[Fit]:
     """Return the best SVM for ``features`` (object, feature). A group stays in one fold."""
-    method = method or Method()
-    seed, keep = method.seed, min(method.keep or features.shape[1], features.shape[1])
+    options = options or TrainingOptions()
+    seed, keep = options.seed, min(options.keep or features.shape[1], features.shape[1])
     some = balanced_sample(labels, SEARCH_OBJECTS, np.random.default_rng(seed))
-    gammas = [method.gamma] if method.gamma else [gamma / keep for gamma in GAMMAS]
-    cs = [method.c] if method.c else CS
+    gammas = [options.gamma] if options.gamma else [gamma / keep for gamma in GAMMAS]
+    cs = [options.c] if options.c else CS
     folds = make_folds(labels[some], groups[some], seed)
     decisions = yield from held_out_decisions(
         "Choosing C and γ", features[some], labels[some], folds, gammas, cs, keep

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import ChannelFeatures, channels
 from lensfind_core.finder.features import crossed
+from lensfind_core.runtime.arrays import Pixels
 
 SHAPES = (*["ring level"] * 5, *["ring harmonic"] * 3, "two-sidedness")
 PAD = 4  # rings, so that the centre and the rim do not meet in the transform
@@ -43,7 +43,7 @@ class GaborFeatures(ChannelFeatures):
             raise ValueError("the zones and rings must lie in a grid of an even number of radii")
 
     @classmethod
-    def suiting(cls, example: Cutout) -> Self:
+    def for_data(cls, example: Cutout) -> Self:
         return cls(**cls.settings_for(example))
 
     def measure(self, prepared: Pixels) -> Pixels:
@@ -63,7 +63,9 @@ class GaborFeatures(ChannelFeatures):
             kind=[str(at) for at in range(len(kinds))],
             zone=[""] * len(self.zones),
         ).values()
-        shapes = crossed(channel=self._light_channels, ring=[""] * self.shape_rings, statistic=SHAPES)
+        shapes = crossed(
+            channel=self._light_channels, ring=[""] * self.shape_rings, statistic=SHAPES
+        )
         none = [""] * len(shapes["channel"])
         return {
             "channel": channel + shapes["channel"],
@@ -99,7 +101,9 @@ class GaborFeatures(ChannelFeatures):
         """Return statistics of shape (channel, frequency, statistic, zone)."""
         response = self.filtered(images)
         modulus, ridge = np.abs(response), response.real[:, :, :1]
-        means, peaks = (np.log(self._zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max))
+        means, peaks = (
+            np.log(self._zoned(modulus, reduce) + FLOOR) for reduce in (np.mean, np.max)
+        )
         parts = []
         for statistic in (means, peaks):
             tangential, rising, radial, falling = np.moveaxis(statistic, 2, 0)
@@ -110,7 +114,9 @@ class GaborFeatures(ChannelFeatures):
                 np.abs(rising - falling),
                 tangential - radial,
             ]
-        ridges = [np.arcsinh(self._zoned(ridge, reduce)[:, :, 0] / 0.1) for reduce in (np.mean, np.max)]
+        ridges = [
+            np.arcsinh(self._zoned(ridge, reduce)[:, :, 0] / 0.1) for reduce in (np.mean, np.max)
+        ]
         return np.stack(parts + ridges, axis=2)
 
 
@@ -121,9 +127,7 @@ def log_gabor_bank(frequencies: tuple[float, ...], rings: int, angles: int) -> P
     The first orientation answers to tangential arcs and the third to radial streaks. Each filter is
     a Gaussian in log frequency, 1.5 octaves wide, and has no response to a constant (Field 1987).
     """
-    outward, round_ = np.meshgrid(
-        fft.fftfreq(rings + 2 * PAD), fft.fftfreq(angles), indexing="ij"
-    )
+    outward, round_ = np.meshgrid(fft.fftfreq(rings + 2 * PAD), fft.fftfreq(angles), indexing="ij")
     size = np.maximum(np.hypot(outward, round_), 1e-9)
     radial = np.exp(-0.5 * (np.log(size / np.array(frequencies)[:, None, None, None]) / 0.45) ** 2)
     turn = np.angle((outward + 1j * round_) * np.exp(-0.25j * np.pi * np.arange(4))[:, None, None])

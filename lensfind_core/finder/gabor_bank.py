@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lensfind_core.arrays import Indices, Pixels
 from lensfind_core.imaging.compiled import compiled
+from lensfind_core.runtime.arrays import Indices, Pixels
 
 STATISTICS = ("mean", "variance", "skew", "kurtosis", "energy")
 # The envelope's sigma times the frequency, for a bandwidth of one octave.

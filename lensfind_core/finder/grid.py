@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
+from lensfind_core.runtime.arrays import Floats
 
 SLOTS = ("ultraviolet", "blue", "middle", "red")
 # The menu that a grid chooses from. Stored models name these, so a recipe never changes its name.

@@ -6,11 +6,11 @@ from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import ChannelFeatures, channels
 from lensfind_core.finder.network import Architecture, Network
 from lensfind_core.finder.shipped import shipped_for
+from lensfind_core.runtime.arrays import Pixels
 
 
 @dataclass(kw_only=True)
@@ -35,7 +35,7 @@ class HybridFeatures(ChannelFeatures):
         return Architecture(self.grid, self.layers, self.embedding)
 
     @classmethod
-    def suiting(cls, example: Cutout) -> Self:
+    def for_data(cls, example: Cutout) -> Self:
         shipped = cast("Self", shipped_for(example).features)
         return replace(shipped, **cls.settings_for(example))
 

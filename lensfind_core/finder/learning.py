@@ -8,14 +8,15 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.special import expit
 
-from lensfind_core.arrays import AnyArray, Flags, Floats, Indices, Pixels
-from lensfind_core.batches import Progress, Work
+from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import log_odds
 from lensfind_core.finder.model import Finder
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.svm import rbf, squared_distances
-from lensfind_core.pools import on_threads
-from lensfind_core.scores.file import ScoreFile
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices, Pixels
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.pools import on_threads
 
 MAX_GRADED = 1500
 STRENGTH = 4.0  # the prior variance of the correction to a logit
@@ -70,13 +71,13 @@ def learn(
 
     ``graded`` gives, by place in ``ids``, whether an object is a lens and its fingerprint.
     """
-    with ScoreFile(keep_in, ids) as file:
-        known, rows = file.read(key), dict[int, AnyArray]()
+    with ResultFile(keep_in, ids) as file:
+        known, rows = file.read(key, SCORING.row_type), dict[int, AnyArray]()
         logits, used = log_odds(known["score"]), np.fromiter(graded, np.intp)
         used = used[~np.isnan(logits[used])]
         used = used[_most_telling(logits[used], np.array([graded[at][0] for at in used], bool))]
         wanted = np.isin(np.arange(len(ids)), used)
-        for places, standard in file.features(key):
+        for places, standard in file.features(key, SCORING.row_type):
             rows |= dict(
                 zip(places[wanted[places]].tolist(), standard[wanted[places]], strict=True)
             )
@@ -93,7 +94,7 @@ def learn(
 
         done = 0
         with on_threads(change_of) as run:
-            for places, change in run(file.features(key)):
+            for places, change in run(file.features(key, SCORING.row_type)):
                 known["score"][places] = expit(logits[places] + change)
                 yield Progress("Reranking", done := min(done + len(places), len(ids)), len(ids))
         known["trained_on"][used] = True

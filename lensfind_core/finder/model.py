@@ -15,7 +15,8 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.finder import format1
 from lensfind_core.finder.features import Features, features_class
 from lensfind_core.finder.svm import Svm
-from lensfind_core.modelfile import damaged, read_model, write_model
+from lensfind_core.runtime.files import PathLike
+from lensfind_core.runtime.modelfile import damaged, read_model, write_model
 
 KIND = "finder"
 
@@ -39,7 +40,7 @@ class Training:
         ) + (f"; corrected by {self.grades:,} grades" if self.grades else "")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Finder:
     """Features, the SVM on them, and the fingerprints of the objects that it has seen."""
 
@@ -48,6 +49,9 @@ class Finder:
     training: Training
     seen: NDArray[np.uint64]
     bands: tuple[str, ...] = ()  # that it learnt from; none if they varied or were not recorded
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
 
     def __str__(self) -> str:
         return f"{self.features.name} finder, trained on {self.training}"
@@ -66,13 +70,13 @@ class Finder:
 
     def check_fits(self, cutouts: Cutouts) -> None:
         """Refuse data that it cannot score. One odd object among the first is no reason."""
-        problems = [self.features.misfit(example) for example in cutouts.examples(5)]
+        problems = [self.features.why_unusable(example) for example in cutouts.examples(5)]
         if all(problems):
             raise LensfindError(
                 f"The model does not fit this data: {problems[0]}; train one on data like this."
             )
 
-    def save(self, path: Path) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model file."""
         svm, svm_arrays = _split(asdict(self.svm))
         features, feature_arrays = _split(asdict(self.features))
@@ -85,11 +89,12 @@ class Finder:
         }
         arrays = {f"svm.{name}": array for name, array in svm_arrays.items()}
         arrays |= {f"features.{name}": array for name, array in feature_arrays.items()}
-        write_model(path, KIND, record, arrays | {"seen": self.seen})
+        write_model(Path(path), KIND, record, arrays | {"seen": self.seen})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: PathLike) -> Self:
         """Read a model file."""
+        path = Path(path)
         record, arrays = read_model(path, KIND, format1.upgrade)
         try:
             for name, array in arrays.items():

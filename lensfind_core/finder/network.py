@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.finder.grid import PolarGrid
+from lensfind_core.runtime.arrays import Pixels
 
 Array = TypeVar("Array")
 MAX_LAYERS = 32

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from lensfind_core.arrays import AnyArray, Pixels
-from lensfind_core.batches import Progress, Work
 from lensfind_core.finder.channels import channels
 from lensfind_core.finder.network import Architecture, with_twins
+from lensfind_core.runtime.arrays import AnyArray, Pixels
+from lensfind_core.runtime.batches import Progress, Work
 
 
-def embed(architecture: Architecture, parameters: Sequence[torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+def embed(
+    architecture: Architecture, parameters: Sequence[torch.Tensor], x: torch.Tensor
+) -> torch.Tensor:
     """Return what `Network.embed` does."""
     for at, (_, stride) in enumerate(architecture.layers):
         kernel, bias = with_twins(
@@ -85,7 +87,9 @@ def train_network(
         x = x.to(torch.bfloat16 if halved else torch.float32)
         with torch.autocast(device.type, torch.bfloat16, enabled=halved):
             embedding = embed(
-                architecture, [part.view(shape) for part, shape in zip(flat, shapes, strict=True)], x
+                architecture,
+                [part.view(shape) for part, shape in zip(flat, shapes, strict=True)],
+                x,
             )
         logits, kind = embedding.float() @ output[:-1] + output[-1], targets[chosen]
         loss = functional.binary_cross_entropy_with_logits(

@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import are_named, band_index
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.errors import UnreadableError
@@ -14,6 +13,7 @@ from lensfind_core.finder.features import Features, crossed
 from lensfind_core.finder.gabor_bank import STATISTICS, GaborBank
 from lensfind_core.imaging.sampling import polar_offsets, sample
 from lensfind_core.imaging.sky import in_noise_units
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 MAX_SIGNAL = 1e7  # in noise units: the fourth moment of more would overflow float32
 
@@ -44,7 +44,7 @@ class PaperFeatures(Features):
     pictures: bool = False
 
     @classmethod
-    def suiting(cls, example: Cutout) -> Self:
+    def for_data(cls, example: Cutout) -> Self:
         return cls(
             bands=example.bands,
             radii=max(min(example.pixels.shape[1:]) // 2, 2),
@@ -53,7 +53,7 @@ class PaperFeatures(Features):
             pictures=bool(example.white),
         )
 
-    def misfit(self, example: Cutout) -> str | None:
+    def why_unusable(self, example: Cutout) -> str | None:
         if problem := self.wrong_kind(example, self.pictures):
             return problem
         if self._places(example) is None:
@@ -65,7 +65,7 @@ class PaperFeatures(Features):
 
     def prepare(self, cutout: Cutout) -> Pixels:
         """Return the polar image, shape (band, radius, angle), about the cutout's centre."""
-        if problem := self.misfit(cutout):
+        if problem := self.why_unusable(cutout):
             raise UnreadableError(f"does not fit the model: {problem}")
         places = self._places(cutout) or []
         if lacking := [b for b in cutout.missing_bands if cutout.bands.index(b) in places]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 
 def squared_distances(rows: Pixels, others: Pixels, other_norms: Pixels | None = None) -> Pixels:

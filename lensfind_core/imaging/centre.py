@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.compiled import compiled
+from lensfind_core.runtime.arrays import Pixels
 
 
 @compiled
-def find_centre(plane: Pixels, sigma_pix: float, max_shift_pix: float, start: tuple[float, float] | None = None) -> tuple[float, float]:
+def find_centre(
+    plane: Pixels, sigma_pix: float, max_shift_pix: float, start: tuple[float, float] | None = None
+) -> tuple[float, float]:
     """Return y and x of the peak that is reached by climbing from ``start``, or from the middle.
 
     ``plane`` has shape (y, x), no sky and no NaN. Each step goes to the centroid under a Gaussian
@@ -64,7 +66,10 @@ def brightest_near(plane: Pixels, sigma_pix: float, reach_pix: float) -> tuple[f
             if away > 1 or light <= best:
                 continue
             favoured = light * math.exp(-0.75 * away**2)
-            if favoured > best and light >= smooth[row - 1 : row + 2, column - 1 : column + 2].max():
+            if (
+                favoured > best
+                and light >= smooth[row - 1 : row + 2, column - 1 : column + 2].max()
+            ):
                 best, place = favoured, (float(bottom + row), float(left + column))
     return place
 

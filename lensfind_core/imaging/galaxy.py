@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from lensfind_core.arrays import Indices, Pixels
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.sampling import sample
+from lensfind_core.runtime.arrays import Indices, Pixels
 
 SIGMAS_PIX = 1.35 * 1.72 ** np.arange(7)
 ROUNDS = 3

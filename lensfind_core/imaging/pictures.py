@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
+from lensfind_core.runtime.arrays import Pixels
 
 # Nobody records a picture's stretch. This is an asinh of usual strength, scaled so that white is
 # about a hundred times the noise of a usual picture.

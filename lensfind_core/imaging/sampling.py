@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.imaging.compiled import compiled
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 
 def polar_offsets(radii_pix: Floats, angles: int) -> tuple[Floats, Floats]:

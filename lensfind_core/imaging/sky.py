@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import fill_gaps
+from lensfind_core.runtime.arrays import Pixels
 
 SAMPLE = 2500
 

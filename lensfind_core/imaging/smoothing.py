@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
+from lensfind_core.runtime.arrays import Pixels
 
 
 def smooth(pixels: Pixels, sigma_pix: float) -> Pixels:

@@ -1,6 +1,7 @@
 """Labelled features, measured once, and the cross-validation that every diagnostic shares."""
 
 import hashlib
+import pickle
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -9,19 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core import __version__
-from lensfind_core.arrays import Flags, Floats, Indices, Pixels
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.files import cache_folder, replacing
 from lensfind_core.finder.features import Features
 from lensfind_core.finder.fitting import decide, fit_kernel, make_folds, rbf_kernel, standardisation
-from lensfind_core.finder.material import Material
-from lensfind_core.finder.method import Method
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.svm import rbf, squared_distances
 from lensfind_core.finder.training import Measured, check_classes, labelled_sample
+from lensfind_core.finder.training_sets import TrainingSet
+from lensfind_core.mocks.painting import PaintedCutouts
+from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import cache_folder, replacing
+from lensfind_core.version import __version__
 
 MAX_OBJECTS = 5000
 MIN_PER_CLASS = 10
@@ -43,7 +45,7 @@ class Bench:
     """What the diagnostics work on."""
 
     cutouts: Cutouts
-    method: Method
+    options: TrainingOptions
     features: Features
     found: Measured
     folds: list[Indices]
@@ -56,9 +58,9 @@ class Bench:
             yield split_of(rows[train], is_lens[train], rows[test], is_lens[test])
 
     def auc(self, split: Split) -> float:
-        """Return the held-out AUC of an RBF SVM with the method's C and gamma, or the usual ones."""
-        gamma = self.method.gamma or USUAL_GAMMA / max(float(split.train.var(axis=0).sum()), 1e-9)
-        svc = fit_kernel(rbf_kernel(split.train, gamma), split.is_lens, self.method.c or USUAL_C)
+        """Return the held-out AUC of an RBF SVM with the given C and gamma, or the usual ones."""
+        gamma = self.options.gamma or USUAL_GAMMA / max(float(split.train.var(axis=0).sum()), 1e-9)
+        svc = fit_kernel(rbf_kernel(split.train, gamma), split.is_lens, self.options.c or USUAL_C)
         return auc_of(
             decide(svc, rbf(squared_distances(split.test, split.train), gamma)), split.test_is_lens
         )
@@ -68,31 +70,38 @@ class Bench:
         """The objects."""
         return [self.cutouts.ids[place] for place in self.found.places.tolist()]
 
+    @property
+    def galaxy_ids(self) -> list[str]:
+        """The objects as the user knows them: a painted one by the galaxy under its arcs."""
+        if isinstance(self.cutouts, PaintedCutouts):
+            return [self.cutouts.host_of(name) for name in self.ids]
+        return self.ids
 
-def set_up(material: Material, method: Method) -> Work[Bench]:
-    """Return the bench for up to `MAX_OBJECTS` of ``material``. Its features are cached."""
-    cutouts, chosen = material.cutouts, labelled_sample(material, MAX_OBJECTS, method.seed)
+
+def set_up(training_set: TrainingSet, options: TrainingOptions) -> Work[Bench]:
+    """Return the bench for up to `MAX_OBJECTS` of ``training_set``. Its features are cached."""
+    cutouts, chosen = training_set.cutouts, labelled_sample(training_set, MAX_OBJECTS, options.seed)
     example, ids = cutouts.example(), [cutouts.ids[place] for place in chosen.tolist()]
-    features = method.features_for(example)
+    features = options.features_for(example)
     about = [
         __version__,
-        method.seed,
-        method.features,
+        options.seed,
+        pickle.dumps(features.get_params()),  # with the grid, and any weights
         features.name,
         example.bands,
         example.pixel_scale_arcsec,
     ]
     about += [
         example.fingerprint,
-        material.labels[chosen].tobytes(),
-        *(n + cutouts.stamp(n) for n in ids),
+        training_set.labels[chosen].tobytes(),
+        *(n + cutouts.version(n) for n in ids),
     ]
     path = cache_folder() / f"features-{hashlib.sha256(repr(about).encode()).hexdigest()[:24]}.npz"
     try:
         with np.load(path) as arrays:
             found = Measured(**arrays)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        found = Measured.of(material, chosen, *(yield from features.read_all(cutouts, ids)))
+        found = Measured.of(training_set, chosen, *(yield from features.read_all(cutouts, ids)))
         with suppress(LensfindError, OSError):  # a cache is a convenience
             with replacing(path) as scratch, scratch.open("wb") as file:
                 np.savez(file, **vars(found))
@@ -100,9 +109,9 @@ def set_up(material: Material, method: Method) -> Work[Bench]:
                 KEPT_CACHES:
             ]:
                 old.unlink()
-    check_classes(found.is_lens, material.source, MIN_PER_CLASS)
+    check_classes(found.is_lens, training_set.source, MIN_PER_CLASS)
     return Bench(
-        cutouts, method, features, found, make_folds(found.is_lens, found.groups, method.seed)
+        cutouts, options, features, found, make_folds(found.is_lens, found.groups, options.seed)
     )
 
 

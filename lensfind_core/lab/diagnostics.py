@@ -4,9 +4,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from lensfind_core.batches import Work
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Exhibit
+from lensfind_core.runtime.batches import Work
 
 if TYPE_CHECKING:
     from lensfind_core.lab.bench import Bench

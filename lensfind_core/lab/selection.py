@@ -9,12 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.manifold import TSNE
 
-from lensfind_core.arrays import Indices, Pixels
-from lensfind_core.batches import Progress, Work, gather
 from lensfind_core.evaluation.exhibits import Exhibit, Map, Plot, Series
 from lensfind_core.finder.fitting import eliminate, standardisation
 from lensfind_core.lab.bench import Bench, Split, averaged
 from lensfind_core.lab.tuning import QUICK_FOLDS
+from lensfind_core.runtime.arrays import Indices, Pixels
+from lensfind_core.runtime.batches import Progress, Work, gather
 
 RESAMPLES = 100
 MAX_COMPONENTS = 256
@@ -42,7 +42,7 @@ def elimination(bench: Bench) -> Work[list[Exhibit]]:
             "held-out AUC",
             [Series("", counts, aucs)],
             log_x=True,
-            x_is_setting=True,
+            x_setting="keep",
         )
     ]
 
@@ -54,7 +54,7 @@ def pca(bench: Bench) -> Work[list[Exhibit]]:
     counts = np.unique(np.geomspace(2, most, 8).round().astype(int))
 
     def measure(split: Split) -> Iterator[float]:
-        components = PCA(most, svd_solver="randomized", random_state=bench.method.seed).fit(
+        components = PCA(most, svd_solver="randomized", random_state=bench.options.seed).fit(
             split.train
         )
         train, test = components.transform(split.train), components.transform(split.test)
@@ -74,14 +74,14 @@ def pca(bench: Bench) -> Work[list[Exhibit]]:
 def tsne(bench: Bench) -> Work[list[Exhibit]]:
     """Return figure 6."""
     yield Progress("Mapping by t-SNE")
-    rows, seed = _standard(bench), bench.method.seed
+    rows, seed = _standard(bench), bench.options.seed
     reduced = PCA(min(40, *rows.shape), svd_solver="randomized", random_state=seed).fit_transform(
         rows
     )
     points = TSNE(perplexity=min(30, len(rows) / 4), max_iter=600, random_state=seed).fit_transform(
         reduced
     )
-    return [Map("t-SNE map", points, bench.found.places, bench.ids, bench.found.is_lens)]
+    return [Map("t-SNE map", points, bench.found.places, bench.galaxy_ids, bench.found.is_lens)]
 
 
 def stability(bench: Bench) -> Work[list[Exhibit]]:
@@ -97,7 +97,7 @@ def stability(bench: Bench) -> Work[list[Exhibit]]:
     penalty = 0.08 * float(np.abs(target @ rows).max()) / len(rows)
 
     def pick(number: int) -> Indices:
-        rng = np.random.default_rng([bench.method.seed, number])
+        rng = np.random.default_rng([bench.options.seed, number])
         objects, offered = (rng.permutation(size)[: size // 2] for size in rows.shape)
         weakened = rows[objects][:, offered] * rng.choice(
             np.array([0.5, 1], np.float32), len(offered)

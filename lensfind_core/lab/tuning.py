@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
-from lensfind_core.batches import Work
 from lensfind_core.evaluation.exhibits import Exhibit, HeatMap, Plot, Series
 from lensfind_core.finder.fitting import (
     decide,
@@ -17,6 +15,8 @@ from lensfind_core.finder.fitting import (
 )
 from lensfind_core.finder.svm import rbf, squared_distances
 from lensfind_core.lab.bench import USUAL_C, USUAL_GAMMA, Bench, Split, auc_of, averaged, split_of
+from lensfind_core.runtime.arrays import Floats
+from lensfind_core.runtime.batches import Work
 
 STEPS = np.arange(-2, 3)
 QUICK_FOLDS = 3
@@ -61,8 +61,8 @@ def search(bench: Bench) -> Work[list[Exhibit]]:
 def validation(bench: Bench) -> Work[list[Exhibit]]:
     """Return figure 8: the AUC on the training and the held-out objects, against C and gamma."""
     c, gamma = (
-        bench.method.c or USUAL_C,
-        bench.method.gamma or USUAL_GAMMA / bench.found.rows.shape[1],
+        bench.options.c or USUAL_C,
+        bench.options.gamma or USUAL_GAMMA / bench.found.rows.shape[1],
     )
     cs, gammas = c * 5.0 ** np.arange(-4, 3), gamma * 5.0 ** np.arange(-3, 4)
 
@@ -92,7 +92,7 @@ def kernels(bench: Bench) -> Work[list[Exhibit]]:
     """Set a linear kernel beside the RBF one."""
     cs, gamma = (
         0.1 * 4.0 ** np.arange(6),
-        bench.method.gamma or USUAL_GAMMA / bench.found.rows.shape[1],
+        bench.options.gamma or USUAL_GAMMA / bench.found.rows.shape[1],
     )
 
     def measure(split: Split) -> Iterator[float]:
@@ -124,7 +124,7 @@ def kernels(bench: Bench) -> Work[list[Exhibit]]:
 def learning(bench: Bench) -> Work[list[Exhibit]]:
     """Return the AUC against the number of training objects."""
     rng, rarer = (
-        np.random.default_rng(bench.method.seed),
+        np.random.default_rng(bench.options.seed),
         min(bench.found.is_lens.sum(), (~bench.found.is_lens).sum()),
     )
     shares = np.geomspace(min(max(0.02, 6 / rarer), 0.7), 1, 7)

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.arrays import Pixels
-from lensfind_core.batches import Progress, Work, gather
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.evaluation.exhibits import Exhibit, Plot, Series
 from lensfind_core.finder.fitting import balanced_sample, make_folds
@@ -15,6 +13,8 @@ from lensfind_core.imaging.sky import sky_and_noise
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.lab.bench import Bench, Split, averaged, split_of
 from lensfind_core.lab.tuning import QUICK_FOLDS
+from lensfind_core.runtime.arrays import Pixels
+from lensfind_core.runtime.batches import Progress, Work, gather
 
 CHANGES = ("rotation", "mirroring", "shift", "scale", "colour")
 AUGMENTED_OBJECTS = 1200
@@ -27,7 +27,7 @@ def bands(bench: Bench) -> Work[list[Exhibit]]:
     names = example.bands if len(example.bands) > 1 else ()
     if not names:
         return [Plot("One band against all", "", "", note="The data has only one band.")]
-    features = [bench.method.features_for(_only(example, band)) for band in names]
+    features = [bench.options.features_for(_only(example, band)) for band in names]
 
     def measure_one(object_id: str) -> list[Pixels]:
         cutout = bench.cutouts[object_id]
@@ -57,7 +57,7 @@ def augmentation(bench: Bench) -> Work[list[Exhibit]]:
     Copies go only where their object goes: the paper found that copies on both sides of a fold
     inflate the result.
     """
-    seed, found = bench.method.seed, bench.found
+    seed, found = bench.options.seed, bench.found
     some = balanced_sample(found.is_lens, AUGMENTED_OBJECTS, np.random.default_rng(seed))
     rows, is_lens, ids = found.rows[some], found.is_lens[some], bench.ids
     recipes = {**{change: (change,) for change in CHANGES}, "all": CHANGES}

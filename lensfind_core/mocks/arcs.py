@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.lensing.equation import Lens
 from lensfind_core.mocks import colours
 from lensfind_core.mocks.canvas import Canvas, Ellipse, sersic
 from lensfind_core.mocks.galaxies import somewhere, turn
-from lensfind_core.mocks.lensing import Lens
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 GROUP_ARCSEC = 2.0
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks.defects import starlight, turned
+from lensfind_core.runtime.arrays import Pixels
 
 # It takes two perpendicular coordinates from about the centre, and the FWHM of the PSF, in pixels.
 Artifact = Callable[[Pixels, Pixels, float, Generator], Pixels]

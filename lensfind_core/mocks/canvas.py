@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from lensfind_core.arrays import Floats, Pixels
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 OVERSAMPLING = 2
 MARGIN_PIX = 6  # so that light from just outside is blurred in, and none wraps round

@@ -3,23 +3,26 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.writing import card, make_empty_folder, write_fits
 from lensfind_core.errors import LensfindError, reason
-from lensfind_core.files import replacing
 from lensfind_core.mocks.artifacts import ARTIFACTS
 from lensfind_core.mocks.scene import Scene
 from lensfind_core.mocks.survey import Survey, survey_named
-from lensfind_core.pools import Pool, on_threads
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import replacing
+from lensfind_core.runtime.pools import Pool, on_threads
 from lensfind_core.tables.table import Table, integer_column, text_column
-from lensfind_core.tables.writing import write_table
+from lensfind_core.tables.writing import to_astropy, write_table
+
+if TYPE_CHECKING:
+    import astropy.table
 
 BATCH = 32
 MAX_COUNT = 10_000_000
@@ -32,9 +35,9 @@ class MockCutouts(Cutouts):
 
     def __init__(self, survey: Survey, count: int, seed: int, lens_fraction: float = 0.5) -> None:
         if not 0 <= count <= MAX_COUNT:
-            raise LensfindError(f"--count {count:,} is not from 0 to {MAX_COUNT:,}.")
+            raise LensfindError(f"`count` {count:,} is not from 0 to {MAX_COUNT:,}.")
         if seed < 0 or not 0 <= lens_fraction <= 1:
-            raise LensfindError("Give a --seed of 0 or more, and a --lens-fraction from 0 to 1.")
+            raise LensfindError("Give a `seed` of 0 or more, and a `lens_fraction` from 0 to 1.")
         self.survey, self.seed, self.lens_fraction = survey, seed, lens_fraction
         self.ids = [f"mock{index:06}" for index in range(count)]
         self.bands = survey.band_names
@@ -53,10 +56,15 @@ class MockCutouts(Cutouts):
         """Return what an object really is."""
         return Scene(self.survey, self.seed, self._numbers(object_id)[0], self.lens_fraction)
 
-    def stamp(self, object_id: str) -> str:
+    def version(self, object_id: str) -> str:
         return f"{VERSION} {self.survey.title} {self.seed} {self.lens_fraction} {self.survey.artifact_share}"
 
-    def truth(self, ids: Sequence[str] | None = None) -> Table:
+    @cached_property
+    def truth(self) -> "astropy.table.Table":
+        """What each object really is; see `truth_table`."""
+        return to_astropy(self.truth_table())
+
+    def truth_table(self, ids: Sequence[str] | None = None) -> Table:
         """Return ``id, is_lens, kind, einstein_radius_arcsec, arc_snr, is_real, is_star``."""
         ids = self.ids if ids is None else ids
         scenes = [self.scene(object_id) for object_id in ids]
@@ -79,13 +87,13 @@ class MockCutouts(Cutouts):
         with pool(partial(_write_cubes, folder)) as run:
             for start, _ in zip(starts, run(parts), strict=True):
                 yield Progress("Simulating", start, len(self))
-        write_table(self.truth(), folder / "truth.csv")
+        write_table(self.truth_table(), folder / "truth.csv")
 
     @staticmethod
     def _numbers(object_id: str) -> tuple[int, int]:
         """Return the index of an object, and that of its pass."""
-        index, _, visit = object_id.removeprefix("mock").partition("-")
-        return int(index), int(visit or 0)
+        index, _, epoch = object_id.removeprefix("mock").partition("-")
+        return int(index), int(epoch or 0)
 
     def _read(self, object_id: str) -> Cutout:
         return Cutout(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
+from lensfind_core.runtime.arrays import Floats
 
 R_NM = 625.0
 # An old stellar population at rest, in AB magnitudes: drawn by eye to give the known colours of

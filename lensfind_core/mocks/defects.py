@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks.colours import stellar
 from lensfind_core.mocks.survey import Survey
+from lensfind_core.runtime.arrays import Pixels
 
 
 def spoil(pixels: Pixels, rng: Generator) -> Pixels:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks import colours
 from lensfind_core.mocks.canvas import Canvas, Ellipse, sersic
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 
 @dataclass(frozen=True, kw_only=True)

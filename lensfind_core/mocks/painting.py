@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import family_of
@@ -18,13 +17,14 @@ from lensfind_core.mocks import colours
 from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
 from lensfind_core.mocks.canvas import Canvas, Ellipse
 from lensfind_core.mocks.survey import Percentiles, draw
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 MOFFAT_BETA = 2.8
 MAX_CANVAS_PIX = 160
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Brush:
+class ArcPainter:
     """What arcs must share with a survey: its PSF, and its flux unit in each band."""
 
     fwhms_pix: Floats
@@ -35,15 +35,15 @@ class Brush:
     arc_snr: Percentiles = (20, 60, 220)
 
     @classmethod
-    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "Brush":
-        """Return the brush that suits some objects of a collection."""
-        example, looks = cutouts.example(), (cutouts.look(name)[1] for name in ids)
+    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "ArcPainter":
+        """Return the painter that suits some objects of a collection."""
+        example, looks = cutouts.example(), (cutouts.read(name)[1] for name in ids)
         alike = [c for c in looks if c and c.bands == example.bands and not c.missing_bands]
         return cls.matching(alike or [example], space=family_of(example) == "space")
 
     @classmethod
-    def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "Brush":
-        """Return the brush for a survey, from a few hundred of its cutouts with the same bands.
+    def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "ArcPainter":
+        """Return the painter for a survey, from a few hundred of its cutouts with the same bands.
 
         The PSF is as wide as the sharpest sources. The units are those that give the typical
         central galaxy the colours of an elliptical, so they need no zero points.
@@ -113,28 +113,29 @@ class Brush:
 
 
 class PaintedCutouts(Cutouts):
-    """Some galaxies as they are, and each with arcs ``copies`` times. IDs are ``copy/ID``."""
+    """Some galaxies as they are, and then each with arcs ``copies`` times. IDs count from 0."""
 
     def __init__(
-        self, cutouts: Cutouts, ids: Sequence[str], brush: Brush, copies: int, seed: int
+        self, cutouts: Cutouts, ids: Sequence[str], painter: ArcPainter, copies: int, seed: int
     ) -> None:
-        self._cutouts, self._brush, self._seed = cutouts, brush, seed
-        self.ids = [f"{copy}/{name}" for copy in range(copies + 1) for name in ids]
-        self.bands = cutouts.bands
-        self.labels = (np.arange(len(self.ids)) >= len(ids)).astype(float)
-        self.galaxies = np.arange(len(self.ids)) % len(ids)
+        self._cutouts, self._hosts, self._painter, self._seed = cutouts, ids, painter, seed
+        numbers = np.arange((copies + 1) * len(ids))
+        self.ids, self.bands = [str(number) for number in numbers], cutouts.bands
+        self.labels = (numbers >= len(ids)).astype(float)
+        self.galaxies = numbers % len(ids)
 
-    def stamp(self, object_id: str) -> str:
-        return self._cutouts.stamp(object_id.partition("/")[2])
+    def host_of(self, object_id: str) -> str:
+        """Return the ID of the galaxy under an object's arcs."""
+        return self._hosts[int(object_id) % len(self._hosts)]
+
+    def version(self, object_id: str) -> str:
+        return f"{self.host_of(object_id)} {self._cutouts.version(self.host_of(object_id))}"
 
     def _read(self, object_id: str) -> Cutout:
-        copy, _, name = object_id.partition("/")
-        cutout = self._cutouts[name]
-        if copy == "0" or cutout.bands != self.bands:
+        number, cutout = int(object_id), self._cutouts[self.host_of(object_id)]
+        if not self.labels[number] or cutout.bands != self.bands:
             return cutout
-        return self._brush.paint(
-            cutout, np.random.default_rng([self._seed, self._places[object_id]])
-        )[0]
+        return self._painter.paint(cutout, np.random.default_rng([self._seed, number]))[0]
 
 
 def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:

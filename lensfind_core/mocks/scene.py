@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Pixels
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks import galaxies
 from lensfind_core.mocks.arcs import add_arcs, as_group, draw_lens, signal_to_noise
 from lensfind_core.mocks.artifacts import ARTIFACTS, artifact_light
 from lensfind_core.mocks.canvas import Canvas
 from lensfind_core.mocks.survey import Survey, draw
+from lensfind_core.runtime.arrays import Pixels
 
 
 class Rendering(NamedTuple):
@@ -25,15 +25,15 @@ class Scene:
     """What one object is. Making it is cheap; `render` does the work.
 
     The arcs have a random stream of their own. So a lens without them is, pixel for pixel, what
-    the same scene would be as a plain elliptical. Each ``visit`` has its own PSF and noise.
+    the same scene would be as a plain elliptical. Each ``epoch`` has its own PSF and noise.
     """
 
     def __init__(
-        self, survey: Survey, seed: int, index: int, lens_fraction: float = 0.5, visit: int = 0
+        self, survey: Survey, seed: int, index: int, lens_fraction: float = 0.5, epoch: int = 0
     ) -> None:
         self.survey = survey
         self._seeds = [[seed, index, stream] for stream in range(4)]
-        self._seeds[3] += [visit] if visit else []
+        self._seeds[3] += [epoch] if epoch else []
         rng = np.random.default_rng(self._seeds[0])
         deflector, contaminant = _pick(survey.deflectors, rng), _pick(survey.contaminants, rng)
         self.kind = "lens" if rng.random() < lens_fraction else contaminant

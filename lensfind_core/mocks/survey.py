@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
 from lensfind_core.cutouts.bands import band_index, wavelength_nm
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats
 from lensfind_resources import presets
 
 Percentiles = Sequence[float]  # the 5th, 50th and 95th

@@ -8,12 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core import __version__
-from lensfind_core.arrays import AnyArray, Floats
-from lensfind_core.batches import Work
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import refuse_overwrite
-from lensfind_core.publish.formats import check_format, write_catalogue
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.columns import (
     departed,
     mark_columns,
@@ -21,25 +17,28 @@ from lensfind_core.review.columns import (
     record_keys,
     review_table,
 )
+from lensfind_core.review.findings import COLUMNS
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import Positions
 from lensfind_core.review.review import Review
+from lensfind_core.runtime.arrays import AnyArray, Floats
+from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.tables.cuts import passing
+from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.sky import KnownLenses, iau_names, twins
 from lensfind_core.tables.table import Table, blank_at, text_column
+from lensfind_core.version import __version__
 
 DESCRIPTIONS = {
+    **{name: column.description for name, column in COLUMNS.items()},
     "id": "The object's ID in the data",
     "ra": "Right ascension (ICRS)",
     "dec": "Declination (ICRS)",
     "state": "unseen, unreadable, passed (shown, and given no key) or graded",
     "grade": "0 (no lens) to 4 (certain lens); 0 if passed, blank if not seen",
-    "score": "The ranking's score; not a probability",
     "rank": "1 for the highest score",
     "trained_on": "1 if the model learnt from this object",
     "probability": "The chance of being a lens, at the stated base rate",
-    "p_real": "The chance of being no artifact",
-    "stellarity": "1 for a star, 0 for a galaxy",
     "rejected": "1 if screening took it for an artifact or a star",
     "problem": "Why it cannot be read",
     "grader": "Who graded it",
@@ -68,12 +67,12 @@ class Selection:
     where: str = ""  # a cut on the catalogue's columns
     ids: frozenset[str] | None = None
     top: int | None = None
-    known: str = ""  # by default, the review's own catalogue of known lenses
+    known: "TableLike | None" = None  # by default, the review's own catalogue of known lenses
     known_columns: Mapping[str, str] = field(default_factory=dict)  # role: column
 
 
 def catalogue(
-    review: Review, known: str = "", known_columns: Mapping[str, str] | None = None
+    review: Review, known: "TableLike | None" = None, known_columns: Mapping[str, str] | None = None
 ) -> Work[Table]:
     """Return a row for each object, best score first, and one for each grade whose object is gone.
 
@@ -86,7 +85,7 @@ def catalogue(
     records, rows = [record for _, record, _ in gone], np.append(order, np.full(len(gone), -1))
     ids = table.columns["id"][order].tolist()
     ra, dec = np.concatenate(
-        [places, np.array([r[4:6] for r in records], np.float64).reshape(-1, 2)]
+        [places, np.array([(r.ra_deg, r.dec_deg) for r in records], np.float64).reshape(-1, 2)]
     ).T
     problems = [review.registry.problems.get(name, "") for name in ids]
     problems += [
@@ -111,12 +110,13 @@ def catalogue(
         ),
     }
     own["duplicate_of"] = _duplicates(own["id"], ra, dec, digests)
-    known = known or review.settings.known
-    if known and np.isfinite(ra + dec).any():
+    known = (review.settings.known or None) if known is None else known
+    if known is not None and np.isfinite(ra + dec).any():
         names, distances = KnownLenses(known, known_columns).match(ra, dec)
         own |= {"known_lens": text_column(names), "known_lens_distance": distances.round(2)}
     attached = {
-        name: f"table_{name}" if name.lower() in own else name for name in review.attached.columns
+        name: f"table_{name}" if name.lower() in own else name
+        for name in review.attached.table.columns
     }
     carried = {
         attached.get(n, n): blank_at(c, rows)
@@ -138,11 +138,10 @@ def provenance(review: Review) -> dict[str, str]:
         "burnout": round(settings.burnout, 3),
         "view": settings.view,
     }
-    model = (
-        settings.models.get(settings.scores_key, "")
-        if settings.scores_key
-        else Path(review.source.table or "").name
-    )
+    scoring = review.findings.get(SCORING.name)
+    model = Path(review.source.table or "").name
+    if scoring:
+        model = scoring.run.summary + ", corrected by your grades" * scoring.run.learnt
     about = {
         "software": f"lensfind {__version__}",
         "date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"),
@@ -156,37 +155,32 @@ def provenance(review: Review) -> dict[str, str]:
     return {key: value for key, value in about.items() if value}
 
 
-def catalogue_of(
-    review_path: Path, out: Path | None = None, selection: Selection | None = None
-) -> Work[tuple[Table, list[str]]]:
-    """Return the catalogue of a review file, with notes. A bad ``out`` is refused first."""
+def catalogue_of(review_path: Path, selection: Selection | None = None) -> Work[Table]:
+    """Return the catalogue of a review file."""
     selection = selection or Selection()
     with copy_review(review_path) as review:
-        settings = review.settings
-        inputs = (settings.truth, settings.known, selection.known, *settings.rankings)
-        refuse_overwrite(out, review_path, *filter(None, inputs), *review.source.files)
-        if out:
-            check_format(out)
         yield from review.check()
-        notes = list(review.cutouts.notes)
-        if settings.known and not selection.known and not Path(settings.known).exists():
-            notes.append(f"{settings.known} is gone, so known lenses are not marked.")
+        yield from notes(review.cutouts.notes, caution=not len(review.cutouts))
+        asked, usual = selection.known is not None, review.settings.known
+        if usual and not asked and not Path(usual).exists():
+            yield Progress(note=f"{usual} is gone, so known lenses are not marked.", caution=True)
             review.configure(known="")
         _refuse_idle_options(review, selection)
         whole = yield from catalogue(review, selection.known, selection.known_columns)
         table = select(whole, selection)
-        if selection.known and "known_lens" not in table.columns:
+        if asked and "known_lens" not in table.columns:
             raise LensfindError(
-                f"No object of {review_path} has a sky position, so --known can match none; "
-                "open the review with a --table that has ra and dec."
+                f"No object of {review_path} has a sky position, so `known` can match none; "
+                "open the review with a `table` that has ra and dec."
             )
         unplaced = np.count_nonzero(np.isnan(table.numbers("ra") + table.numbers("dec")))
-        if unplaced and (selection.known or review.settings.known):
-            notes.append(
-                f"{unplaced:,} of {len(table):,} objects have no sky position, so they were not "
-                "matched with known lenses."
+        if unplaced and (asked or review.settings.known):
+            yield Progress(
+                note=f"{unplaced:,} of {len(table):,} objects have no sky position, so they were "
+                "not matched with known lenses.",
+                caution=True,
             )
-        return table, notes
+        return table
 
 
 def select(table: Table, selection: Selection) -> Table:
@@ -197,21 +191,14 @@ def select(table: Table, selection: Selection) -> Table:
     return table.take(np.flatnonzero(kept)[: selection.top])
 
 
-def export(review_path: Path, out: Path, selection: Selection | None = None) -> Work[int]:
-    """Write the catalogue of a review atomically, and return its number of rows."""
-    table, _ = yield from catalogue_of(review_path, out, selection)
-    write_catalogue(table, out)
-    return len(table)
-
-
 def _refuse_idle_options(review: Review, selection: Selection) -> None:
     if selection.top is not None and np.isnan(review.scores).all():
         raise LensfindError(
-            f"Nothing in {review.path} has a score for --top to go by; score it first, or choose "
-            'by grade, as --where "grade >= 3".'
+            f"Nothing in {review.path} has a score for `top` to go by; score it first, or choose "
+            'by grade, as `where` "grade >= 3".'
         )
-    if selection.known_columns and not (selection.known or review.settings.known):
-        raise LensfindError("--column names a column of the known lenses; give them with --known.")
+    if selection.known_columns and not (selection.known is not None or review.settings.known):
+        raise LensfindError("`columns` names a column of the known lenses; give them with `known`.")
 
 
 def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, digests: AnyArray) -> AnyArray:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Drawable, HeatMap, Map, Plot
-from lensfind_core.files import replacing
+from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.table import Table, text_column
 
 KINDS = ("png", "svg", "pdf")

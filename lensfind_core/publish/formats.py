@@ -8,7 +8,7 @@ import numpy as np
 
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import replacing
+from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import FORMATS, write_table
 

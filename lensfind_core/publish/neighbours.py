@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 import numpy as np
 
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.writing import card, write_fits
 from lensfind_core.errors import LensfindError, reason
+from lensfind_core.runtime.batches import Progress, Work
 
 WEB_VIEWERS = ("Legacy Survey", "ESASky", "SIMBAD")
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-from lensfind_core import __version__
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.display.look import Look
 from lensfind_core.evaluation.exhibits import Exhibit, Gallery, Plot, Tally
-from lensfind_core.files import replacing
 from lensfind_core.publish.drawing import drawn
-from lensfind_core.publish.sheets import Look
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import replacing
+from lensfind_core.version import __version__
 
 SHOWN = 8  # of a gallery
 STYLE = """
@@ -64,7 +64,7 @@ def _html(exhibit: Exhibit, ids: Sequence[str], cutouts: Cutouts | None) -> str:
 
 
 def _thumbnail(name: str, cutouts: Cutouts | None) -> str:
-    if cutouts is None or (cutout := cutouts.look(name)[1]) is None:
+    if cutouts is None or (cutout := cutouts.read(name)[1]) is None:
         return ""
     Look().image(cutout, 112).save(content := io.BytesIO(), "PNG")
     return _image(content.getvalue(), "png", "")

@@ -1,47 +1,26 @@
 """Pictures on disk: contact sheets, and subjects for Zooniverse."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from lensfind_core.batches import Progress, Work, gather
-from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.writing import make_empty_folder
-from lensfind_core.display.bigeye import Stretch
+from lensfind_core.display.look import Look
 from lensfind_core.display.marks import scale_bar
-from lensfind_core.display.views import picture_of
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import cannot_write, replacing
+from lensfind_core.runtime.batches import Progress, Work, gather
+from lensfind_core.runtime.files import cannot_write, replacing
 from lensfind_core.tables.sky import iau_name
 from lensfind_core.tables.table import Table, text_column
 from lensfind_core.tables.writing import write_table
 
-TILE_PIX, GAP_PIX, CAPTION_PIX = 300, 10, 46
+CELL_PIX, GAP_PIX, CAPTION_PIX = 300, 10, 46
 PAGE_ROWS = 6  # with 5 columns, about the shape of a page
 MAX_OBJECTS = {".png": 600, ".pdf": 6000}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Look:
-    """How pictures are made."""
-
-    view: str = "bigeye"
-    stretch: Stretch = field(default_factory=Stretch)
-    burnout: float = 1.0
-
-    def image(self, cutout: Cutout, side_pix: int) -> Image.Image:
-        """Return a cutout with its longer side at ``side_pix``."""
-        values = picture_of(cutout, self.view, self.stretch).render(self.burnout)
-        image = Image.fromarray(np.broadcast_to(values, (*values.shape[:2], 3)).copy())
-        zoom = side_pix / max(image.size)
-        return image.resize(
-            (max(round(image.width * zoom), 1), max(round(image.height * zoom), 1)),
-            Image.Resampling.BICUBIC,
-        )
 
 
 def write_sheet(
@@ -58,20 +37,20 @@ def write_sheet(
         raise LensfindError(f"{out} names no kind of sheet; end it in .png or .pdf.")
     if not 0 < len(ids) <= MAX_OBJECTS[kind]:
         raise LensfindError(
-            f"A {kind} sheet holds 1 to {MAX_OBJECTS[kind]:,} objects, not {len(ids):,}; choose with --top or --where."
+            f"A {kind} sheet holds 1 to {MAX_OBJECTS[kind]:,} objects, not {len(ids):,}; choose with `top` or `where`."
         )
     columns = min(columns, len(ids))
     per_page = len(ids) if kind == ".png" else columns * PAGE_ROWS
-    step_x, step_y = TILE_PIX + GAP_PIX, TILE_PIX + CAPTION_PIX
+    step_x, step_y = CELL_PIX + GAP_PIX, CELL_PIX + CAPTION_PIX
     size = (columns * step_x + GAP_PIX, -(-min(per_page, len(ids)) // columns) * step_y + GAP_PIX)
     with replacing(out) as scratch:
         for start in range(0, len(ids), per_page):
             page = Image.new("RGB", size, "white")
             for at, name in enumerate(ids[start : start + per_page]):
                 yield Progress("Drawing", start + at, len(ids))
-                tile = _tile(cutouts, name, look, (captions or {}).get(name, ""))
+                cell = _cell(cutouts, name, look, (captions or {}).get(name, ""))
                 page.paste(
-                    tile, (GAP_PIX + at % columns * step_x, GAP_PIX + at // columns * step_y)
+                    cell, (GAP_PIX + at % columns * step_x, GAP_PIX + at // columns * step_y)
                 )
             if kind == ".png":
                 page.save(scratch, "PNG", compress_level=2)
@@ -85,7 +64,7 @@ def write_subjects(cutouts: Cutouts, ids: Sequence[str], folder: Path, look: Loo
     numbers = np.random.default_rng(0).permutation(len(ids)).tolist()
 
     def write_one(at: int) -> tuple[str, str] | None:
-        if (cutout := cutouts.look(ids[at])[1]) is None:
+        if (cutout := cutouts.read(ids[at])[1]) is None:
             return None
         path = folder / f"subject{numbers[at]:06}.png"
         try:
@@ -100,33 +79,33 @@ def write_subjects(cutouts: Cutouts, ids: Sequence[str], folder: Path, look: Loo
     return len(written)
 
 
-def _tile(cutouts: Cutouts, name: str, look: Look, caption: str) -> Image.Image:
-    tile = Image.new("RGB", (TILE_PIX, TILE_PIX + CAPTION_PIX), "white")
-    draw, (sighting, cutout) = ImageDraw.Draw(tile), cutouts.look(name)
+def _cell(cutouts: Cutouts, name: str, look: Look, caption: str) -> Image.Image:
+    cell = Image.new("RGB", (CELL_PIX, CELL_PIX + CAPTION_PIX), "white")
+    draw, (info, cutout) = ImageDraw.Draw(cell), cutouts.read(name)
     if cutout is None:
-        draw.rectangle((0, 0, TILE_PIX, TILE_PIX), "#ddd")
-        draw.text((8, TILE_PIX / 2), _fitted(sighting.problem, 13), "#a00", _font(13))
+        draw.rectangle((0, 0, CELL_PIX, CELL_PIX), "#ddd")
+        draw.text((8, CELL_PIX / 2), _fitted(info.problem, 13), "#a00", _font(13))
     else:
-        image = look.image(cutout, TILE_PIX)
-        tile.paste(image, (0, TILE_PIX - image.height))
+        image = look.image(cutout, CELL_PIX)
+        cell.paste(image, (0, CELL_PIX - image.height))
         length, label = scale_bar(cutout.pixels.shape[2], cutout.pixel_scale_arcsec)
         right, ink = (
             12 + length * image.width / cutout.pixels.shape[2],
             "black" if np.asarray(image).mean() > 128 else "white",
         )
-        draw.line((12, TILE_PIX - 12, right, TILE_PIX - 12), ink, 3)
-        draw.text(((12 + right) / 2, TILE_PIX - 17), label, ink, _font(15), anchor="ms")
+        draw.line((12, CELL_PIX - 12, right, CELL_PIX - 12), ink, 3)
+        draw.text(((12 + right) / 2, CELL_PIX - 17), label, ink, _font(15), anchor="ms")
         if cutout.ra_deg is not None and cutout.dec_deg is not None:
             caption = f"{iau_name(cutout.ra_deg, cutout.dec_deg)}   {caption}"
     for line, text in enumerate((name, caption)):
-        size = 15 if _font(15).getlength(text) <= TILE_PIX else 12
-        draw.text((0, TILE_PIX + 3 + 19 * line), _fitted(text, size), "black", _font(size))
-    return tile
+        size = 15 if _font(15).getlength(text) <= CELL_PIX else 12
+        draw.text((0, CELL_PIX + 3 + 19 * line), _fitted(text, size), "black", _font(size))
+    return cell
 
 
 def _fitted(text: str, size: int) -> str:
     text = " ".join(text.split())[:120]
-    while _font(size).getlength(text) > TILE_PIX - 8:
+    while _font(size).getlength(text) > CELL_PIX - 8:
         text = text.removesuffix("...")[:-1] + "..."
     return text
 

@@ -1,19 +1,23 @@
 """Choosing objects from data or from a review, for a sheet, a subject set or a team."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import Progress, Work
+from lensfind_core.analysis.runs import analyse
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.display.look import Look
 from lensfind_core.errors import LensfindError
-from lensfind_core.publish.sheets import Look
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.review import Review
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.runtime.pools import local_pool
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
 
 
@@ -29,7 +33,7 @@ class Shortlist:
 
 
 def shortlist(
-    source: Source, *, where: str = "", top: int | None = None, ids: list[str] | None = None
+    source: Source, *, where: str = "", top: int | None = None, ids: Sequence[str] | None = None
 ) -> Work[Shortlist]:
     """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
     path = Path(source.path)
@@ -41,15 +45,11 @@ def shortlist(
         yield from review.check()
         if not len(review.cutouts):
             raise LensfindError(
-                f"There are no objects at {review.source.path}; open the data with --review."
+                f"There are no objects at {review.source.path}; open the data with `review`."
             )
         if top is not None and np.isnan(review.scores).all():
-            from lensfind_core.finder.scoring import score
-            from lensfind_core.finder.shipped import shipped_for
-
-            yield Progress("Scoring", batch="Nothing has a score yet, so the shipped finder ranks.")
-            finder = shipped_for(review.cutouts.example())
-            review.scores = (yield from score(finder, review.cutouts))["score"]
+            yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
+            yield from _score(review)
         table, settings = review_table(review), review.settings
         grades = table.numbers("grade")
         places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))
@@ -67,3 +67,15 @@ def shortlist(
         look=look,
         captions=captions,
     )
+
+
+def _score(review: Review) -> Work[None]:
+    from lensfind_core.finder.scoring import scoring_plan
+
+    plan = scoring_plan(review.source, review.cutouts, None)
+    yield from notes(plan.run.assumptions, caution=True)
+    results = yield from analyse(
+        SCORING, plan, review.cutouts, pool=local_pool(len(review.cutouts))
+    )
+    review.use(SCORING, replace(plan.run, reading=review.source.reading))
+    review.findings.add(SCORING.name, results)

@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Indices
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.review import marks
 from lensfind_core.review.final import final_of
 from lensfind_core.review.history import ORDINARY, Slot, Value
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
-from lensfind_core.screening.verdicts import SCREENED
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.tables.table import LazyColumns, Table, text_column
 
 TAGS = ("spiral", "ring", "merger", "quasar", "artifact")
@@ -37,17 +36,20 @@ def review_table(review: Review) -> Table:
     }
     if rate:
         columns["probability"] = lambda: at_base_rate(review.scores, rate)
-    if len(review.screened.rows):
-        columns |= {name: lambda name=name: review.screened.values[name] for name in SCREENED}
+    for column in review.findings.columns:
+        columns.setdefault(column.name, partial(review.findings.column, column.name))
+    if review.findings.can_reject:
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
     passes = review.settings.counted_passes
     for name in passes if len(passes) > 1 else ():
         columns[f"grade_{name or 'first'}"] = lambda name=name: _grades_after(review, name)
     for field, notes in _notes(review).items():
         columns[field] = lambda f=field, n=notes: _note_column(f, n, record_keys(review))
-    for name, cells in review.attached.columns.items():
+    for name, cells in review.attached.table.columns.items():
         columns.setdefault(name, cells.view)
-    return Table(LazyColumns(columns), str(review.path), review.attached.units)
+    units = {column.name: column.unit for column in review.findings.columns if column.unit}
+    units |= review.attached.table.units
+    return Table(LazyColumns(columns), str(review.path), units)
 
 
 def record_keys(review: Review) -> Indices:

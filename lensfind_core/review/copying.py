@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import remove_files, replacing
 from lensfind_core.review.file import SCHEMA, SCORES, ReviewFile, beside
+from lensfind_core.runtime.files import remove_files, replacing
 
 
 def save_copy(file: ReviewFile, out: Path) -> None:

@@ -3,17 +3,18 @@
 import getpass
 import hashlib
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
-from lensfind_core.database import REVIEW_ID, Schema
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import cannot_write, data_folder
-from lensfind_core.sources import Source
+from lensfind_core.runtime.database import REVIEW_ID, Schema
+from lensfind_core.runtime.files import PathLike, cannot_write, data_folder
+from lensfind_core.sources.source import Source
 
 SUFFIX = ".lensfind"
 SCORES = ".scores"  # after the name of the review
@@ -21,7 +22,8 @@ SCHEMA = Schema(
     name="review",
     application_id=REVIEW_ID,
     durable=True,
-    version=1,
+    version=2,
+    oldest=1,  # whose settings `format1` brings up to date
     tables="""
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE objects (
@@ -78,8 +80,11 @@ class ReviewFile:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
 
-def is_review(path: Path) -> bool:
-    """Tell whether a file is a review, whatever its name."""
+def is_review(path: object) -> TypeGuard[PathLike]:
+    """Tell whether something is the path of a review, whatever its name."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    path = Path(path)
     return SCHEMA.describes(path) or (path.suffix == SUFFIX and not path.is_dir())
 
 
@@ -131,6 +136,6 @@ def _lock(review: Path) -> sqlite3.Connection:
             raise cannot_write(review, error) from error
         raise LensfindError(
             f"{review} is open in another window, and two cannot write to one review; "
-            "close that one, or give another --review or --grader."
+            "close that one, or give another `review` or `grader`."
         ) from error
     return lock

@@ -1,6 +1,5 @@
 """Grading a page at a time: the highlight, the keys' meanings, and which page comes next."""
 
-import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,32 +8,33 @@ from itertools import chain, islice
 
 import numpy as np
 
-from lensfind_core.arrays import Indices
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.review.hidden import Showings, hidden_entries
 from lensfind_core.review.marks import GRADES, PASSED, UNSEEN
 from lensfind_core.review.ordering import Arrangement
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
+from lensfind_core.runtime.arrays import Indices
 
-Sight = Callable[[Sequence[str]], list[Sighting]]
+ReadInfos = Callable[[Sequence[str]], list[CutoutInfo] | None]
 BREAK_S = 120  # a longer pause is a break, and does not count towards the rate
 
 
 class Grading:
     """One sitting at a review.
 
-    ``sight`` says what is on the screen under each ID; a grade is given to exactly those pixels.
+    ``read`` says what is on the screen under each ID; a grade is given to exactly those pixels. It
+    may answer None while a slow source is being read. The page is then empty until `refresh`.
     """
 
     arrangement: Arrangement  # as it was when a page was last dealt
 
-    def __init__(self, review: Review, sight: Sight | None = None) -> None:
+    def __init__(self, review: Review, read: ReadInfos | None = None) -> None:
         self.review = review
         showings = Showings(review.cutouts)
-        self._sight = sight or (lambda entries: [showings.look(entry)[0] for entry in entries])
-        self.page: list[Sighting] = []
+        self._infos = read or (lambda entries: [showings.read(entry)[0] for entry in entries])
+        self.page: list[CutoutInfo] = []
         self.highlight = 0  # one past the last cutout when the page has been typed through
         self._pointed = False
         self._version: object = None  # of all that the arrangement depends on
@@ -52,9 +52,14 @@ class Grading:
             self.resume()
 
     @property
-    def highlighted(self) -> Sighting | None:
+    def highlighted(self) -> CutoutInfo | None:
         """The cutout that a digit would grade."""
         return self.page[self.highlight] if self.highlight < len(self.page) else None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the open page has yet to be read."""
+        return not self.page and bool(self.review.pages.current)
 
     @property
     def order(self) -> Indices:
@@ -79,20 +84,20 @@ class Grading:
             self._show()
             highlight = self.review.pages.highlight
             if highlight is None:  # none is stored: go on after the last grade
-                marks = [self.review.mark(sighting.id) for sighting in self.page]
+                marks = [self.review.mark(entry) for entry in self.review.pages.current]
                 highlight = max((at + 1 for at, m in enumerate(marks) if m > PASSED), default=0)
-            self.highlight = min(highlight, len(self.page))
+            self.highlight = min(highlight, len(self.review.pages.current))
 
     def grade(self, grade: int) -> None:
         """Grade the highlighted cutout and move on, unless the pointer placed the highlight."""
         if grade not in GRADES:
             raise ValueError(f"grade must be from 0 to 4, got {grade}")
-        if (sighting := self.highlighted) is None or self.revealed:
+        if (info := self.highlighted) is None or self.revealed:
             return
-        new = self.review.mark(sighting.id) == UNSEEN
+        new = self.review.mark(info.id) == UNSEEN
         with self._writing():
-            if not sighting.problem:
-                self.review.set_marks({sighting: grade})
+            if not info.problem:
+                self.review.set_marks({info: grade})
             self.highlight += not self._pointed
         self._count(new)
 
@@ -114,6 +119,8 @@ class Grading:
 
         In practice, the first call passes them and reveals the truth, and the second turns.
         """
+        if self.waiting:
+            return False
         review = self.review
         unseen = [s for s in self.page if not s.problem and review.mark(s.id) == UNSEEN]
         with self._writing():
@@ -176,7 +183,8 @@ class Grading:
     def resize(self, columns: int, rows: int) -> None:
         """Change the grid, keeping the highlighted cutout in view."""
         review, pages = self.review, self.review.pages
-        kept = self.page[min(self.highlight, len(self.page) - 1)].id if self.page else None
+        shown_now = pages.current
+        kept = shown_now[min(self.highlight, len(shown_now) - 1)] if shown_now else None
         with self._writing():
             review.configure(columns=columns, rows=rows)
             pages.resize(columns * rows, kept)
@@ -207,11 +215,11 @@ class Grading:
         return len(changes)
 
     def refresh(self) -> None:
-        """Look at the open page again, after its objects were renamed."""
-        if [sighting.id for sighting in self.page] != self.review.pages.current:
+        """Look at the open page again, once it has been read or its objects were renamed."""
+        if [info.id for info in self.page] != self.review.pages.current:
             highlight, pointed = self.highlight, self._pointed
             self._show()
-            self.highlight, self._pointed = min(highlight, len(self.page)), pointed
+            self.highlight, self._pointed = min(highlight, len(self.review.pages.current)), pointed
 
     def upcoming(self) -> list[str]:
         """Return the page that Space would turn to."""
@@ -240,7 +248,7 @@ class Grading:
 
     def _turn(self, deal: Callable[[], list[str]]) -> bool:
         pages, data = self.review.pages, self.review.source.path
-        if not os.path.exists(data):  # or page after page would be taken for unreadable
+        if self.review.source.vanished:  # or page after page would be taken for unreadable
             raise LensfindError(
                 f"The data is no longer at {data}. Your grades are safe; bring it back, or close "
                 "this review and open it again to say where it is."
@@ -304,15 +312,15 @@ class Grading:
 
     def _present_version(self) -> object:
         review, settings, order = self.review, self.review.settings, self.review.settings.order
-        scored = order.by in ("score", "column") or order.where or settings.screening.key
-        return order, settings.pass_name, review.scores_version if scored else 0
+        scored = order.by in ("score", "column") or order.where or review.findings.can_reject
+        return order, settings.pass_name, review.findings.version if scored else 0
 
     def _show(self, highlighted: str | None = None) -> None:
         pages = self.review.pages
         ids = list(pages.current)
-        sightings = self._sight(ids)
-        self.review.meet(sightings)
-        self.page = sightings if ids == pages.current else self._sight(pages.current)
+        infos = self._infos(ids) or []
+        self.review.meet(infos)
+        self.page = infos if ids == pages.current else self._infos(pages.current) or []
         self.highlight = pages.current.index(highlighted) if highlighted in pages.current else 0
         self._pointed = self.revealed = False
 

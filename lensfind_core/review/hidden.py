@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lensfind_core.cutouts.collection import Cutout, Cutouts, Sighting
+from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.review.history import ORDINARY
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.pages import entry_of, split_entry
 from lensfind_core.review.review import Review
 
 if TYPE_CHECKING:
-    from lensfind_core.mocks.painting import Brush
+    from lensfind_core.mocks.painting import ArcPainter
 
 REPEAT, PAINTED = "repeat", "painted"
 SHARE = 1 / 16  # of the cutouts on a page
@@ -57,6 +57,11 @@ def hidden_entries(review: Review) -> dict[int, str]:
     return found
 
 
+def is_painted(entry: str) -> bool:
+    """Tell whether an entry shows its object with painted arcs."""
+    return split_entry(entry)[1].startswith(PAINTED)
+
+
 def hidden_results(review: Review) -> tuple[list[tuple[float, int]], list[tuple[int, int]]]:
     """Return each painted lens's radius in pixels and grade, and both grades of each repeat."""
     painted, repeats = [], []
@@ -76,29 +81,31 @@ class Showings:
 
     def __init__(self, cutouts: Cutouts) -> None:
         self._cutouts = cutouts
-        self._brush: Brush | None = None
+        self._painter: ArcPainter | None = None
         self._lock = threading.Lock()
 
-    def look(self, entry: str) -> tuple[Sighting, Cutout | None]:
-        """Return what `Cutouts.look` does, under the entry's own name."""
+    def read(self, entry: str) -> tuple[CutoutInfo, Cutout | None]:
+        """Return what `Cutouts.read` does, under the entry's own name."""
         name, showing = split_entry(entry)
-        sighting, cutout = self._cutouts.look(name)
-        if cutout and showing.startswith(PAINTED):
-            brush = self.brush()
+        info, cutout = self._cutouts.read(name)
+        if cutout and is_painted(entry):
+            painter = self.painter()
             rng, radius_pix = (
                 np.random.default_rng(zlib.crc32(entry.encode())),
                 float(showing.split()[1]),
             )
-            if len(cutout.bands) == len(brush.units):
-                cutout, _ = brush.paint(
-                    cutout, rng, radius_arcsec=radius_pix * brush.pixel_scale_arcsec
+            if len(cutout.bands) == len(painter.units):
+                cutout, _ = painter.paint(
+                    cutout, rng, radius_arcsec=radius_pix * painter.pixel_scale_arcsec
                 )
-        return sighting._replace(id=entry), cutout
+        return info._replace(id=entry), cutout
 
-    def brush(self) -> "Brush":
-        """Return the brush, measuring the survey the first time."""
-        from lensfind_core.mocks.painting import Brush
+    def painter(self) -> "ArcPainter":
+        """Return the painter, measuring the survey the first time."""
+        from lensfind_core.mocks.painting import ArcPainter
 
         with self._lock:
-            self._brush = self._brush or Brush.for_survey(self._cutouts, self._cutouts.ids[:100])
-        return self._brush
+            self._painter = self._painter or ArcPainter.for_survey(
+                self._cutouts, self._cutouts.ids[:100]
+            )
+        return self._painter

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import Indices
-from lensfind_core.batches import Work, gather
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.rankings import Truth
@@ -19,7 +17,9 @@ from lensfind_core.review.history import ORDINARY
 from lensfind_core.review.opening import copy_review, stored_source
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
-from lensfind_core.sources import MOCK_SUFFIX, Source
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.batches import Work, gather
+from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables.matching import ids_in
 from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 from lensfind_core.tables.reading import read_table
@@ -67,7 +67,7 @@ class ReviewReader:
                     return stored
                 (source, cutouts), data = opened, repr(source)
             table, places = stored, cutouts.locate(ids_in(stored))
-            if (places < 0).any() or [*cutouts.stamps_at(places)] != stored.text("stamp"):
+            if (places < 0).any() or [*cutouts.versions_at(places)] != stored.text("version"):
                 table = yield from self._follow(file, stored, cutouts)
                 places = cutouts.locate(ids_in(table))
         if (places >= 0).all():
@@ -85,11 +85,11 @@ class ReviewReader:
     def _follow(self, file: ReviewFile, stored: Table, cutouts: Cutouts) -> Work[Table]:
         registry = Registry(file.db)
         if self._cutouts is None or len(cutouts) <= SEARCHED:
-            sightings = yield from registry.survey(cutouts, also=())
+            infos = yield from registry.survey(cutouts, also=())
         else:
             listed = [name for name in registry.keys if name in cutouts]
-            sightings = yield from gather("Checking the files", cutouts.sight, listed)
-        registry.reconcile(sightings, cutouts)
+            infos = yield from gather("Checking the files", cutouts.info, listed)
+        registry.reconcile(infos, cutouts)
         table = _graded(file)
         if self._cutouts and all(registry.records[key].displaced for key in table.columns["key"]):
             raise LensfindError(
@@ -121,7 +121,7 @@ def truth_of(review: Review) -> Truth | None:
     if review.source.path.endswith(MOCK_SUFFIX):
         from lensfind_core.mocks.collection import MockCutouts
 
-        return Truth.of(MockCutouts.load(Path(review.source.path)).truth(), ids)
+        return Truth.of(MockCutouts.load(Path(review.source.path)).truth_table(), ids)
     return Truth.of(attached, ids) if attached is not None and attached.find("label") else None
 
 
@@ -129,7 +129,7 @@ def _graded(file: ReviewFile) -> Table:
     final = final_grades(file)
     objects = "SELECT key, id, displaced, stamp, fingerprint, ra, dec FROM objects ORDER BY key"
     rows = [row for row in file.db.execute(objects) if row[0] in final]
-    keys, ids, displaced, stamps, fingerprints, ra, dec = np.array(rows, object).reshape(-1, 7).T
+    keys, ids, displaced, versions, fingerprints, ra, dec = np.array(rows, object).reshape(-1, 7).T
     for row in np.flatnonzero(displaced).tolist():
         ids[row] = exported_id(ids[row], keys[row], displaced=True)
     columns = {
@@ -137,7 +137,7 @@ def _graded(file: ReviewFile) -> Table:
         "grade": np.array([final[key] for key in keys], float),
         "fingerprint": fingerprints,
         "key": keys.astype(np.int64),
-        "stamp": stamps,
+        "version": versions,
         "ra": ra.astype(float),
         "dec": dec.astype(float),
     }

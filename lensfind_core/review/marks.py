@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lensfind_core.arrays import AnyArray, Floats
 from lensfind_core.review.history import Value
+from lensfind_core.runtime.arrays import AnyArray, Floats
 
 UNSEEN, UNREADABLE, PASSED = -3, -2, -1  # passed: its page was turned with no key, so grade 0
 GRADES = range(5)

@@ -4,13 +4,14 @@ import uuid
 from dataclasses import fields, replace
 from pathlib import Path
 
-from lensfind_core.batches import finish
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
-from lensfind_core.cutouts.tiles import TileCutouts
+from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.errors import LensfindError
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
 from lensfind_core.review.review import Review
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 
 CHECK_AT_ONCE = 1000  # objects; a larger collection is checked in the background
 
@@ -34,9 +35,9 @@ def open_review(
 
     The path of ``source`` may be the review itself; all else that it says then goes for its data.
     """
-    if source and is_review(Path(source.path)):
+    if source and is_review(source.path):
         if path and path.resolve() != Path(source.path).resolve():
-            raise LensfindError(f"{source.path} is a review itself; leave out --review.")
+            raise LensfindError(f"{source.path} is a review itself; leave out `review`.")
         path = Path(source.path)
     if path is None:
         assert source is not None
@@ -51,18 +52,15 @@ def open_review(
     try:
         if grader and file.get("grader", grader) != grader:
             raise LensfindError(
-                f"{path} holds the grades of {file.get('grader')}; give {grader} another --review."
+                f"{path} holds the grades of {file.get('grader')}; give {grader} another `review`."
             )
         review = _with_data(file, source, cutouts)
         new_table = review.source.table != (file.get("source") or {}).get("table")
         with review.writing():
             sign(review, review.grader or grader or default_grader())
         if new_table and review.source.catalogue and review.source.catalogue.find("score"):
-            review.configure(scores_key="")
-            review.load_scores()
-        if len(review.cutouts) <= CHECK_AT_ONCE or not (
-            review.registry.records or review.kept.tried.any() or len(review.screened.rows)
-        ):
+            review.use(SCORING, None)
+        if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.findings):
             finish(review.check())
     except BaseException:
         file.close()
@@ -108,7 +106,7 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
         if not Path(stored.path).exists():
             raise DataMovedError(
                 f"The data of {file.path} is not at {stored.path}; "
-                "open it where it is now, with --review.",
+                "open it where it is now, with `review`.",
                 stored.path,
             )
         given = given and replace(given, path=stored.path)
@@ -125,7 +123,7 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
     if other and not review.registry.describes(review.cutouts):
         raise LensfindError(
             f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels"
-            f"{' when cut in this way' * (source.path == stored.path)}; give it a --review of its own."
+            f"{' when cut in this way' * (source.path == stored.path)}; give it a `review` of its own."
         )
     return review
 
@@ -138,12 +136,12 @@ def _were_on_tiles(review: Review) -> bool:
 
 def _catalogue_moved(file: ReviewFile, table: str) -> LensfindError:
     return MovedError(
-        f"The catalogue of {file.path} is not at {table}; give it with --table.", table
+        f"The catalogue of {file.path} is not at {table}; give it with `table`.", table
     )
 
 
 def stored_source(file: ReviewFile) -> Source:
     """Return the data that a review is of."""
     if not (stored := file.get("source")):
-        raise LensfindError(f"{file.path} is an empty review; open the data with --review.")
+        raise LensfindError(f"{file.path} is an empty review; open the data with `review`.")
     return Source(**stored | {"bands": tuple(stored["bands"])})

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats, Indices
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order, is_trial
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.table import Table
 

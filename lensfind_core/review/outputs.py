@@ -5,25 +5,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from lensfind_core.cutouts.naming import split_suffix
+from lensfind_core.cutouts.formats.containers import split_suffix
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import check_replaceable
 from lensfind_core.review.file import SCHEMA, SUFFIX, ReviewFile
 from lensfind_core.review.opening import stored_source
 from lensfind_core.review.settings import Settings
-from lensfind_core.sources import Source
+from lensfind_core.runtime.files import check_replaceable
+from lensfind_core.sources.source import Source
 from lensfind_resources import path_of
-
-Input = str | Path | Source | None
 
 # What follows a review's name in the files that belong to it.
 COMPANIONS = (".lock", ".scores", "-journal")
 
 
-def guard(outputs: Iterable[Path | None], inputs: Iterable[Input]) -> None:
+def guard(outputs: Iterable[Path | None], inputs: Iterable[object]) -> None:
     """Refuse, before any work, outputs that would replace an input, a review or each other.
 
     A folder among the inputs stands for its images too, and a review for the files that it uses.
+    Inputs that are no paths, such as tables in memory, are passed over.
     """
     files = [out for out in outputs if out is not None]
     places = set()
@@ -49,22 +48,23 @@ def _refuse_review_name(out: Path) -> None:
         raise LensfindError(f"{out} is a name that reviews use; choose another.")
 
 
-def _files_of(inputs: Iterable[Input]) -> Iterator[Path]:
+def _files_of(inputs: Iterable[object]) -> Iterator[Path]:
     for given in inputs:
         if isinstance(given, Source):
             yield from _files_of([given.path, given.table, given.truth_path()])
-        elif given and os.path.exists(given):
+        elif isinstance(given, str | os.PathLike) and os.path.exists(given):
             yield Path(given)
             if SCHEMA.describes(Path(given)):
                 yield from _files_of(_used_by(Path(given)))
 
 
-def _used_by(review: Path) -> list[Input]:
+def _used_by(review: Path) -> list[object]:
     # Whoever reads the review says what is wrong with it.
     with suppress(LensfindError), closing(ReviewFile(review, copy=True)) as file:
         settings = Settings.from_json(file.get("settings", {}))
         tables = [path for path in settings.rankings if not SCHEMA.describes(Path(path))]
-        return [stored_source(file), settings.truth, settings.known, *tables]
+        models = [path for run in settings.analyses.values() for path in run.models.values()]
+        return [stored_source(file), settings.truth, settings.known, *tables, *models]
     return []
 
 

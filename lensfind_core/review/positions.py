@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
-from lensfind_core.batches import Work, gather
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.analysis.results import Results
+from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.pages import split_entry
 from lensfind_core.review.review import Review
-from lensfind_core.scores.rows import Scores
+from lensfind_core.runtime.arrays import Floats, Indices
+from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 from lensfind_core.tables.sky import KnownLenses
 
@@ -24,50 +24,51 @@ class Positions:
 
     def __init__(self, review: Review) -> None:
         self._cutouts, self._listed = review.cutouts, listed_positions(review)
-        self.seen = Scores(review.kept.rows.copy())
-        self.unreadable: list[Sighting] = []
-        self._add(
-            [Sighting(*review.registry.record_of(name)[1:6]) for name in review.registry.keys]
+        analysed = [found.rows for found in review.findings.values()]
+        self.seen = (
+            Results(analysed[0].rows.copy()) if analysed else Results.blank(len(self._cutouts))
         )
+        self.unreadable: list[CutoutInfo] = []
+        self._add([review.registry.record_of(name).info for name in review.registry.keys])
 
     def find(self, places: Indices) -> Work[Floats]:
         """Return right ascension and declination, shape (object, 2), reading objects not yet met."""
-        if unmet := [
-            self._cutouts.ids[at] for at in places[self.seen["digest"][places] == 0].tolist()
-        ]:
-            sightings = yield from gather("Reading positions", self._cutouts.sight, unmet)
-            self.unreadable += [sighting for sighting in sightings if sighting.problem]
-            self._add(sightings)
+        unread = places[self.seen["digest"][places] == 0].tolist()
+        if unmet := [self._cutouts.ids[at] for at in unread]:
+            infos = yield from gather("Reading positions", self._cutouts.info, unmet)
+            self.unreadable += [info for info in infos if info.problem]
+            self._add(infos)
         own = np.transpose([self.seen["ra"][places], self.seen["dec"][places]])
         return np.where(np.isnan(own), self._listed[places], own)
 
-    def _add(self, sightings: list[Sighting]) -> None:
-        places = self._cutouts.locate([sighting.id for sighting in sightings])
-        self.seen.update(Scores.of(sightings).moved_to(places))
+    def _add(self, infos: list[CutoutInfo]) -> None:
+        places = self._cutouts.locate([info.id for info in infos])
+        self.seen.update(Results.of(infos, self.seen.rows.dtype).moved_to(places))
 
 
-class Whereabouts:
+class SkyLookup:
     """The position of an object on the screen, and the known lens there."""
 
     def __init__(self, review: Review) -> None:
         self._review = review
-        self._names: dict[Sighting, str] = {}
+        self._names: dict[CutoutInfo, str] = {}
 
-    def position_of(self, sighting: Sighting) -> tuple[float, float] | None:
+    def position_of(self, info: CutoutInfo) -> tuple[float, float] | None:
         """Return an object's own position, or else that in the attached table."""
-        if sighting.ra_deg is not None and sighting.dec_deg is not None:
-            return sighting.ra_deg, sighting.dec_deg
-        place = self._review.cutouts.place(split_entry(sighting.id)[0])
+        if info.ra_deg is not None and info.dec_deg is not None:
+            return info.ra_deg, info.dec_deg
+        place = self._review.cutouts.place(split_entry(info.id)[0])
         ra, dec = (np.nan, np.nan) if place is None else self._listed[place].tolist()
         return (ra, dec) if np.isfinite(ra + dec) else None
 
-    def known_as(self, sighting: Sighting) -> str:
+    def known_as(self, info: CutoutInfo) -> str:
         """Return the known lens at an object's position, if any."""
-        if sighting not in self._names and self._known and (position := self.position_of(sighting)):
+        if info not in self._names and self._known and (position := self.position_of(info)):
             if len(self._names) > REMEMBERED:
                 self._names.clear()
-            (self._names[sighting],), _ = self._known.match(*np.array([position]).T)
-        return self._names.get(sighting, "")
+            names, _ = self._known.match(np.array([position[0]]), np.array([position[1]]))
+            self._names[info] = names[0]
+        return self._names.get(info, "")
 
     def use_known(self, path: Path) -> None:
         """Mark the lenses of a catalogue, if it is one."""
@@ -92,7 +93,7 @@ class Whereabouts:
 
 def listed_positions(review: Review) -> Floats:
     """Return the attached table's position of each object, shape (object, 2); NaN where none."""
-    table, rows = review.source.catalogue, review.catalogue_rows
+    table, rows = review.source.catalogue, review.attached.rows
     if table is None or rows is None or not has_positions(table):
         return np.full((len(review.cutouts), 2), np.nan)
     return np.transpose([at_rows(axis, rows) for axis in positions_deg(table)])

@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lensfind_core.batches import Progress, Work, gather
-from lensfind_core.cutouts.collection import Cutouts, Sighting
+from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import parts, same_object
+from lensfind_core.runtime.batches import Progress, Work, gather
 
 
 class Record(NamedTuple):
@@ -14,11 +14,16 @@ class Record(NamedTuple):
 
     key: int
     id: str
-    stamp: str
+    version: str
     fingerprint: bytes
     ra_deg: float | None
     dec_deg: float | None
     displaced: bool  # its ID now holds other pixels
+
+    @property
+    def info(self) -> CutoutInfo:
+        """What was found under its ID."""
+        return CutoutInfo(self.id, self.version, self.fingerprint, self.ra_deg, self.dec_deg)
 
 
 class Registry:
@@ -36,76 +41,76 @@ class Registry:
         """Return the record of an object that has been judged."""
         return self.records[self.keys[object_id]]
 
-    def enrol(self, sighting: Sighting) -> int:
+    def enrol(self, info: CutoutInfo) -> int:
         """Return the key of an object that `reconcile` has seen, making one if it is new."""
-        if sighting.id not in self.keys:
-            self._store(len(self.records), sighting)
-        return self.keys[sighting.id]
+        if info.id not in self.keys:
+            self._store(len(self.records), info)
+        return self.keys[info.id]
 
-    def reconcile(self, sightings: Sequence[Sighting], cutouts: Cutouts) -> dict[str, str | None]:
+    def reconcile(self, infos: Sequence[CutoutInfo], cutouts: Cutouts) -> dict[str, str | None]:
         """Bring the records into line with what was seen.
 
         Return the IDs that lost their record, each with the ID that has it now, if any.
         """
         moved: dict[str, str | None] = {}
-        for sighting in sightings:
-            self._note_problem(sighting, cutouts)
-            key = self.keys.get(sighting.id)
-            if sighting.problem or key is None:  # an unreadable file takes no grade away
+        for info in infos:
+            self._note_problem(info, cutouts)
+            key = self.keys.get(info.id)
+            if info.problem or key is None:  # an unreadable file takes no grade away
                 continue
             record = self.records[key]
-            if not same_object(record.fingerprint, sighting.fingerprint):
+            if not same_object(record.fingerprint, info.fingerprint):
                 self._displace(record)
                 moved[record.id] = None
-            elif (record.stamp, record.fingerprint) != (sighting.stamp, sighting.fingerprint):
-                self._store(key, sighting)
-        for sighting in sightings:
-            if not sighting.problem and sighting.id not in self.keys:
-                lost = (
-                    r for r in self._alike(sighting.fingerprint) if not self._in_place(r, cutouts)
-                )
+            elif (record.version, record.fingerprint) != (info.version, info.fingerprint):
+                self._store(key, info)
+        for info in infos:
+            if not info.problem and info.id not in self.keys:
+                lost = (r for r in self._alike(info.fingerprint) if not self._in_place(r, cutouts))
                 if found := next(lost, None):
                     self._displace(found)
-                    self._store(found.key, sighting)
-                    moved[found.id] = sighting.id
+                    self._store(found.key, info)
+                    moved[found.id] = info.id
         return moved
 
-    def survey(self, cutouts: Cutouts, also: Iterable[str]) -> Work[list[Sighting]]:
-        """Return the sightings that `reconcile` needs, reading only what may have changed.
+    def survey(self, cutouts: Cutouts, also: Iterable[str]) -> Work[list[CutoutInfo]]:
+        """Return what `reconcile` needs to hear of, reading only what may have changed.
 
         ``also`` gives further IDs to look at.
         """
         yield Progress("Checking the files")
-        expected = ((name, self.records[key].stamp) for name, key in self.keys.items())
+        expected = ((name, self.records[key].version) for name, key in self.keys.items())
         doubtful = {
-            name for name, stamp in expected if name in cutouts and cutouts.stamp(name) != stamp
+            name
+            for name, version in expected
+            if name in cutouts and cutouts.version(name) != version
         }
         doubtful.update(also)
         doubtful.update(name for name in self.problems if name in cutouts)
-        sightings = yield from _sight(cutouts, sorted(doubtful))
+        infos = yield from _infos(cutouts, sorted(doubtful))
         lost = [r for r in self.records.values() if r.displaced or r.id not in cutouts]
-        for sighting in sightings:
-            if not sighting.problem and (key := self.keys.get(sighting.id)) is not None:
+        for info in infos:
+            if not info.problem and (key := self.keys.get(info.id)) is not None:
                 known = self.records[key]
-                lost += [] if same_object(known.fingerprint, sighting.fingerprint) else [known]
+                lost += [] if same_object(known.fingerprint, info.fingerprint) else [known]
         if wanted := {part for record in lost for part in parts(record.fingerprint)}:
             unknown = [
                 name for name in cutouts.ids if name not in self.keys and name not in doubtful
             ]
-            others = yield from _sight(cutouts, unknown)
-            sightings += [s for s in others if not wanted.isdisjoint(parts(s.fingerprint))]
-        return sightings
+            others = yield from _infos(cutouts, unknown)
+            infos += [s for s in others if not wanted.isdisjoint(parts(s.fingerprint))]
+        return infos
 
-    def concerns(self, sighting: Sighting) -> bool:
+    def concerns(self, info: CutoutInfo) -> bool:
         """Tell whether `reconcile` might learn anything from a readable object."""
-        known = sighting.id in self.keys or sighting.id in self.problems
-        return known or bool(self._alike(sighting.fingerprint))
+        known = info.id in self.keys or info.id in self.problems
+        return known or bool(self._alike(info.fingerprint))
 
     def describes(self, cutouts: Cutouts) -> bool:
         """Tell whether ``cutouts``, at a new path, are the data that the records were made on."""
         shared = [name for name in self.keys if name in cutouts]
         names = shared[:: 1 + len(shared) // 20] or cutouts.ids[:200]
-        return not self.records or any(self._alike(cutouts.sight(n).fingerprint) for n in names)
+        return not self.records or any(self._alike(cutouts.info(n).fingerprint) for n in names)
 
     def _alike(self, fingerprint: bytes) -> list[Record]:
         bands = parts(fingerprint)
@@ -118,15 +123,17 @@ class Registry:
     def _in_place(self, record: Record, cutouts: Cutouts) -> bool:
         if record.displaced or record.id not in cutouts:
             return False
-        if cutouts.stamp(record.id) == record.stamp:
+        if cutouts.version(record.id) == record.version:
             return True
-        now = cutouts.sight(record.id)
+        now = cutouts.info(record.id)
         return bool(now.problem) or same_object(now.fingerprint, record.fingerprint)
 
-    def _store(self, key: int, sighting: Sighting) -> None:
-        self._write(Record(key, *sighting[:5], False))
-        self.keys[sighting.id] = key
-        bands: Iterable[tuple[bytes, int]] = ((part, key) for part in parts(sighting.fingerprint))
+    def _store(self, key: int, info: CutoutInfo) -> None:
+        self._write(
+            Record(key, info.id, info.version, info.fingerprint, info.ra_deg, info.dec_deg, False)
+        )
+        self.keys[info.id] = key
+        bands: Iterable[tuple[bytes, int]] = ((part, key) for part in parts(info.fingerprint))
         self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", bands)
 
     def _displace(self, record: Record) -> None:
@@ -138,18 +145,18 @@ class Registry:
         self._db.execute("REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)", record)
         self.records[record.key] = record
 
-    def _note_problem(self, sighting: Sighting, cutouts: Cutouts) -> None:
-        if sighting.problem == self.problems.get(sighting.id, "") or sighting.id not in cutouts:
+    def _note_problem(self, info: CutoutInfo, cutouts: Cutouts) -> None:
+        if info.problem == self.problems.get(info.id, "") or info.id not in cutouts:
             return
-        if sighting.problem:
-            self.problems[sighting.id] = sighting.problem
-            self._db.execute("REPLACE INTO problems VALUES (?, ?)", (sighting.id, sighting.problem))
+        if info.problem:
+            self.problems[info.id] = info.problem
+            self._db.execute("REPLACE INTO problems VALUES (?, ?)", (info.id, info.problem))
         else:
-            del self.problems[sighting.id]
-            self._db.execute("DELETE FROM problems WHERE id = ?", (sighting.id,))
+            del self.problems[info.id]
+            self._db.execute("DELETE FROM problems WHERE id = ?", (info.id,))
 
 
-def _sight(cutouts: Cutouts, ids: Sequence[str]) -> Work[list[Sighting]]:
+def _infos(cutouts: Cutouts, ids: Sequence[str]) -> Work[list[CutoutInfo]]:
     if not ids:
         return []
-    return (yield from gather("Checking the files", cutouts.sight, ids))
+    return (yield from gather("Checking the files", cutouts.info, ids))

@@ -8,27 +8,31 @@ from typing import Any, Self
 
 import numpy as np
 
-from lensfind_core.arrays import Flags
-from lensfind_core.batches import Work
-from lensfind_core.cutouts.collection import Cutouts, Sighting
-from lensfind_core.review.evidence import Evidence
+from lensfind_core.analysis.analysis import Analysis, Run
+from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
+from lensfind_core.finder.ranking import SCORING
+from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
 from lensfind_core.review.final import final_of
+from lensfind_core.review.findings import COLUMNS, Findings
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.settings import Settings
-from lensfind_core.sources import Source
+from lensfind_core.runtime.arrays import Flags, Floats
+from lensfind_core.runtime.batches import Work
+from lensfind_core.sources.source import Source
 
 
-class Review(Evidence):
+class Review:
     """The marks, scores and settings of a collection; `marks` and `scores` follow its IDs.
 
     Every change is on the disk before its method returns. If the write fails, nothing changes.
     Where a method takes an entry, that is an object's ID or one of its hidden showings.
     """
 
+    settings: Settings
     marks: Marks  # in the present pass
 
     def __init__(self, file: ReviewFile, source: Source, cutouts: Cutouts) -> None:
@@ -36,10 +40,11 @@ class Review(Evidence):
         self.grader: str = file.get("grader", "")
         self.checked = False
         self._writing = False
-        super().__init__(source, cutouts, beside(file.path, SCORES))
+        self.source, self.cutouts = source, cutouts
+        self.attached = Attachment(source, cutouts)
+        self.findings = Findings(cutouts, beside(file.path, SCORES), lambda: self.attached.epochs)
+        self.likeness: Floats | None = None  # to one object; it is not kept
         self._load()
-        self.load_scores()
-        self.load_verdicts()
 
     def __enter__(self) -> Self:
         return self
@@ -58,8 +63,38 @@ class Review(Evidence):
 
     @property
     def rejected(self) -> Flags:
-        """What screening takes for an artifact or a star. A grade above 0 overrules it."""
-        return (self.screened.artifacts | self.screened.stars) & (self.final_marks() < 1)
+        """What an analysis would leave out, such as an artifact. A grade above 0 overrules it."""
+        taken = np.any(
+            [np.zeros(len(self.cutouts), bool), *self.findings.rejected.values()], axis=0
+        )
+        return np.asarray(taken & (self.final_marks() < 1))
+
+    @property
+    def scores(self) -> Floats:
+        """The finder's scores, or else those of the attached table."""
+        scoring = self.findings.get(SCORING.name)
+        return scoring.values["score"] if scoring else self.attached.scores
+
+    @property
+    def trained_on(self) -> Flags:
+        """Which objects the source of the `scores` has learnt from."""
+        scoring = self.findings.get(SCORING.name)
+        return scoring.rows["trained_on"] if scoring else self.attached.numbers("trained_on") == 1
+
+    def brief(self, column: str, place: int) -> str:
+        """Return a cell of an analysis or of the attached table, to be read at a glance."""
+        if COLUMNS.get(column) not in self.findings.columns:
+            return self.attached.table.brief(column, place)
+        value = self.findings.column(column)[place]
+        return "" if np.isnan(value) else f"{value:.{COLUMNS[column].digits}f}"
+
+    def use(self, analysis: Analysis, run: Run | None) -> None:
+        """Hold the results of a run of an analysis; with None, go on as if it had never run."""
+        runs = {name: old for name, old in self.settings.analyses.items() if name != analysis.name}
+        finders = dict(self.settings.finders)
+        if run and analysis is SCORING:
+            finders[run.stored_key] = run.title + " and your grades" * run.learnt
+        self.configure(analyses=runs | ({analysis.name: run} if run else {}), finders=finders)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -83,8 +118,8 @@ class Review(Evidence):
         with self.writing():
             self.file.set("settings", asdict(new))
             self.settings = new
-            if new.screening != old.screening:
-                self.load_verdicts()
+            if new.analyses != old.analyses:
+                self._load_findings()
             if new.pass_name != old.pass_name:
                 self._load_pass()
 
@@ -122,31 +157,31 @@ class Review(Evidence):
         earlier = self.earlier_mark(entry)
         return earlier if earlier > PASSED else None
 
-    def set_marks(self, marks: Mapping[Sighting, int]) -> None:
+    def set_marks(self, marks: Mapping[CutoutInfo, int]) -> None:
         """Record grades or passes, as one step, for entries that `meet` has seen."""
         with self.writing():
             values: dict[Slot, Value] = {}
-            for sighting, mark in marks.items():
-                name, showing = split_entry(sighting.id)
+            for info, mark in marks.items():
+                name, showing = split_entry(info.id)
                 slot = Slot(
-                    self.registry.enrol(sighting._replace(id=name)),
+                    self.registry.enrol(info._replace(id=name)),
                     self.settings.pass_name,
                     showing,
                 )
                 values[slot] = "passed" if mark == PASSED else mark
             self.history.record(values)
-            self._refresh(sighting.id for sighting in marks)
+            self._refresh(info.id for info in marks)
 
     def note(self, entry: str, field: str) -> Value:
         """Return an object's tags, comment or measurement. These hold in every pass."""
         name, showing = split_entry(entry)
         return self.history.values.get(Slot(self.registry.keys.get(name, -1), "", showing, field))
 
-    def set_note(self, sighting: Sighting, field: str, value: Value) -> None:
+    def set_note(self, info: CutoutInfo, field: str, value: Value) -> None:
         """Record a note, as a step that can be undone."""
-        name, showing = split_entry(sighting.id)
+        name, showing = split_entry(info.id)
         with self.writing():
-            key = self.registry.enrol(sighting._replace(id=name))
+            key = self.registry.enrol(info._replace(id=name))
             self.history.record({Slot(key, "", showing, field): value})
 
     def undo(self, *, redo: bool = False) -> list[tuple[str, Change]]:
@@ -180,26 +215,23 @@ class Review(Evidence):
         """Keep the objects of a pass."""
         self.set_listed(f"pass {pass_name}", ids)
 
-    def meet(self, sightings: Sequence[Sighting]) -> None:
+    def meet(self, infos: Sequence[CutoutInfo]) -> None:
         """Take note of what is under some entries now, so that grades follow their own pixels."""
-        sightings = [sighting._replace(id=split_entry(sighting.id)[0]) for sighting in sightings]
+        infos = [info._replace(id=split_entry(info.id)[0]) for info in infos]
         with self.writing():
-            moved = self.registry.reconcile(sightings, self.cutouts)
-            self._refresh([*moved, *(sighting.id for sighting in sightings)])
-            if renamed := {
-                old: new for old, new in moved.items() if new and old not in self.cutouts
-            }:
+            moved = self.registry.reconcile(infos, self.cutouts)
+            self._refresh([*moved, *(info.id for info in infos)])
+            renamed = {old: new for old, new in moved.items() if new and old not in self.cutouts}
+            if renamed:
                 self.pages.rename(renamed)
                 for pass_name in self.settings.passes:
                     if (ids := self.members(pass_name)) is not None:
                         self.set_members(pass_name, [renamed.get(name, name) for name in ids])
-        self._forget_outdated(sightings)
+        self.findings.forget_outdated(infos)
 
-    def changes_on_disk(self) -> Work[list[Sighting]]:
+    def changes_on_disk(self) -> Work[list[CutoutInfo]]:
         """Return what `meet` should hear of: graded or scored objects whose files have changed."""
-        places = np.union1d(
-            self.kept.outdated(self.cutouts), self.screened.rows.outdated(self.cutouts)
-        )
+        places = self.findings.changed_on_disk()
         scored = {self.cutouts.ids[place] for place in places.tolist()}
         return [
             now
@@ -207,7 +239,7 @@ class Review(Evidence):
             if now.id not in scored
             or now.problem
             or self.registry.concerns(now)
-            or self._outdates(now)
+            or self.findings.outdates(now)
         ]
 
     def check(self) -> Work[None]:
@@ -219,6 +251,12 @@ class Review(Evidence):
         self.settings = Settings.from_json(self.file.get("settings", {}))
         self.history, self.registry = History(self.file.db), Registry(self.file.db)
         self._load_pass()
+        self._load_findings()
+
+    def _load_findings(self) -> None:
+        """Results from before the bands or the pixel scale were stated count as none."""
+        runs, reading = self.settings.analyses, self.source.reading
+        self.findings.follow({name: run for name, run in runs.items() if run.reading == reading})
 
     def _load_pass(self) -> None:
         self.pages = Pages(self.file, self.settings.pass_name)
@@ -226,14 +264,12 @@ class Review(Evidence):
         self._marks_by_pass = {self.settings.pass_name: self.marks}  # the others when first needed
 
     def _marks_in(self, pass_name: str) -> Marks:
-        records, wanted = self.registry.records, (pass_name, ORDINARY, "grade")
-        given = {
-            record.id: mark_of(value)
-            for slot, value in self.history.values.items()
-            if value is not None
-            and slot[1:] == wanted
-            and not (record := records[slot[0]]).displaced
-        }
+        given = {}
+        for (key, of_pass, showing, field), value in self.history.values.items():
+            if (of_pass, showing, field) == (pass_name, ORDINARY, "grade") and value is not None:
+                record = self.registry.records[key]
+                if not record.displaced:
+                    given[record.id] = mark_of(value)
         marks, places = (
             np.full(len(self.cutouts), UNSEEN, np.int8),
             self.cutouts.locate(list(given)),

@@ -1,10 +1,14 @@
 """How a review is shown. Settings are saved with it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from lensfind_core.analysis.analysis import Run
 from lensfind_core.display.bigeye import Stretch
+from lensfind_core.review import format1
 from lensfind_core.review.marks import GRADE_NAMES
+from lensfind_core.runtime.records import from_record
 
 ORDERS = ("score", "name", "shuffle", "column", "likeness", "listed")
 TRIAL = "burnout trial"
@@ -33,18 +37,6 @@ class Order:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Screening:
-    """How the objects were screened, if they were."""
-
-    key: str = ""  # of the results in the score file
-    filter: str = ""  # the path of the artifact filter; empty for the shipped one
-    classifier: str = ""  # likewise, of the star classifier
-    stamp: str = ""  # of the models and the table
-    min_p_real: float = 0.0
-    max_stellarity: float = 1.0
-
-
-@dataclass(frozen=True, kw_only=True)
 class Settings:
     """Everything about a review but its grades."""
 
@@ -55,10 +47,10 @@ class Settings:
     order: Order = field(default_factory=Order)
     show_scores: bool = True
     shown_column: str = ""
-    model: str = ""  # the path of the finder
-    model_stamp: str = ""  # of its file, when it last scored
-    scores_key: str = ""  # whose scores rank the objects; empty for those of the attached table
-    models: dict[str, str] = field(default_factory=dict)  # the name of each key of scores so far
+    analyses: Mapping[str, Run] = field(default_factory=dict)  # by name: those that have run
+    finders: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the title of each key of scores so far
     view: str = "bigeye"
     passes: tuple[str, ...] = ("",)  # the first has no name
     # The passes in which only a key changes an earlier grade. In any other, no key means 0.
@@ -71,7 +63,6 @@ class Settings:
     rankings: tuple[str, ...] = ()  # the files that it is compared with
     known: str = ""  # a catalogue of known lenses
     truth: str = ""
-    screening: Screening = field(default_factory=Screening)
     base_rate: float | None = None  # the share of lenses, which turns scores into probabilities
 
     def __post_init__(self) -> None:
@@ -97,15 +88,14 @@ class Settings:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        """Return the settings that `dataclasses.asdict` gave."""
-        stretch = stored.get("stretch", {})
-        fields: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()
+        """Return the settings that `dataclasses.asdict` gave. Unknown keys are passed over."""
+        stored = format1.upgraded(stored)
+        parts = {
+            "stretch": from_record(Stretch, stored.get("stretch", {})),
+            "order": from_record(Order, stored.get("order", {})),
+            "analyses": {name: Run.from_json(run) for name, run in stored["analyses"].items()},
         }
-        fields["stretch"] = Stretch(**stretch | {"bands": tuple(stretch.get("bands", ()))})
-        fields["order"] = Order(**stored.get("order", {}))
-        fields["screening"] = Screening(**stored.get("screening", {}))
-        return cls(**fields)
+        return from_record(cls, stored | parts)
 
 
 def is_trial(pass_name: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Pixels
+from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
 from lensfind_core.screening.mlp import Mlp
 from lensfind_core.screening.scaling import Scaling
 from lensfind_core.screening.seeing import Seeing

@@ -8,18 +8,18 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Indices
+from lensfind_core.analysis.epochs import Epochs
 from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.cutouts.fitsfile import FitsFile
-from lensfind_core.cutouts.naming import split_suffix
+from lensfind_core.cutouts.formats.containers import split_suffix
+from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.screening.questions import Question
-from lensfind_core.screening.verdicts import Passes
-from lensfind_core.sources import MOCK_SUFFIX, Source
+from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables import meanings
 from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.meanings import at_rows
-from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.spelling import DoubtfulIdsError
 from lensfind_core.tables.table import Table, blank_at, text_column
@@ -31,6 +31,7 @@ PLAIN_LABELS = ("label", "labels", "class", "target")
 class Input:
     """Rows or cutouts. ``tables`` tell of them, each with the row that it has for every ID."""
 
+    source: Source
     name: str
     ids: Sequence[str]
     cutouts: Cutouts | None
@@ -38,38 +39,44 @@ class Input:
     notes: Sequence[str] = ()
 
     @classmethod
-    def open(cls, source: Source, labels: Path | None = None) -> Self:
-        """Open the path of ``source``, whichever it is, with any further table."""
-        opened = cls._open(source)
-        opened = opened._with(read_table(labels, source.columns)) if labels else opened
+    def open(
+        cls,
+        source: Source,
+        labels: "TableLike | None" = None,
+        parameters: "TableLike | None" = None,
+    ) -> Self:
+        """Open the path of ``source``, whichever it is, or else ``parameters``; with any labels."""
+        opened = cls._open(source, parameters)
+        opened = opened._with(read_table(labels, source.columns)) if labels is not None else opened
         if lacking := [
             n for n in source.columns.values() if not any(t.named(n) for t, _ in opened.tables)
         ]:
-            raise LensfindError(f"No table has a column {lacking[0]}; check --column.")
+            raise LensfindError(f"No table has a column {lacking[0]}; check `columns`.")
         return opened
 
     @classmethod
-    def _open(cls, source: Source) -> Self:
+    def _open(cls, source: Source, parameters: "TableLike | None") -> Self:
         path = Path(source.path)
-        if holds_a_table(path):
-            table = read_table(path, source.columns).with_choices_it_has()
+        if parameters is not None or holds_a_table(path):
+            table = read_table(path if parameters is None else parameters, source.columns)
+            table = table.with_choices_it_has()
             column = table.find("id") or table.find("object")
             ids = table.text(column) if column else [""] * len(table)
             ids = ids if all(ids) else [name or f"row {at + 1}" for at, name in enumerate(ids)]
-            opened = cls(path.name, ids, None, [(table, np.arange(len(table)))])
+            opened = cls(source, path.name, ids, None, [(table, np.arange(len(table)))])
             return opened._with(source.catalogue) if source.catalogue else opened
         cutouts = source.open()
         rows, catalogue = source.catalogue_rows(cutouts), source.catalogue
         tables = (
             [] if catalogue is None or rows is None else [(catalogue.with_choices_it_has(), rows)]
         )
-        return cls(source.name, cutouts.ids, cutouts, tables, source.notes(cutouts))
+        return cls(source, source.name, cutouts.ids, cutouts, tables, source.notes(cutouts))
 
     def _with(self, table: Table) -> Self:
         """Return the input with another table, of rows or of whole objects, which counts first."""
         table = table.with_choices_it_has()
         named = [n for role in ("is_real", "is_star") if (n := table.find(role))]
-        objects, matches, failure = self.passes, [], None
+        objects, matches, failure = self.epochs, [], None
         ways = [(self.ids, np.arange(len(self.ids))), (objects.names, objects.owners)]
         # Small numbers may be the IDs of both rows and objects, so a column object_id settles it.
         for ids, owners in ways[table.find("id") == table.find("object") :]:
@@ -91,14 +98,14 @@ class Input:
         return self.tables[-1][0]
 
     @cached_property
-    def passes(self) -> Passes:
+    def epochs(self) -> Epochs:
         """Each ID's object and seeing."""
         objects, seeing = self._having("object"), self._having("seeing")
-        found = Passes.listed(self.ids, *objects)
+        found = Epochs.listed(self.ids, *objects)
         return (
             found
             if seeing[0] is objects[0]
-            else replace(found, seeing=Passes.listed(self.ids, *seeing).seeing)
+            else replace(found, seeing=Epochs.listed(self.ids, *seeing).seeing)
         )
 
     def labels(self, question: Question) -> Floats:
@@ -115,7 +122,7 @@ class Input:
                 )
         raise LensfindError(
             f"Nothing gives {self.name} a column {question.label}; give a table that has one with "
-            f"--labels, or name it with --column {question.label}=NAME."
+            f"`labels`, or name it with `columns` {question.label}=NAME."
         )
 
     @property

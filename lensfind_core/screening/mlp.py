@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Pixels
 from lensfind_core.evaluation.calibration import chance
+from lensfind_core.runtime.arrays import Floats, Pixels
 
 HIDDEN = (128, 64)
 BATCH, RATE, DECAY, DROPOUT, WARM_UP = 256, 5e-3, 0.05, 0.1, 50

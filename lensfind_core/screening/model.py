@@ -3,18 +3,21 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats
-from lensfind_core.batches import Work, in_batches
+from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import chance
-from lensfind_core.modelfile import damaged, read_model, write_model
+from lensfind_core.runtime.arrays import AnyArray, Floats
+from lensfind_core.runtime.batches import Work, in_batches
+from lensfind_core.runtime.files import PathLike
+from lensfind_core.runtime.modelfile import damaged, read_model, write_model
 from lensfind_core.screening.committee import Member, mean_logits
+from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter, values_of
 from lensfind_core.screening.questions import Question
 from lensfind_core.screening.seeing import DESIGNS
@@ -22,10 +25,17 @@ from lensfind_core.tables.table import Table
 from lensfind_resources import path_of
 
 ROWS_AT_ONCE = 4096
-ABOUT = ("summary", "design", "keep", "on_cutouts", "pixel_scale_arcsec", "any_survey")
+ABOUT = ("summary", "design", "keep", "pixel_scale_arcsec", "any_survey")
+# What format 1 took for granted. It may never change.
+FORMAT_1_MORPHOLOGY = {
+    "side_pix": 33,
+    "max_shift_pix": 3,
+    "sigmas_pix": [0.6, 1.0, 1.6, 2.5, 4.0, 6.5],
+    "isophote": 1.5,
+}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Classifier:
     """Gives each detection the probability of being real, or of being a star."""
 
@@ -36,9 +46,17 @@ class Classifier:
     members: dict[str, list[Member]]  # of its design, and "single" for rows with no seeing
     held_out: Floats  # the sorted probabilities of real objects, from networks that never saw them
     keep: float = 0.99
-    on_cutouts: bool = False
+    morphology: Morphology | None = None  # how it measures cutouts; None if it learnt from a table
     pixel_scale_arcsec: float | None = None  # of the cutouts that it learnt from
     any_survey: bool = False  # so that data of unknown pixel scale cannot be taken to have that one
+
+    def __repr__(self) -> str:
+        return f"<model for {self.question.name}: {self.summary}>"
+
+    @property
+    def on_cutouts(self) -> bool:
+        """Whether it measures cutouts itself, and takes no table of parameters."""
+        return self.morphology is not None
 
     @cached_property
     def id(self) -> str:
@@ -74,15 +92,16 @@ class Classifier:
             yield progress
         return found
 
-    def save(self, path: Path) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model file."""
         record = {name: getattr(self, name) for name in (*ABOUT, "parameters")}
-        write_model(path, self.question.kind, record, self._arrays())
+        record["morphology"] = self.morphology and asdict(self.morphology)
+        write_model(Path(path), self.question.kind, record, self._arrays())
 
     @classmethod
     def load(cls, path: Path, question: Question) -> Self:
         """Read a model file."""
-        record, arrays = read_model(path, question.kind)
+        record, arrays = read_model(path, question.kind, _from_format_1)
         try:
             held_out, parts = (
                 arrays.pop("held_out"),
@@ -101,6 +120,7 @@ class Classifier:
                 question=question,
                 parameters=[Parameter(*parameter) for parameter in record["parameters"]],
                 members=members,
+                morphology=record["morphology"] and Morphology(**record["morphology"]),
                 held_out=held_out,
                 **{name: record[name] for name in ABOUT},
             )
@@ -151,6 +171,14 @@ def shipped_path(question: Question) -> Path:
     return path_of(f"{question.name}.lfmodel")
 
 
-def load(question: Question, path: Path | str | None = None) -> Classifier:
+def load(question: Question, model: Classifier | PathLike | None = None) -> Classifier:
     """Return the model in a file, or else the shipped one."""
-    return Classifier.load(Path(path or shipped_path(question)), question)
+    if not isinstance(model, Classifier):
+        return Classifier.load(Path(model or shipped_path(question)), question)
+    if model.question != question:
+        raise LensfindError(f"That is a {model.question.kind} model; give a {question.kind} model.")
+    return model
+
+
+def _from_format_1(record: dict[str, Any]) -> None:
+    record["morphology"] = FORMAT_1_MORPHOLOGY if record.pop("on_cutouts") else None

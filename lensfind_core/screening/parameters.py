@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats
 from lensfind_core.tables.delimited import NUMBER
 from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table

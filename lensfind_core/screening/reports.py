@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats
 from lensfind_core.evaluation.calibration import chance
 from lensfind_core.evaluation.exhibits import Plot, Series, Tally
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.runtime.arrays import Flags, Floats
 from lensfind_core.screening.questions import MIN_STELLARITY
 from lensfind_core.screening.sample import Sample
 from lensfind_core.screening.seeing import DESIGNS
@@ -54,7 +54,7 @@ def rejection(trained: Trained) -> Tally:
     sample, classifier = trained.sample, trained.classifier
     chances, real = sample.verdicts(trained.logits["single"]), sample.object_labels
     kinds = np.full(len(real), "", object)
-    kinds[sample.passes.owners] = sample.kinds
+    kinds[sample.epochs.owners] = sample.kinds
     named = sorted(set(kinds[~real]) - {""})
     groups = {"all": ~real} | {kind: ~real & (kinds == kind) for kind in named[:40]}
     rows = [
@@ -125,14 +125,14 @@ def by_seeing(trained: Trained) -> Tally:
 
 
 def stars_followed(trained: Trained) -> Tally:
-    """Return the paper's table 1: the stellarity of the same stars in each of their passes."""
+    """Return the paper's table 1: the stellarity of the same stars in each of their epochs."""
     sample, rows = trained.sample, []
-    counts = np.bincount(sample.passes.owners) * sample.object_labels
+    counts = np.bincount(sample.epochs.owners) * sample.object_labels
     for star in np.argsort(-counts, kind="stable")[:FOLLOWED_STARS].tolist():
-        for row in sample.passes.siblings(int(np.argmax(sample.passes.owners == star)), 6):
+        for row in sample.epochs.siblings(int(np.argmax(sample.epochs.owners == star)), 6):
             chances = chance(np.array([logits[row] for logits in trained.logits.values()]))
             rows.append(
-                [sample.passes.names[star], f"{sample.seeing[row]:.2f}", *map(_percent, chances)]
+                [sample.epochs.names[star], f"{sample.seeing[row]:.2f}", *map(_percent, chances)]
             )
     headings = ["Star", "Seeing", *(DESIGNS[design] for design in trained.logits)]
     return Tally(

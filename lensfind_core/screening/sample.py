@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
-from lensfind_core.batches import Progress, Work
+from lensfind_core.analysis.epochs import Epochs
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import chance
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
+from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.screening.detections import detect_all
 from lensfind_core.screening.inputs import Input
-from lensfind_core.screening.model import finite
+from lensfind_core.screening.model import Classifier, finite
+from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter, choose, values_of
 from lensfind_core.screening.questions import Question
-from lensfind_core.screening.verdicts import Passes
 
 MAX_ROWS = 300_000
 MIN_OBJECTS = 5  # of each class
@@ -30,9 +31,9 @@ class Sample:
     parameters: list[Parameter]
     values: Floats  # shape (parameter, row)
     labels: Floats
-    passes: Passes
+    epochs: Epochs
     kinds: AnyArray
-    on_cutouts: bool = False
+    morphology: Morphology | None = None  # how they were measured, if from cutouts
     pixel_scale_arcsec: float | None = None
 
     def __post_init__(self) -> None:
@@ -46,16 +47,16 @@ class Sample:
     @property
     def seeing(self) -> Floats:
         """Each row's seeing."""
-        return self.passes.seeing
+        return self.epochs.seeing
 
     @cached_property
     def object_labels(self) -> Flags:
         """Each object's label: that of most of its rows."""
-        return self.passes.mean(self.labels) >= 0.5
+        return self.epochs.mean(self.labels) >= 0.5
 
     def verdicts(self, logits: Floats) -> Floats:
         """Return each object's probability, from the log-odds of the rows."""
-        return self.passes.verdicts(chance(logits), by_seeing=self.question.uses_seeing)
+        return self.epochs.verdicts(chance(logits), by_seeing=self.question.uses_seeing)
 
 
 def sample_of(
@@ -63,23 +64,25 @@ def sample_of(
     question: Question,
     *,
     ignored: Collection[str] = (),
-    parameters: list[Parameter] | None = None,
+    start: Classifier | None = None,
 ) -> Work[Sample]:
-    """Return the labelled part of ``data``, with ``parameters`` or all that it has. Notes come as batches."""
+    """Return the labelled part of ``data``, with the parameters of ``start`` or all."""
+    parameters, how = (start.parameters, start.morphology) if start else (None, None)
+    how = how or Morphology()
     labels = data.labels(question)
-    rows, scale = _at_most(np.flatnonzero(~np.isnan(labels)), data.passes), None
+    rows, scale = _at_most(np.flatnonzero(~np.isnan(labels)), data.epochs), None
     if data.cutouts is None:
         table = data.parameters.take(rows)
     else:
-        found = yield from detect_all(data.cutouts, [data.ids[at] for at in rows.tolist()])
+        found = yield from detect_all(data.cutouts, [data.ids[at] for at in rows.tolist()], how)
         used = found.rows_for(question)
         table, rows = found.parameters.take(used), rows[found.cutouts[used]]
         if np.isfinite(scales := table.numbers("pixel_scale")).any():
             scale = float(np.nanmedian(scales))
-        if problems := [seen.problem for seen in found.sightings if seen.problem]:
-            yield Progress("Measuring", batch=f"Left out {len(problems):,} objects: {problems[0]}.")
+        if problems := [seen.problem for seen in found.infos if seen.problem]:
+            yield Progress(note=f"Left out {len(problems):,} objects: {problems[0]}.")
     if unknown := [name for name in ignored if not table.named(name)]:
-        raise LensfindError(f"{table.name} has no column {unknown[0]}; check --ignore.")
+        raise LensfindError(f"{table.name} has no column {unknown[0]}; check `ignore`.")
     if not len(rows):
         raise LensfindError(
             f"No usable object of {data.name} has a label under {question.label}; give some."
@@ -89,26 +92,24 @@ def sample_of(
         parameters, reasons = choose(table, labels[rows], {*map(table.named, ignored), apart})
         left_out = ", ".join(f"{name} ({why})" for name, why in reasons.items() if name != apart)
         if data.cutouts is None:
-            yield Progress(
-                "Reading", batch=f"{len(parameters):,} parameters. Left out: {left_out or 'none'}."
-            )
-    objects, owners = np.unique(data.passes.owners[rows], return_inverse=True)
+            yield Progress(note=f"{len(parameters):,} parameters. Left out: {left_out or 'none'}.")
+    objects, owners = np.unique(data.epochs.owners[rows], return_inverse=True)
     return Sample(
         question=question,
         source=data.name,
         parameters=parameters,
         values=finite(values_of(table, parameters)),
         labels=labels[rows],
-        passes=Passes(
-            owners, data.passes.seeing[rows], [data.passes.names[at] for at in objects.tolist()]
+        epochs=Epochs(
+            owners, data.epochs.seeing[rows], [data.epochs.names[at] for at in objects.tolist()]
         ),
         kinds=data.kinds[rows],
-        on_cutouts=data.cutouts is not None,
+        morphology=None if data.cutouts is None else how,
         pixel_scale_arcsec=scale,
     )
 
 
-def _at_most(rows: Indices, passes: Passes) -> Indices:
+def _at_most(rows: Indices, epochs: Epochs) -> Indices:
     """Return about `MAX_ROWS` at most, in whole objects."""
-    draws = np.random.default_rng(0).random(len(passes.names))
-    return rows[draws[passes.owners[rows]] * len(rows) < MAX_ROWS]
+    draws = np.random.default_rng(0).random(len(epochs.names))
+    return rows[draws[epochs.owners[rows]] * len(rows) < MAX_ROWS]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats, Pixels
+from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
 SHARES = np.array([0.002, *(np.arange(32) + 0.5) / 32, 0.998])
 NORMAL = np.array([NormalDist().inv_cdf(share) for share in SHARES])

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
+from lensfind_core.runtime.arrays import Floats, Indices
 
 DESIGNS = {
     "single": "one classifier",

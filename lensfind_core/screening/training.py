@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Floats, Indices
-from lensfind_core.batches import Progress, Work
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.pools import Pool, on_threads
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.pools import Pool, on_threads
 from lensfind_core.screening.committee import Member, mean_logits
 from lensfind_core.screening.inputs import Input
 from lensfind_core.screening.mlp import Mlp
@@ -38,6 +38,10 @@ class Trained:
     classifier: Classifier
     sample: Sample
     logits: dict[str, Floats]
+
+    def for_python(self) -> Classifier:
+        """Return what the public functions give."""
+        return self.classifier
 
 
 def train(
@@ -91,7 +95,7 @@ def train(
         members={name: members[name] for name in ("single", best)},
         held_out=real[:: 1 + len(real) // KEPT_HELD_OUT],
         keep=keep,
-        on_cutouts=sample.on_cutouts,
+        morphology=sample.morphology,
         pixel_scale_arcsec=sample.pixel_scale_arcsec,
     )
     return Trained(classifier, sample, logits)
@@ -102,9 +106,7 @@ def train_on(
 ) -> Work[Trained]:
     """Train on the labelled part of ``data``. A filter for cutouts starts from the shipped one."""
     start = load(question) if data.cutouts and question == ARTIFACTS and not ignored else None
-    sample = yield from sample_of(
-        data, question, ignored=ignored, parameters=start.parameters if start else None
-    )
+    sample = yield from sample_of(data, question, ignored=ignored, start=start)
     return (yield from train(sample, start=start, **settings))
 
 
@@ -116,8 +118,8 @@ def _designs(sample: Sample, wanted: str | None) -> list[str]:
         raise LensfindError(f"There is no design {wanted!r}; choose from {', '.join(DESIGNS)}.")
     if wanted not in (None, "single") and not possible:
         raise LensfindError(
-            f"--design {wanted} needs a column seeing that varies, for {4 * FOLDS} passes of "
-            "each class; add one, or leave --design out."
+            f"`design` {wanted} needs a column seeing that varies, for {4 * FOLDS} passes of "
+            "each class; add one, or leave `design` out."
         )
     return list(dict.fromkeys(["single", *([wanted] if wanted else DESIGNS if possible else ())]))
 
@@ -141,7 +143,7 @@ def _folds(sample: Sample, rng: np.random.Generator) -> Indices:
     """Return each row's fold. Objects are dealt out in turn, a class at a time."""
     order = rng.permutation(len(sample.object_labels))
     order = order[np.argsort(sample.object_labels[order], kind="stable")]
-    return (np.argsort(order) % FOLDS)[sample.passes.owners]
+    return (np.argsort(order) % FOLDS)[sample.epochs.owners]
 
 
 def _usable(sample: Sample, design: str) -> AnyArray:

@@ -1,83 +1,56 @@
-"""One verdict for an object, from all its filters and passes."""
+"""Screening, as an analysis."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
-import numpy as np
+from lensfind_core.analysis.analysis import Analysis, Column, Models, Plan
+from lensfind_core.analysis.epochs import Epochs
+from lensfind_core.analysis.results import Results
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.runtime.arrays import Flags, Floats
+from lensfind_core.screening.questions import ARTIFACTS, STARS
+from lensfind_core.sources.source import Source
+from lensfind_resources import path_of
 
-from lensfind_core.arrays import Floats, Indices
-from lensfind_core.evaluation.calibration import chance, log_odds
-from lensfind_core.scores.rows import Scores, row_type
-from lensfind_core.tables.index import all_differ
-from lensfind_core.tables.meanings import at_rows
-from lensfind_core.tables.table import Table, blank_at, text_column
-
-SCREENED = ("p_real", "stellarity")
-VERDICT = row_type(*SCREENED)
+QUESTIONS = {"filter": ARTIFACTS, "classifier": STARS}  # by the role of the model that answers it
 
 
-@dataclass(frozen=True, eq=False)
-class Passes:
-    """Rows or cutouts, each with its object and its seeing."""
+class Screening(Analysis):
+    """The answers of an artifact ``filter`` and a star ``classifier``, over all an object's epochs."""
 
-    owners: Indices  # objects count from 0, as they first appear
-    seeing: Floats  # NaN where unknown
-    names: Sequence[str]  # of the objects
+    name = "screening"
+    stage = "Screening"
+    columns = (
+        Column(ARTIFACTS.answer, "The chance of being no artifact"),
+        Column(STARS.answer, "1 for a star, 0 for a galaxy"),
+    )
+    rejects = ("artifact", "star")
 
-    @classmethod
-    def listed(cls, ids: Sequence[str], table: Table | None, rows: Indices | None) -> Self:
-        """Return the passes that a table tells of. Where it names no object, an ID is its own."""
-        seeing = np.full(len(ids), np.nan)
-        if table is not None and rows is not None:
-            if column := table.find("object"):
-                shared = blank_at(text_column(table.text(column)), rows)
-                ids = np.where(shared == "", text_column(ids), shared).tolist()
-            if column := table.find("seeing"):
-                seeing = at_rows(table.numbers(column), rows)
-                seeing[~((seeing > 0) & np.isfinite(seeing))] = np.nan
-        if all_differ(ids):
-            return cls(np.arange(len(ids)), seeing, ids)
-        numbers: dict[str, int] = {}
-        owners = np.array([numbers.setdefault(name, len(numbers)) for name in ids], np.intp)
-        return cls(owners, seeing, list(numbers))
+    def plan(self, source: Source, cutouts: Cutouts, models: Models) -> Plan:
+        from lensfind_core.screening.applying import screening_plan
+        from lensfind_core.screening.model import load
 
-    def take(self, rows: Indices) -> "Passes":
-        """Return some of the rows, which may repeat. The objects stay the same."""
-        return Passes(self.owners[rows], self.seeing[rows], self.names)
+        classifiers = [load(question, models.get(role)) for role, question in QUESTIONS.items()]
+        epochs = Epochs.listed(cutouts.ids, source.catalogue, source.catalogue_rows(cutouts))
+        return screening_plan(source, cutouts, classifiers, epochs.seeing)
 
-    def mean(self, values: Floats, *, by_seeing: bool = False) -> Floats:
-        """Return each object's mean over the values that are not NaN.
+    def files(self, source: Source, models: Models) -> list[str | Path | None]:
+        shipped = {role: path_of(f"{asked.name}.lfmodel") for role, asked in QUESTIONS.items()}
+        return [source.table, *(models.get(role, path) for role, path in shipped.items())]
 
-        By seeing, a pass weighs 1 / seeing², and one of unknown seeing as little as the object's worst.
-        """
-        weights = 1.0 * ~np.isnan(values)
-        if by_seeing:
-            worst = np.full(len(self.names), np.nan)
-            np.fmax.at(worst, self.owners, self.seeing)
-            weights *= np.nan_to_num((worst[self.owners] / self.seeing) ** 2, nan=1)
-        total, weight = (
-            np.bincount(self.owners, of, len(self.names))
-            for of in (weights * np.nan_to_num(values), weights)
-        )
-        return np.asarray(total / np.where(weight > 0, weight, np.nan))
+    def values(self, rows: Results, epochs: Callable[[], Epochs]) -> dict[str, Floats]:
+        known, values = epochs(), {}
+        for question in QUESTIONS.values():
+            by_object = known.verdicts(rows[question.answer], by_seeing=question.uses_seeing)
+            values[question.answer] = by_object[known.owners]
+        return values
 
-    def verdicts(self, chances: Floats, *, by_seeing: bool = False) -> Floats:
-        """Return each object's probability: that of the mean of its rows' log-odds."""
-        if len(self.names) == len(chances) and (np.diff(self.owners) == 1).all():
-            return chances
-        return chance(self.mean(log_odds(chances), by_seeing=by_seeing))
-
-    def siblings(self, row: int, most: int) -> Indices:
-        """Return up to ``most`` rows of the same object, spread from its best seeing to its worst."""
-        rows: Indices = np.flatnonzero(self.owners == self.owners[row])
-        spread: Indices = np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))
-        return rows[np.argsort(self.seeing[rows], kind="stable").take(spread)]
+    def rejected(
+        self, values: Mapping[str, Floats], limits: Mapping[str, float]
+    ) -> dict[str, Flags]:
+        artifacts = values[ARTIFACTS.answer] < limits["min_p_real"]
+        stars = values[STARS.answer] > limits["max_stellarity"]
+        return {"artifact": artifacts, "star": stars & ~artifacts}
 
 
-def combined(verdicts: Scores, passes: Passes) -> dict[str, Floats]:
-    """Return the `SCREENED` values of each cutout's object."""
-    return {
-        name: passes.verdicts(verdicts[name], by_seeing=name == "stellarity")[passes.owners]
-        for name in SCREENED
-    }
+SCREENING = Screening()

@@ -7,17 +7,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lensfind_core.batches import finish
-from lensfind_core.cutouts.folders import FolderCutouts
-from lensfind_core.cutouts.grouping import group_files
-from lensfind_core.cutouts.naming import ImageFile, names_a_sidecar, split_suffix
-from lensfind_core.cutouts.scanning import Found
+from lensfind_core.cutouts.formats.containers import split_suffix
+from lensfind_core.cutouts.formats.naming import ImageFile, names_a_sidecar
+from lensfind_core.cutouts.layouts.folders import FolderCutouts
+from lensfind_core.cutouts.layouts.grouping import group_files
+from lensfind_core.cutouts.layouts.scanning import Found
 from lensfind_core.errors import LensfindError, reason
-from lensfind_core.files import file_stamp
+from lensfind_core.runtime.batches import finish
+from lensfind_core.runtime.files import file_version
 from lensfind_core.screening.applying import screen
 from lensfind_core.screening.inputs import Input
 from lensfind_core.screening.model import Classifier
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import FORMATS
 
@@ -35,7 +36,7 @@ class Arrivals:
             path.name for path in ignored if path and path.parent.resolve() == folder.resolve()
         }
         self._given: dict[str, int] = {}  # each file's inode
-        self._watched: dict[str, tuple[str, float]] = {}  # its stamp, and when it was given, or 0
+        self._watched: dict[str, tuple[str, float]] = {}  # its version, and when it was given, or 0
 
     def ready(self) -> list[str]:
         """Look at the folder again. The newest files come first, so that no backlog holds them up."""
@@ -51,16 +52,16 @@ class Arrivals:
         for name, (before, given_at) in reversed(list(self._watched.items())):
             if not given_at and len(ready) == FILES_AT_ONCE:
                 continue
-            if (stamp := file_stamp(os.path.join(self._folder, name))) != before:
-                self._watched[name] = stamp, 0
-            elif stamp == "absent" or 0 < given_at < now - RECENT_S:
+            if (version := file_version(os.path.join(self._folder, name))) != before:
+                self._watched[name] = version, 0
+            elif version == "absent" or 0 < given_at < now - RECENT_S:
                 del self._watched[name]
             elif not given_at:
-                self._watched[name] = stamp, now
+                self._watched[name] = version, now
                 ready.append(name)
         for name in sorted(new, reverse=True):
             if name[0] != "." and name not in self._ignored:
-                self._watched[name] = file_stamp(os.path.join(self._folder, name)), 0
+                self._watched[name] = file_version(os.path.join(self._folder, name)), 0
         return ready
 
 
@@ -115,6 +116,6 @@ def _cutouts(
 
     def opened() -> Input:
         cutouts = FolderCutouts(Path(source.path), changed, source.assembler)
-        return Input(source.name, cutouts.ids, cutouts, [])
+        return Input(source, source.name, cutouts.ids, cutouts, [])
 
     return [opened] if changed else []

@@ -64,7 +64,7 @@ def _degrees_in(unit: str, table: Table, name: str) -> float | None:
             return float(parsed.to("deg"))
     raise LensfindError(
         f"{table.name} gives {name} in {unit}, which is not an angle; "
-        "convert it, or name another column with --column ROLE=NAME."
+        "convert it, or name another column with `columns` ROLE=NAME."
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as arrow
 from pyarrow import compute, csv
 
-from lensfind_core.arrays import AnyArray
+from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.tables.table import BLANKS, Table, text_column
 
 

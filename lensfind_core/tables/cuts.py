@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Floats
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Flags, Floats
 from lensfind_core.tables.cut_syntax import Node, parse_cut
 from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table
@@ -91,7 +91,7 @@ def preset_cuts(name: str, table: Table) -> list[str]:
         else:
             raise LensfindError(
                 f"{table.name} lacks the columns for {' or '.join(spellings[:2])}; "
-                "write the cuts for its own columns with --cut."
+                "write the cuts for its own columns with `cuts`."
             )
     return chosen
 

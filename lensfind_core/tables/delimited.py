@@ -9,8 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.tables.angles import ARCSEC_DEG, DEGREES_IN, NOT_ANGLES, stated_unit_deg
 from lensfind_core.tables.roles import KNOWN_NAMES, ROLES, plain
 from lensfind_core.tables.rows import NUMBER as NUMBER

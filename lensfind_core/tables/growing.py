@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TextIO
 
-from lensfind_core.files import cannot_write
+from lensfind_core.runtime.files import cannot_write
 from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table, joined
 from lensfind_core.tables.writing import table_format, write_table

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lensfind_core.arrays import Indices
+from lensfind_core.runtime.arrays import Indices
 
 
 class Index:

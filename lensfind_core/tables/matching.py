@@ -6,8 +6,8 @@ from itertools import repeat
 
 import numpy as np
 
-from lensfind_core.arrays import Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Indices
 from lensfind_core.tables import spelling
 from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.spelling import DoubtfulIdsError
@@ -45,7 +45,7 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] | None 
     if rows.max(initial=-1) < 0:
         raise LensfindError(
             f"No row of {table.name} matches an object: its IDs look like {_example(theirs)}, "
-            f"theirs like {_example(ids)}; name the right column with --column id=NAME."
+            f"theirs like {_example(ids)}; name the right column with `columns` id=NAME."
         )
     if unmatched.any():
         floats = places_in(row_of, [f"{name}.0" for name in ids])  # 101.0 beside 101

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables.angles import (
     ARCSEC_DEG,
     HOUR_DEG,

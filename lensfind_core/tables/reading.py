@@ -4,21 +4,29 @@ import codecs
 import csv
 import gzip
 import io
+import os
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError, reason
+from lensfind_core.runtime.arrays import AnyArray
+from lensfind_core.runtime.database import REVIEW_ID, application_id
+from lensfind_core.runtime.files import PathLike
 from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
+
+if TYPE_CHECKING:
+    import astropy.table
+
+TableLike: TypeAlias = "PathLike | Table | astropy.table.Table"
 
 PART_BYTES = 2 * 2**20
 MAX_ROWS = 50_000_000
@@ -27,10 +35,20 @@ UNCOUNTED_BYTES = 2**28  # more text than this is counted before it is unpacked 
 MAX_PACKING = 1032  # no gzip file unpacks to more times its size
 
 
-def read_table(path: str | Path, columns: Mapping[str, str] | None = None) -> Table:
-    """Read a table of any supported format; ``columns`` maps roles to unusual column names."""
-    (table,) = read_parts(path, columns, part_bytes=None)
-    return table
+def read_table(given: "TableLike", columns: Mapping[str, str] | None = None) -> Table:
+    """Read a file of any supported format, or take a table in memory.
+
+    ``columns`` maps roles to unusual column names.
+    """
+    if isinstance(given, str | os.PathLike):
+        (table,) = read_parts(Path(given).expanduser(), columns, part_bytes=None)
+        return table
+    if not isinstance(given, Table) and not hasattr(given, "colnames"):
+        raise LensfindError(
+            f"A {type(given).__name__} is no table; give a path or an astropy Table."
+        )
+    table = given if isinstance(given, Table) else _from_astropy(given)
+    return replace(table, chosen={role_named(r): name for r, name in (columns or {}).items()})
 
 
 def read_parts(
@@ -59,6 +77,8 @@ def read_parts(
 
 
 def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Table]:
+    if application_id(path) == REVIEW_ID:
+        raise LensfindError(f"{path} is a review, where a table is needed; give its export.")
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         start = file.read(2048).removeprefix(codecs.BOM_UTF8)
         file.seek(0)
@@ -176,9 +196,10 @@ def _read_ecsv(lines: list[str]) -> Table:
 
 
 def _from_astropy(found: Any) -> Table:
+    columns = {name: cells for name, cells in found.columns.items() if hasattr(cells, "dtype")}
     return Table(
-        {name: as_column(cells.value) for name, cells in found.columns.items()},
-        units={name: str(cells.unit) for name, cells in found.columns.items() if cells.unit},
+        {name: as_column(cells.value) for name, cells in columns.items()},
+        units={name: str(cells.unit) for name, cells in columns.items() if cells.unit},
     )
 
 

@@ -54,4 +54,4 @@ def role_named(name: str) -> str:
     for role, usual in ROLES.items():
         if plain(name) in (plain(role), *usual):
             return role
-    raise LensfindError(f"--column knows no role {name!r}; use one of {', '.join(ROLES)}.")
+    raise LensfindError(f"`columns` knows no role {name!r}; use one of {', '.join(ROLES)}.")

@@ -3,14 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables.meanings import SEXAGESIMAL, positions_deg
-from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table, text_column
 
 KNOWN_WITHIN_ARCSEC = 5.0
@@ -44,7 +43,7 @@ class SkyIndex:
 class KnownLenses:
     """A catalogue of lenses that have been found before."""
 
-    def __init__(self, path: str | Path, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: "TableLike", columns: Mapping[str, str] | None = None) -> None:
         table = read_table(path, columns)
         ra, dec = positions_deg(table)
         name = table.find("id")

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.roles import ROLES, plain
 
@@ -87,11 +87,11 @@ class Table:
         """Return some of the rows."""
         return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
 
-    def with_types(self) -> Self:
-        """Return the table with numbers as numbers. IDs stay text."""
-        ids = self.find("id")
+    def with_types(self, keeping: Sequence[str] = ()) -> Self:
+        """Return the table with numbers as numbers. IDs stay text, as do the columns of ``keeping``."""
+        text = {self.find("id"), *keeping}
         return replace(
-            self, columns={n: c if n == ids else self.typed(n) for n, c in self.columns.items()}
+            self, columns={n: c if n in text else self.typed(n) for n, c in self.columns.items()}
         )
 
     def with_choices_it_has(self) -> Self:
@@ -112,7 +112,7 @@ class Table:
         if len(names) > 1:
             raise LensfindError(
                 f"{self.name} has both {names[0]} and {names[1]}; "
-                "name the right one exactly, as --column ROLE=NAME."
+                "name the right one exactly, as `columns` ROLE=NAME."
             )
         return names[0] if names else None
 
@@ -219,7 +219,7 @@ class Table:
     def _lacks(self, what: str, role: str) -> str:
         shown = ", ".join(list(self.columns)[:12]) + (", ..." if len(self.columns) > 12 else "")
         raise LensfindError(
-            f"{self.name} has no {what} column among {shown}; name it with --column {role}=NAME."
+            f"{self.name} has no {what} column among {shown}; name it with `columns` {role}=NAME."
         )
 
 

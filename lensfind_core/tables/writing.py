@@ -6,15 +6,18 @@ import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from lensfind_core.arrays import AnyArray
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import replacing
+from lensfind_core.runtime.arrays import AnyArray
+from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table, distinct, joined
+
+if TYPE_CHECKING:
+    import astropy.table
 
 FITS_NAME_LETTERS = 60  # a card holds 68, and a repeat needs room for its number
 _SIGNS = {"°": "deg", "\N{PRIME}": "'", "−": "-"}
@@ -62,6 +65,20 @@ def write_parts(parts: Iterable[Table], out: Path | TextIO) -> None:
         else:
             tables = list(parts)
             _write_by_astropy(joined(tables) if tables[1:] else tables[0], scratch, kind)
+
+
+def to_astropy(table: Table) -> "astropy.table.Table":
+    """Return a table with its units, descriptions and meta. Blank numbers are NaN or masked."""
+    import astropy.table
+    import astropy.units
+
+    columns = {n: c.astype(str) if c.dtype == object else c for n, c in table.columns.items()}
+    made = astropy.table.Table(columns, meta=dict(table.meta))
+    for name in columns:
+        made[name].description = table.descriptions.get(name)
+        if unit := table.units.get(name):
+            made[name].unit = astropy.units.Unit(unit, parse_strict="silent")
+    return made
 
 
 def _write_text(parts: Iterable[Table], file: TextIO, delimiter: str) -> None:

@@ -5,27 +5,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lensfind_core.batches import Work
+from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, consensus, rankings_in
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review import marks
 from lensfind_core.review.inputs import ReviewReader, stored_grades
 from lensfind_core.review.review import Review
-from lensfind_core.scores.file import ScoreFile
+from lensfind_core.runtime.batches import Work
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
-from lensfind_core.teams.pooling import Pool, read_inputs
+from lensfind_core.teams.pooling import VotePool, read_inputs
 from lensfind_core.teams.votes import VoteOptions, holds_votes
 
 EYE, MAX_GRADERS = "Eye", 12
 
 
 @dataclass
-class Contest:
+class ReviewRankings:
     """The rankings of a review. `of` copies what it needs, so that another thread can go on."""
 
     cutouts: Cutouts
@@ -38,19 +39,20 @@ class Contest:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, review: Review) -> "Contest":
+    def of(cls, review: Review) -> "ReviewRankings":
         """Return the review's own grades and scores."""
         settings = review.settings
-        names = {key: _short(summary) for key, summary in settings.models.items()}
+        names = {key: title.capitalize() for key, title in settings.finders.items()}
+        scoring = review.findings.get(SCORING.name)
         own = [
             Ranking.of_grades(EYE, marks.grades(review.final_marks())),
             Ranking(
-                names.pop(settings.scores_key, "Table's scores"),
+                names.pop(scoring.run.stored_key if scoring else "", "Table's scores"),
                 review.scores.copy(),
                 review.trained_on.copy(),
             ),
         ]
-        return cls(review.cutouts, review.path, review.scores_path, names, settings.rankings, own)
+        return cls(review.cutouts, review.path, review.findings.path, names, settings.rankings, own)
 
     @property
     def ids(self) -> Sequence[str]:
@@ -60,8 +62,8 @@ class Contest:
     def read_others(self) -> Work[None]:
         """Add the earlier finders, and the files. One that cannot be read becomes a note."""
         for key, name in self.other_models.items() if self.scores_path.exists() else ():
-            with ScoreFile(self.scores_path, self.ids) as file:
-                known = file.read(key)
+            with ResultFile(self.scores_path, self.ids) as file:
+                known = file.read(key, SCORING.row_type)
             self.rankings.append(Ranking(name, known["score"].copy(), known["trained_on"].copy()))
         graded = []
         for path in map(Path, self.files):
@@ -98,7 +100,7 @@ class Contest:
             except LensfindError as error:
                 self.notes.append(str(error))
         try:
-            pool = Pool(tables, Roster(self.ids))
+            pool = VotePool(tables, Roster(self.ids))
         except LensfindError:  # one bad file must not sink the rest
             pool = self._pool_what_fits(tables)
         self.notes += pool.notes
@@ -114,12 +116,12 @@ class Contest:
         if consensus(everyone):
             self.rankings.append(Ranking.of_grades("Consensus", self.team.means[:count]))
 
-    def _pool_what_fits(self, tables: list[Table]) -> Pool:
+    def _pool_what_fits(self, tables: list[Table]) -> VotePool:
         own, *others = tables
-        fitting, pool = [own], Pool([own], Roster(self.ids))
+        fitting, pool = [own], VotePool([own], Roster(self.ids))
         for table in others:
             try:
-                pool = Pool([*fitting, table], Roster(self.ids))
+                pool = VotePool([*fitting, table], Roster(self.ids))
                 fitting.append(table)
             except LensfindError as error:
                 self.notes.append(str(error))
@@ -134,8 +136,3 @@ def usable_together(truth: Truth, rankings: Sequence[Ranking]) -> list[Ranking]:
             Comparison(truth, [*kept, ranking])
             kept.append(ranking)
     return kept
-
-
-def _short(summary: str) -> str:
-    name = summary.partition(",")[0].capitalize()
-    return f"{name} and your grades" if summary.endswith("your grades") else name

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.batches import Work, gather
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError
@@ -14,7 +13,8 @@ from lensfind_core.review.file import SUFFIX, ReviewFile, beside
 from lensfind_core.review.opening import sign
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import Work, gather
+from lensfind_core.sources.source import Source
 
 USUAL_OVERLAP = 6  # about so many independent graders are needed (Rojas et al. 2023)
 
@@ -54,24 +54,22 @@ def deal(
     """
     names = [re.sub(r"[^\w.-]+", "_", grader) for grader in graders]
     if not graders or len({name.casefold() for name in names}) < len(graders):
-        raise LensfindError("Name each grader once, as --graders ada,bo,cy.")
+        raise LensfindError("Name each grader once, as `graders` ada,bo,cy.")
     if not 1 <= overlap <= len(graders):
         raise LensfindError(
-            f"--overlap is how many graders see each object; give 1 to {len(graders)}."
+            f"`overlap` is how many graders see each object; give 1 to {len(graders)}."
         )
     make_empty_folder(folder)
-    sightings = [
-        seen for seen in (yield from gather("Reading", cutouts.sight, ids)) if not seen.problem
-    ]
+    infos = [seen for seen in (yield from gather("Reading", cutouts.info, ids)) if not seen.problem]
     written = {}
-    dealt = hands(len(sightings), len(graders), overlap, np.random.default_rng(seed))
+    dealt = hands(len(infos), len(graders), overlap, np.random.default_rng(seed))
     for grader, name, hand in zip(graders, names, dealt, strict=True):
         path = folder / f"{name}{SUFFIX}"
         with Review(ReviewFile(path), source, cutouts) as review, review.writing():
             sign(review, grader)
             for at in hand:
-                review.registry.enrol(sightings[at])
-            review.set_members("", [sightings[at].id for at in hand])
+                review.registry.enrol(infos[at])
+            review.set_members("", [infos[at].id for at in hand])
             review.configure(order=Order(by="listed"), show_scores=False)  # for independent grades
         beside(path, ".lock").unlink()
         written[path] = len(hand)

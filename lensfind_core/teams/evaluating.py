@@ -1,40 +1,45 @@
 """Judging files of grades and scores against a file of truth."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import ReviewReader
+from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.meanings import at_rows
-from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
-from lensfind_core.teams.pooling import Pool, holds_review
+from lensfind_core.teams.pooling import VotePool, holds_review
 from lensfind_core.teams.votes import Votes, votes_in, with_grades_as_numbers
 
 
 def compare_files(
-    truth: Path, paths: Sequence[Path], columns: Mapping[str, str], *, with_consensus: bool = False
+    truth: TableLike,
+    paths: Sequence[TableLike],
+    columns: Mapping[str, str],
+    *,
+    with_consensus: bool = False,
 ) -> Work[Comparison]:
-    """Return the rankings in tables and reviews, side by side. Notes come as batches."""
+    """Return the rankings in tables and reviews, side by side."""
     reader, tables = ReviewReader(), []
     for path in (truth, *paths):
         tables.append(
-            (yield from reader.read(path)) if is_review(path) else read_table(path, columns)
+            (yield from reader.read(Path(path))) if is_review(path) else read_table(path, columns)
         )
     if unknown := [name for name in columns.values() if not any(t.named(name) for t in tables)]:
-        raise LensfindError(f"No table has a column {unknown[0]}; check --column.")
+        raise LensfindError(f"No table has a column {unknown[0]}; check `columns`.")
     tables = [table.with_choices_it_has() for table in tables]
     (known, *ranked), notes = _under_common_ids(tables)
     facts = Truth.of(known if known.find("label") else with_grades_as_numbers(known, {}))
     rankings, graded = [], []
-    for table, name in zip(ranked, distinct([path.stem for path in paths]), strict=True):
+    for table, name in zip(ranked, distinct([*map(_name_of, paths, ranked)]), strict=True):
         by_score = "score" in table.chosen and "grade" not in table.chosen
         found = rankings_in(
             table if by_score else with_grades_as_numbers(table, {}), facts.ids, name
@@ -42,16 +47,22 @@ def compare_files(
         rankings += found
         graded += [table] if any(ranking.is_grade for ranking in found) else []
     if with_consensus:
-        pool = Pool([t if holds_review(t) else votes_in(t, {}) for t in graded], Roster())
+        pool = VotePool([t if holds_review(t) else votes_in(t, {}) for t in graded], Roster())
         rankings += [_consensus(pool.votes, facts.ids)]
         notes += pool.notes
     notes += [
-        f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {truth}."
+        f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {known.name}."
         for ranking in rankings
     ]
     for text in notes:
-        yield Progress("Comparing", batch=text)
+        yield Progress(note=text)
     return Comparison(facts, rankings)
+
+
+def _name_of(given: TableLike, table: Table) -> str:
+    if isinstance(given, str | os.PathLike):
+        return Path(given).stem
+    return "grades" if table.find("grade") else "scores"
 
 
 def _under_common_ids(tables: list[Table]) -> tuple[list[Table], list[str]]:
@@ -66,6 +77,6 @@ def _under_common_ids(tables: list[Table]) -> tuple[list[Table], list[str]]:
 
 def _consensus(votes: list[Votes], ids: Sequence[str]) -> Ranking:
     if len(votes) < 2:
-        raise LensfindError("--consensus needs several graders; give another's grades, or drop it.")
+        raise LensfindError("`consensus` needs several graders; give another's grades, or drop it.")
     team = Team(votes)
     return Ranking.of_grades("Consensus", at_rows(team.means, match_rows(ids, team.table())))

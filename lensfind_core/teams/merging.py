@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from lensfind_core.arrays import Floats, Indices
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Gallery, Tally
+from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables.table import Table, text_column
 from lensfind_core.teams.votes import Votes
 

@@ -9,39 +9,40 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import Flags, Indices
-from lensfind_core.batches import Progress, Work
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import ReviewReader, grading_times
+from lensfind_core.runtime.arrays import Flags, Indices
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.spelling import unpadded, without_floats
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
 from lensfind_core.teams.votes import VoteOptions, Votes, read_votes
 
 
-def read_team(paths: Sequence[Path], options: VoteOptions) -> Work[tuple[Team, list[str]]]:
+def read_team(paths: Sequence[TableLike], options: VoteOptions) -> Work[tuple[Team, list[str]]]:
     """Return the team that some files make, and notes on how they were read."""
     tables = yield from read_inputs(paths, ReviewReader(), options)
     used = {option for table in tables for option in table.meta}
     if unused := [name for role, name in options.columns.items() if role not in used]:
-        raise LensfindError(f"No table has a column {unused[0]}; check --column.")
+        raise LensfindError(f"No table has a column {unused[0]}; check `columns`.")
     if options.workflow and "workflow" not in used:
-        raise LensfindError("No input is a Zooniverse export; leave out --workflow.")
-    pool = Pool(tables, roster := Roster())
+        raise LensfindError("No input is a Zooniverse export; leave out `workflow`.")
+    pool = VotePool(tables, roster := Roster())
     return Team(pool.votes, roster=roster), pool.notes
 
 
 def read_inputs(
-    paths: Sequence[Path], reader: ReviewReader, options: VoteOptions
+    paths: Sequence[TableLike], reader: ReviewReader, options: VoteOptions
 ) -> Work[list[Table]]:
     """Return the votes in each file, as a table."""
     tables = []
     for done, path in enumerate(paths):
         yield Progress("Reading grades", done, len(paths))
         tables.append(
-            (yield from reader.read(path)) if is_review(path) else read_votes(path, options)
+            (yield from reader.read(Path(path))) if is_review(path) else read_votes(path, options)
         )
     return tables
 
@@ -86,7 +87,7 @@ class _Grader:
         return len(self.shared(other)) == fewer and not self.disputes(other)
 
 
-class Pool:
+class VotePool:
     """The votes of several inputs. A grader has one vote on an object, however often it is given."""
 
     def __init__(self, tables: Sequence[Table], roster: Roster) -> None:

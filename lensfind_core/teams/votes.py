@@ -1,5 +1,6 @@
 """Graders' votes, from tables and other tools' files."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.arrays import Floats
-from lensfind_core.cutouts.naming import read_names, split_suffix
+from lensfind_core.cutouts.formats.containers import split_suffix
+from lensfind_core.cutouts.formats.naming import read_names
 from lensfind_core.cutouts.roster import positions_in
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.review.file import is_review
 from lensfind_core.review.marks import GRADE_NAMES
+from lensfind_core.runtime.arrays import Floats
 from lensfind_core.tables import meanings
 from lensfind_core.tables.matching import ids_in
-from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import Table, joined, text_column
 from lensfind_core.teams.zooniverse import classifications
@@ -70,19 +72,6 @@ class VoteOptions:
     workflow: str = ""  # of a Zooniverse export: its number or its name
 
 
-def answers_in(pairs: Iterable[str]) -> Answers:
-    """Return the grades of answers that are given as ``Maybe=2``."""
-    answers = {}
-    for pair in pairs:
-        text, _, grade = pair.rpartition("=")
-        if not text or grade not in list("01234"):
-            raise LensfindError(
-                "An --answer gives a grade from 0 to 4; write it like --answer 'Maybe=2'."
-            )
-        answers[text] = float(grade)
-    return answers
-
-
 def holds_votes(path: Path) -> bool:
     """Tell a file of grades from one of scores."""
     if is_review(path) or _bigeye_log(path):
@@ -91,12 +80,12 @@ def holds_votes(path: Path) -> bool:
     return bool(table.find("grade") or table.named("classification") or table.named("annotations"))
 
 
-def read_votes(path: Path, options: VoteOptions) -> Table:
+def read_votes(path: TableLike, options: VoteOptions) -> Table:
     """Return ``id`` and ``grade`` of a file that is no review, with any ``grader``, ``ra`` and ``dec``.
 
-    Its meta has a key for each role of ``--column``, and for the workflow, that it had use for.
+    Its meta has a key for each role of `columns`, and for the workflow, that it had use for.
     """
-    if logged := _bigeye_log(path):
+    if isinstance(path, str | os.PathLike) and (logged := _bigeye_log(Path(path))):
         ids = _object_ids(name for name, _ in logged)
         keys = {
             name: float(key)
@@ -188,7 +177,7 @@ def _grade(answer: str, answers: Answers, table: Table) -> float | None:
     if digit := re.match(r"[0-4](\.\d+)?\b", answer):
         return float(digit[0])
     raise LensfindError(
-        f"{table.name} has the answer {answer!r}; give its grade, as --answer '{answer}=3'."
+        f"{table.name} has the answer {answer!r}; give its grade, as `answers` '{answer}=3'."
     )
 
 

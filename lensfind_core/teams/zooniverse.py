@@ -46,7 +46,7 @@ def classifications(export: Table, workflow: str = "") -> Table:
         if chosen and role == "id" and not cells.all():
             raise LensfindError(
                 f"Subject {numbers[np.argmin(cells != '')]} of {export.name} has no {chosen} in its "
-                "data; name a column of the manifest with --column id=NAME."
+                "data; name a column of the manifest with `columns` id=NAME."
             )
         used |= {role: "used"} if chosen and cells.any() else {}
         columns[role] = cells
@@ -70,7 +70,7 @@ def _rows_of_workflow(export: Table, wanted: str) -> list[int]:
         listed = ", ".join(f"{key} ({name})" for key, name in workflows.items())
         raise LensfindError(
             f"{export.name} has the workflows {listed}; choose the one that asks for lenses with "
-            "merge's --workflow NUMBER, or export it alone."
+            "merge's `workflow` NUMBER, or export it alone."
         )
     return [row for row, (number, name) in enumerate(labels) if (number or name) in fitting]
 

@@ -3,15 +3,14 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtTest import QTest
 
-from lensfind_app import dialogs, theme
-from lensfind_app.finder.ranker import Ranker
-from lensfind_app.window import Window
+from lensfind_app.session import pictures
+from lensfind_app.shell.window import Window
+from lensfind_app.widgets import dialogs, theme
 
 
 @pytest.fixture
-def window(qtbot, qapp, monkeypatch, request):
-    if "ranking_unasked" not in request.fixturenames:  # it would make the pages depend on timing
-        monkeypatch.setattr(Ranker, "score_if_unscored", lambda _: None)
+def window(qtbot, qapp, monkeypatch):
+    monkeypatch.setattr(pictures, "PATIENCE_S", 30)  # keys come here however busy the machine is
     theme.apply(qapp)
     window = Window()
     qtbot.addWidget(window)
@@ -37,15 +36,12 @@ def press(window, qapp):
 
 
 @pytest.fixture
-def ranking_unasked():
-    """Let the window rank what it opens, as it does for users."""
-
-
-@pytest.fixture
-def desk(window, survey, qapp):
+def workspaces(window, survey, qapp):
+    """The survey, ranked in the background as for users; by name, so that no page depends on that."""
     window.open_path(survey)
+    window.session.pager.start_over(by="name")
     qapp.processEvents()
-    return window.desk
+    return window.workspaces
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.reading import read_table
 from tests.making import rows_of
 
@@ -65,8 +65,8 @@ def test_a_review_is_a_ranking_and_a_set_of_labels(tmp_path, survey, model, lens
     truth = {row["id"]: int(row["is_lens"]) for row in rows_of(survey / "truth.csv")}
     with open_review(Source.of(survey), tmp_path / "me.lensfind") as review:
         grading = Grading(review)
-        for sighting in grading.page:
-            grading.grade(4 * truth[sighting.id])
+        for info in grading.page:
+            grading.grade(4 * truth[info.id])
     lensfind("score", survey, "--model", model, "--out", tmp_path / "svm.fits")
     said = lensfind(
         "evaluate",
@@ -146,7 +146,7 @@ def test_a_mendable_problem_is_one_sentence(tmp_path, monkeypatch, survey, lensf
     ("module", "absent"),
     [
         ("lensfind_app.cli", "numpy PyQt6"),
-        ("lensfind_app.launch", "sklearn astropy numba pyqtgraph scipy"),
+        ("lensfind_app.shell.launch", "sklearn astropy numba pyqtgraph scipy"),
     ],
 )
 def test_slow_imports_stay_off_the_way_in(module, absent):

@@ -3,8 +3,9 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QTableWidget
 
-from lensfind_app.board import Strip
 from lensfind_app.compare.workspace import TABS
+from lensfind_app.widgets.board import Strip
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.publish.drawing import save_plots
 from tests.making import folder_of, rows_of
 
@@ -17,14 +18,14 @@ def settle(window, qtbot):
 
 
 @pytest.fixture
-def compare(window, desk, survey, model, press, qtbot):
+def compare(window, workspaces, survey, model, press, qtbot):
     """Two pages graded by an eye that is wrong about every eighth object, and scores."""
-    desk.session.start_over(by="name")
+    workspaces.session.pager.start_over(by="name")
     for at, row in enumerate(rows_of(survey / "truth.csv")[:64]):
         press(("4" if (row["is_lens"] == "1") != (at % 8 == 0) else "0") + " Space" * (at == 31))
-    desk.session.ranker.score(model)
+    workspaces.session.runner(SCORING).start({"finder": str(model)})
     settle(window, qtbot)
-    workspace = desk.show_workspace("Compare")
+    workspace = workspaces.show_workspace("Compare")
     settle(window, qtbot)
     return workspace
 
@@ -45,7 +46,7 @@ def test_clicks_open_objects_in_the_grid(window, compare, qtbot, press):
     session, roc = window.session, compare.board.views[0]
     x, y = roc.screen_points(roc.plot.series[0])[1]
     QTest.mouseClick(roc.view.viewport(), LEFT, pos=roc.view.mapFromScene(QPointF(x, y)))
-    assert window.desk.grading
+    assert window.workspaces.grading
     assert set(session.review.marks[session.grading.order]) == {4}
     for tab in ("Grades", "Disagreements"):
         press("F3")
@@ -87,13 +88,13 @@ def test_colleagues_join_as_rankings_and_a_team(window, compare, tmp_path, answe
 def test_with_no_truth_the_grades_are_the_reference(window, tmp_path, press, qtbot):
     (tmp_path / "cnn.csv").write_text("id,score\nobj000,0.9\nobj001,0.2\nobj002,0.5\n")
     window.open_path(folder_of(tmp_path / "data", 3))
-    compare = window.desk.show_workspace("Compare")
+    compare = window.workspaces.show_workspace("Compare")
     settle(window, qtbot)
     assert "Grade some pages" in compare.board.views[0].message.text()
     window.attach(tmp_path / "cnn.csv")
     qtbot.wait(20)
     press("4 0")
-    compare = window.desk.show_workspace("Compare")
+    compare = window.workspaces.show_workspace("Compare")
     settle(window, qtbot)
     assert compare.summary.text().startswith(
         "No truth: the grades of this review are the reference."

@@ -4,10 +4,9 @@ from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PyQt6.QtGui import QColor, QDropEvent, QKeyEvent, QKeySequence, QWheelEvent
 from PyQt6.QtTest import QTest
 
-from lensfind_app import dialogs
-from lensfind_app.commands import COMMANDS
 from lensfind_app.grade.stage import TOP_ROW
-from lensfind_app.keys import KeysDialog
+from lensfind_app.shell.keys import KeysDialog
+from lensfind_app.widgets import dialogs
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN
 from lensfind_core.review.opening import copy_review
@@ -22,7 +21,7 @@ def saved(window):
 
 
 def point_at(window, index, nudge=0):
-    grid = window.desk.stage.grid
+    grid = window.workspaces.stage.grid
     place = grid.mapTo(window, grid.cell_rect(index).center() + QPoint(nudge, 0))
     QTest.mouseMove(window.windowHandle(), place)
 
@@ -32,36 +31,36 @@ def middle_of(grid, index):
     return grid.grab(room.adjusted(12, room.height() // 4, -12, -room.height() // 3)).toImage()
 
 
-def test_no_key_has_two_commands():
-    keys = [QKeySequence(key) for command in COMMANDS for key in command.keys]
+def test_no_key_has_two_commands(window):
+    keys = [QKeySequence(key) for command in window.menus.commands for key in command.keys.split()]
     assert len({key.toString() for key in keys} - {""}) == len(keys)
 
 
-def test_typing_a_page_through(window, desk, press):
+def test_typing_a_page_through(window, workspaces, press):
     press("4 0 Right 2 Down")
     press("3", Qt.KeyboardModifier.KeypadModifier)
     assert saved(window) == {0: 4, 1: 0, 3: 2, 12: 3}
-    assert "4 of 160 seen" in desk.status.progress.text()
+    assert "4 of 160 seen" in workspaces.status.progress.text()
     press("Space 1")
     assert saved(window) == dict.fromkeys(range(32), PASSED) | {0: 4, 1: 0, 3: 2, 12: 3, 32: 1}
     press("Ctrl+Z Ctrl+Z Ctrl+Z Ctrl+Shift+Z PgDown PgDown Backspace")
     assert saved(window) == {0: 4, 1: 0, 3: 2, 12: 3}
-    assert "Page 2" in desk.status.progress.text()
+    assert "Page 2" in workspaces.status.progress.text()
 
 
-def test_azerty_and_held_keys(window, desk, press, qapp):
+def test_azerty_and_held_keys(window, workspaces, press, qapp):
     press("' É")
     for position, repeat in ((TOP_ROW[1], False), (TOP_ROW[1], True), (48, False)):
         event = QKeyEvent(
             QEvent.Type.KeyPress, Qt.Key.Key_Apostrophe, PLAIN, position, position, 0, "'", repeat
         )
-        qapp.sendEvent(desk.stage, event)
+        qapp.sendEvent(workspaces.stage, event)
     for key in (Qt.Key.Key_3, Qt.Key.Key_Space):
-        qapp.sendEvent(desk.stage, QKeyEvent(QEvent.Type.KeyPress, key, PLAIN, "", True))
+        qapp.sendEvent(workspaces.stage, QKeyEvent(QEvent.Type.KeyPress, key, PLAIN, "", True))
     assert saved(window) == {0: 4, 1: 2, 2: 1}
 
 
-def test_grading_by_pointing_and_a_pointer_at_rest(window, desk, press):
+def test_grading_by_pointing_and_a_pointer_at_rest(window, workspaces, press):
     point_at(window, 10)
     press("2 4 Space")
     point_at(window, 10, nudge=1)
@@ -69,8 +68,8 @@ def test_grading_by_pointing_and_a_pointer_at_rest(window, desk, press):
     assert {at: mark for at, mark in saved(window).items() if mark >= 0} == {10: 4, 32: 3}
 
 
-def test_a_grade_frames_the_picture_and_hides_none_of_it(window, desk, press):
-    grid = desk.stage.grid
+def test_a_grade_frames_the_picture_and_hides_none_of_it(window, workspaces, press):
+    grid = workspaces.stage.grid
     before = middle_of(grid, 0)
     press("4")
     cell = grid.grab(grid.cell_rect(0)).toImage()
@@ -78,11 +77,11 @@ def test_a_grade_frames_the_picture_and_hides_none_of_it(window, desk, press):
     assert cell.pixelColor(6, cell.height() // 2) == QColor(GRADE_COLOURS[4])
 
 
-def test_burnout_by_key_wheel_and_slider(window, desk, press, qapp):
-    grid, slider = desk.stage.grid, desk.grade.panel.burnout
+def test_burnout_by_key_wheel_and_slider(window, workspaces, press, qapp):
+    grid, slider = workspaces.stage.grid, workspaces.grade.panel.burnout
     before = middle_of(grid, 0)
     press("[ [ [ [")
-    assert (desk.session.settings.burnout, slider.value()) == (pytest.approx(0.5), -16)
+    assert (workspaces.session.settings.burnout, slider.value()) == (pytest.approx(0.5), -16)
     assert middle_of(grid, 0) != before
     wheel = QWheelEvent(
         QPointF(),
@@ -94,33 +93,33 @@ def test_burnout_by_key_wheel_and_slider(window, desk, press, qapp):
         Qt.ScrollPhase.NoScrollPhase,
         False,
     )
-    qapp.sendEvent(desk.stage, wheel)
-    assert desk.session.settings.burnout == pytest.approx(1)
+    qapp.sendEvent(workspaces.stage, wheel)
+    assert workspaces.session.settings.burnout == pytest.approx(1)
     QTest.mouseClick(
         slider, Qt.MouseButton.LeftButton, pos=QPoint(slider.width() - 3, slider.height() // 2)
     )
-    assert desk.session.settings.burnout > 1
+    assert workspaces.session.settings.burnout > 1
 
 
-def test_the_panel_takes_digits_and_then_gives_the_keyboard_back(window, desk, press):
-    box = desk.grade.panel.columns
+def test_the_panel_takes_digits_and_then_gives_the_keyboard_back(window, workspaces, press):
+    box = workspaces.grade.panel.columns
     box.setFocus()
     box.selectAll()
     press("3 Return 4")
-    assert (len(desk.session.grading.page), saved(window), desk.stage.magnified) == (
+    assert (len(workspaces.session.grading.page), saved(window), workspaces.stage.magnified) == (
         12,
         {0: 4},
         False,
     )
-    desk.grade.panel.where.setFocus()
-    QTest.keyClicks(desk.grade.panel.where, "grade >= 3")
+    workspaces.grade.panel.where.setFocus()
+    QTest.keyClicks(workspaces.grade.panel.where, "grade >= 3")
     press("Return")
-    assert [sighting.id for sighting in desk.session.grading.page] == ["mock000000"]
+    assert [info.id for info in workspaces.session.grading.page] == ["mock000000"]
 
 
-def test_nothing_off_the_screen_is_graded_or_passed(window, desk, press):
+def test_nothing_off_the_screen_is_graded_or_passed(window, workspaces, press):
     press("Return 2 Space")
-    assert not desk.stage.magnified
+    assert not workspaces.stage.magnified
     press("F2 4 Space F3 4 F1 3")
     assert saved(window) == {0: 2, 1: 3}
 
@@ -131,18 +130,18 @@ def test_bad_files_are_tiles_and_the_rest_of_the_page_works(window, tmp_path, pr
     window.open_path(tmp_path)
     press("1 2 3 Space")
     assert saved(window) == {0: UNREADABLE, 1: 2, 2: UNREADABLE, 3: PASSED}
-    assert "unreadable 2" in window.desk.status.counts.text()
-    assert "seen every object" in window.desk.status.message.text()
+    assert "unreadable 2" in window.workspaces.status.counts.text()
+    assert "seen every object" in window.workspaces.status.message.text()
 
 
-def test_a_failed_write_is_shown_at_once(window, desk, press):
-    desk.session.review.file.db.execute("PRAGMA query_only = ON")
+def test_a_failed_write_is_shown_at_once(window, workspaces, press):
+    workspaces.session.review.file.db.execute("PRAGMA query_only = ON")
     press("4 Space")
     assert window.banner.isVisible() and "Cannot write the review" in window.banner.text.text()
-    assert (saved(window), desk.session.grading.highlighted.id) == ({}, "mock000000")
+    assert (saved(window), workspaces.session.grading.highlighted.id) == ({}, "mock000000")
 
 
-def test_closing_and_reopening_from_the_start_page(window, desk, press):
+def test_closing_and_reopening_from_the_start_page(window, workspaces, press):
     press("Space 4 ] Ctrl+W")
     recent = window.page.recent
     QTest.mouseClick(
@@ -180,23 +179,25 @@ def test_an_unclear_folder_asks_for_its_bands(window, tmp_path, press):
     )
 
 
-def test_an_attached_table_ranks_sorts_and_captions(window, desk, tmp_path, press, monkeypatch):
+def test_an_attached_table_ranks_sorts_and_captions(
+    window, workspaces, tmp_path, press, monkeypatch
+):
     (tmp_path / "cnn.csv").write_text("id,score,z\nmock000050,0.9,1\nmock000060,0.8,2\n")
     monkeypatch.setattr(dialogs, "ask_table", lambda *_: tmp_path / "cnn.csv")
     press("Ctrl+T Home")
-    session, grid = window.session, window.desk.stage.grid
-    assert [sighting.id for sighting in session.grading.page[:2]] == ["mock000050", "mock000060"]
+    session, grid = window.session, window.workspaces.stage.grid
+    assert [info.id for info in session.grading.page[:2]] == ["mock000050", "mock000060"]
     session.configure(shown_column="z")
     assert [text for text, _ in grid._cells[0].details] == ["0.900", "1"]
     press("H")
     assert [text for text, _ in grid._cells[0].details] == ["1"]
-    session.start_over(by="column", column="z")
+    session.pager.start_over(by="column", column="z")
     assert session.grading.page[0].id == "mock000060"
 
 
-def test_export_from_the_menu(window, desk, press, qtbot, tmp_path, monkeypatch):
+def test_export_from_the_menu(window, workspaces, press, qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(dialogs, "ask_where", lambda *_: tmp_path / "out.csv")
-    with qtbot.waitSignal(desk.session.said, timeout=30_000):
+    with qtbot.waitSignal(workspaces.session.said, timeout=30_000):
         press("3 Ctrl+E")
     assert [row["grade"] for row in rows_of(tmp_path / "out.csv")[:2]] == ["3", ""]
 

@@ -3,14 +3,14 @@ import pytest
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtTest import QTest
 
-from lensfind_app import controls
+from lensfind_app.widgets import controls
 
 LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
-def run(desk, survey, answer, qtbot):
-    finder = desk.show_workspace("Finder")
+def run(workspaces, survey, answer, qtbot):
+    finder = workspaces.show_workspace("Finder")
     finder.tabs.setCurrentWidget(finder.lab)
     controls.choose(finder.teacher, "table")
     answer(survey / "truth.csv")
@@ -18,7 +18,7 @@ def run(desk, survey, answer, qtbot):
     def run(name):
         controls.choose(finder.lab.diagnostic, name)
         qtbot.mouseClick(finder.lab.run, LEFT)
-        qtbot.waitUntil(lambda: not desk.session.jobs.running, timeout=90_000)
+        qtbot.waitUntil(lambda: not workspaces.session.jobs.running, timeout=90_000)
         qtbot.wait(30)
         return finder
 
@@ -36,7 +36,7 @@ def test_a_cell_of_the_search_becomes_the_setting(run):
     assert finder.settings.text() == "C=60 gamma=0.000781"
 
 
-def test_the_map_shows_cutouts_and_a_lasso_opens_them(run, desk, qtbot):
+def test_the_map_shows_cutouts_and_a_lasso_opens_them(run, workspaces, qtbot):
     view = run("tsne").lab.map
     points, port = view._points, view.view.viewport()
     view.view.scene().sigMouseMoved.emit(QPointF(view.view.mapToScene(at(view, *points[5]))))
@@ -48,5 +48,5 @@ def test_the_map_shows_cutouts_and_a_lasso_opens_them(run, desk, qtbot):
         qtbot.wait(30)  # pyqtgraph drops moves that come too fast
         QTest.mouseMove(port, corner)
     QTest.mouseRelease(port, LEFT, pos=corners[-1])
-    picked = set(desk.session.grading.order.tolist())
-    assert desk.grading and len(picked ^ set((points[:, 0] < 0).nonzero()[0].tolist())) < 4
+    picked = set(workspaces.session.grading.order.tolist())
+    assert workspaces.grading and len(picked ^ set((points[:, 0] < 0).nonzero()[0].tolist())) < 4

@@ -12,7 +12,7 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 
 
 def captions(window, index):
-    return [text for text, _ in window.desk.stage.grid._cells[index].details]
+    return [text for text, _ in window.workspaces.stage.grid._cells[index].details]
 
 
 @pytest.fixture
@@ -23,24 +23,27 @@ def placed(window, tmp_path, qapp):
     return window.session
 
 
-def test_a_tap_switches_the_view_and_a_hold_blinks(desk, press, monkeypatch):
+def test_a_tap_switches_the_view_and_a_hold_blinks(workspaces, press, monkeypatch):
     seen = []
     for key in ["A", "U", "D", "S", "B", "B", "C"]:
         press(key)
-        seen.append(desk.stage.grid._images[0])
+        seen.append(workspaces.stage.grid._images[0])
     assert all(seen.count(image) == 1 for image in seen)
     monkeypatch.setattr(stage, "HOLD_S", -1)
-    QTest.keyPress(desk.window().windowHandle(), Qt.Key.Key_S)
-    assert desk.stage.grid._images[0] == seen[3]
-    QTest.keyRelease(desk.window().windowHandle(), Qt.Key.Key_S)
-    assert (desk.session.settings.view, desk.stage.grid._images[0]) == ("bigeye", seen[-1])
+    QTest.keyPress(workspaces.window().windowHandle(), Qt.Key.Key_S)
+    assert workspaces.stage.grid._images[0] == seen[3]
+    QTest.keyRelease(workspaces.window().windowHandle(), Qt.Key.Key_S)
+    assert (workspaces.session.settings.view, workspaces.stage.grid._images[0]) == (
+        "bigeye",
+        seen[-1],
+    )
 
 
 def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, lensfind):
     press("Return")
     qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=60_000)
     qapp.processEvents()
-    loupe = window.desk.stage.loupe
+    loupe = window.workspaces.stage.loupe
     panes, main = loupe.panes, loupe.panes.rects[0]
     assert [pane.cell.name for pane in panes.panes[5:]] == [
         "g band",
@@ -106,8 +109,8 @@ def test_a_second_pass_with_lettered_grades(window, placed, press, answer, choos
     assert [captions(window, at) for at in (0, 1)] == [["A stands"], ["B stands"]]
     choose("Show earlier")
     press("2")
-    assert (captions(window, 0), window.desk.stage.grid._cells[0].sign) == ([], "C")
-    progress = window.desk.status.progress.text()
+    assert (captions(window, 0), window.workspaces.stage.grid._cells[0].sign) == ([], "C")
+    progress = window.workspaces.status.progress.text()
     assert "best (grades stand)   Page 1   1 of 2 seen (40 in all)" in progress
     choose("Another pass")
     assert placed.review.marks[0] == 4
@@ -160,7 +163,9 @@ def test_the_selection_goes_to_a_table_a_sheet_and_a_team(placed, tmp_path, answ
     assert len(list((tmp_path / "team").iterdir())) == 2
 
 
-def test_practice_shows_the_truth_and_tests_have_no_captions(window, desk, survey, press, choose):
+def test_practice_shows_the_truth_and_tests_have_no_captions(
+    window, workspaces, survey, press, choose
+):
     choose("Practise")
     press("Space")
     truth = [row["is_lens"] for row in rows_of(survey / "truth.csv")[:32]]
@@ -170,5 +175,5 @@ def test_practice_shows_the_truth_and_tests_have_no_captions(window, desk, surve
     choose("Practise")
     choose("Mix in")
     press("Space Space Space Space")
-    assert any("\0" in entry for page in desk.session.review.pages.lists for entry in page)
-    assert {(cell.name, cell.details) for cell in desk.stage.grid._cells} == {("", ())}
+    assert any("\0" in entry for page in workspaces.session.review.pages.lists for entry in page)
+    assert {(cell.name, cell.details) for cell in workspaces.stage.grid._cells} == {("", ())}

@@ -9,7 +9,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from lensfind_app.grade.presses import Presses
-from lensfind_app.keys import KeysDialog
+from lensfind_app.shell.keys import KeysDialog
 from lensfind_core.review.marks import PASSED
 from tests.app.test_grading_window import point_at, saved
 
@@ -29,53 +29,53 @@ def open_menu(window, index):
 
 def refocus(window, qtbot):
     window.activateWindow()
-    qtbot.waitUntil(window.desk.stage.hasFocus)
+    qtbot.waitUntil(window.workspaces.stage.hasFocus)
 
 
 @pytest.mark.parametrize("over", ["menu", "menu by key", "menu bar", "list", "dialog"])
-def test_no_key_grades_through_anything(window, desk, press, qtbot, over):
+def test_no_key_grades_through_anything(window, workspaces, press, qtbot, over):
     if over == "menu":
         open_menu(window, 1)
     elif over == "list":
-        desk.grade.panel.view.showPopup()
+        workspaces.grade.panel.view.showPopup()
     elif over == "dialog":
         press("?")
         refocus(window, qtbot)
     else:
         press("Alt+F Esc" if over == "menu bar" else "Alt+F")
     press("4 ' Shift+R Space")
-    assert (saved(window), desk.session.review.history.notes) == ({}, set())
+    assert (saved(window), workspaces.session.review.history.notes) == ({}, set())
     press("Esc Esc")
     refocus(window, qtbot)
     press("3")
     assert saved(window) == {0: 3}
 
 
-def test_a_box_keeps_the_keyboard_until_it_is_given_back(window, desk, press):
-    panel = desk.grade.panel
+def test_a_box_keeps_the_keyboard_until_it_is_given_back(window, workspaces, press):
+    panel = workspaces.grade.panel
     click(window, panel.where)
     press("R A N K <")
     point_at(window, 5)
     press("Space 4 0")
     assert panel.where.text() == "rank< 40"
     press("Esc")
-    assert (panel.where.text(), desk.stage.hasFocus()) == ("", True)
+    assert (panel.where.text(), workspaces.stage.hasFocus()) == ("", True)
     click(window, panel.top)
     click(window, panel.columns)
     press("Down Ctrl+A 3 Tab 2")
     point_at(window, 2)
     assert (saved(window), panel.rows.hasFocus()) == ({}, True)
     press("Return 4")
-    assert (len(desk.session.grading.page), saved(window)) == (6, {2: 4})
+    assert (len(workspaces.session.grading.page), saved(window)) == (6, {2: 4})
     click(window, panel.rows, QPoint(panel.rows.width() - 5, 5))
-    assert (desk.session.settings.rows, desk.stage.hasFocus()) == (3, True)
+    assert (workspaces.session.settings.rows, workspaces.stage.hasFocus()) == (3, True)
 
 
-def test_a_page_that_was_never_painted_is_never_passed(window, desk, press):
-    desk.stage.setUpdatesEnabled(False)
+def test_a_page_that_was_never_painted_is_never_passed(window, workspaces, press):
+    workspaces.stage.setUpdatesEnabled(False)
     press("Space Space Space")
     assert saved(window) == dict.fromkeys(range(32), PASSED)
-    assert "before this page was on the screen" in desk.status.message.text()
+    assert "before this page was on the screen" in workspaces.status.message.text()
 
 
 class Key:
@@ -161,7 +161,7 @@ class Grader:
 
     def click(self):
         self.highlight, self.pointed = self.rng.randrange(8), True
-        grid = self.window.desk.stage.grid
+        grid = self.window.workspaces.stage.grid
         click(self.window, grid, grid.cell_rect(self.highlight).center())
 
     def stray_keys(self, keys="0 1 2 3 4 Space"):
@@ -173,7 +173,7 @@ class Grader:
         self.press("Esc Esc")
 
     def list(self):
-        self.window.desk.grade.panel.view.showPopup()
+        self.window.workspaces.grade.panel.view.showPopup()
         self.stray_keys("0 1 2 3 4")
         self.press("Esc")
 
@@ -185,7 +185,7 @@ class Grader:
         assert not any(one.isVisible() for one in self.window.findChildren(KeysDialog))
 
     def type_in_a_box(self):
-        panel = self.window.desk.grade.panel
+        panel = self.window.workspaces.grade.panel
         click(self.window, self.rng.choice([panel.where, panel.top, panel.floor]))
         self.stray_keys()
         self.point()
@@ -198,14 +198,14 @@ class Grader:
         left = self.folder / f"{self.kills}.lensfind"
         shutil.copy(self.window.session.review.path, left)
         self.window.open_path(left)
-        self.qtbot.waitUntil(lambda: self.window.desk.stage.grid.painted)
+        self.qtbot.waitUntil(lambda: self.window.workspaces.stage.grid.painted)
         self.pointed = False
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_random_grader_gets_what_they_meant(window, desk, press, qtbot, tmp_path, seed):
-    desk.session.resize(4, 2)
-    desk.session.start_over()
+def test_a_random_grader_gets_what_they_meant(window, workspaces, press, qtbot, tmp_path, seed):
+    workspaces.session.pager.resize(4, 2)
+    workspaces.session.pager.start_over()
     grader = Grader(window, press, qtbot, tmp_path, seed)
     deeds = ["grade"] * 8 + ["turn", "undo", "arrow", "point"] * 2
     deeds += ["click", "menu", "list", "dialog", "type_in_a_box", "kill"]

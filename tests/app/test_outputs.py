@@ -15,7 +15,7 @@ from lensfind_core.review.copying import save_copy
 from lensfind_core.review.file import is_review
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.making import folder_of, rows_of, sky, write
 
 # Every option that names a file to write, with a suffix that it takes.
@@ -162,7 +162,7 @@ def test_a_review_of_tiles_outlives_its_catalogue(lensfind, tmp_path, size_pix):
     moved = table.rename(tmp_path / "moved.csv")
 
     said = lensfind("export", path)
-    assert [(r["id"], r["grade"], r["ra"]) for r in rows_of(said.out)] == [("A", "4", "150.0")]
+    assert [(r["id"], r["grade"], r["ra"]) for r in rows_of(said.out)] == [("A", "4", "150")]
     assert "cat.csv is gone" in said.err
     with pytest.raises(LensfindError, match=r"catalogue .* is not at"):
         open_review(path=path)

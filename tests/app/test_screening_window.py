@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 
-from lensfind_core.batches import finish
+from lensfind_app.finder.commands import forget_screening
 from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.mocks.passes import MockPasses
+from lensfind_core.mocks.epochs import MockEpochs
 from lensfind_core.mocks.survey import survey_named
 from lensfind_core.publish.catalogue import catalogue_of
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 
 
 def screened(window, qtbot, command):
@@ -23,13 +24,13 @@ def screened(window, qtbot, command):
 def dirty(tmp_path_factory):
     mocks = MockCutouts(replace(survey_named("kids"), artifact_share=0.3), 150, 8)
     finish(mocks.write(folder := tmp_path_factory.mktemp("dirty")))
-    return folder, mocks.truth()
+    return folder, mocks.truth_table()
 
 
 def test_what_is_rejected_is_counted_and_one_click_away(window, dirty, press, qtbot):
     folder, truth = dirty
     window.open_path(folder)
-    session, button = window.session, window.desk.status.rejected
+    session, button = window.session, window.workspaces.status.rejected
     first_page = list(session.grading.page)
     review = screened(window, qtbot, lambda: press("Ctrl+K"))
     rejected, bad = review.rejected, (truth.numbers("is_star") != 0)
@@ -48,11 +49,11 @@ def test_what_is_rejected_is_counted_and_one_click_away(window, dirty, press, qt
     press("3 X")
     assert not review.rejected[rescued] and not review.rejected[on_page()].any()
 
-    session.start_over(
+    session.pager.start_over(
         by="column", column="p_real", descending=False, rejected="show", where="stellarity < 2"
     )
-    assert (np.diff(review.screened.values["p_real"][on_page()]) >= 0).all()
-    table, _ = finish(catalogue_of(review.path))
+    assert (np.diff(review.findings["screening"].values["p_real"][on_page()]) >= 0).all()
+    table = finish(catalogue_of(review.path))
     assert (len(table), table.numbers("rejected").sum()) == (150, rejected.sum() - 1)
 
     window.close_review()
@@ -61,7 +62,7 @@ def test_what_is_rejected_is_counted_and_one_click_away(window, dirty, press, qt
         window.session.review.rejected.sum() == rejected.sum() - 1
         and not window.session.jobs.running
     )
-    window.session.forget_screening()
+    forget_screening(window.session)
     assert window.session.grading.arrangement.count == 150
 
 
@@ -77,19 +78,27 @@ def test_tags_train_a_filter(window, dirty, press, choose, qtbot):
                 else "Right"
             )
         press("Space")
-    before = screened(window, qtbot, lambda: press("Ctrl+K")).screened.values["p_real"]
-    after = screened(window, qtbot, lambda: choose("Train a filter")).screened.values["p_real"]
+    before = screened(window, qtbot, lambda: press("Ctrl+K")).findings["screening"].values["p_real"]
+    after = (
+        screened(window, qtbot, lambda: choose("Train a filter"))
+        .findings["screening"]
+        .values["p_real"]
+    )
     spirals, lenses = ((kinds == kind) & (np.arange(150) >= 96) for kind in ("spiral", "lens"))
     assert after[spirals].mean() < before[spirals].mean() - 0.15
     assert np.median(after[lenses]) > 0.8 > np.median(after[truth.numbers("is_real") == 0])
 
 
 def test_passes_stand_side_by_side_and_share_a_verdict(window, tmp_path, press, qtbot):
-    finish(MockPasses(survey_named("kids"), 6, 4, 0).write(tmp_path / "data"))
+    finish(MockEpochs(survey_named("kids"), 6, 4, 0).write(tmp_path / "data"))
     window.open(Source.of(tmp_path / "data", table=tmp_path / "data" / "truth.csv"))
     review = screened(window, qtbot, lambda: press("Ctrl+K"))
     press("Return")
-    names = [pane.cell.name for pane in window.desk.stage.loupe.panes.panes[1:5]]
-    assert names == [f"seeing {seeing:.2f}″" for seeing in sorted(review.visits.seeing[:4])]
-    assert np.ptp(review.screened.values["stellarity"].reshape(6, 4), axis=1).max() == 0
-    assert np.ptp(review.screened.rows["stellarity"][:4]) > 0
+    names = [pane.cell.name for pane in window.workspaces.stage.loupe.panes.panes[1:5]]
+    assert names == [
+        f"seeing {seeing:.2f}″" for seeing in sorted(review.attached.epochs.seeing[:4])
+    ]
+    assert (
+        np.ptp(review.findings["screening"].values["stellarity"].reshape(6, 4), axis=1).max() == 0
+    )
+    assert np.ptp(review.findings["screening"].rows["stellarity"][:4]) > 0

@@ -9,23 +9,23 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from lensfind_core import open_cutouts
-from lensfind_core.batches import finish
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.finder.material import Material, painted_on
-from lensfind_core.finder.method import Method
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training import train
+from lensfind_core.finder.training_sets import TrainingSet, painted_on
+from lensfind_core.runtime.batches import finish
 from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import read_table
 from tests.benchmarks.other_survey import SETTINGS, OtherSurvey
 
 TRAINING, TEST = 20_000, 5000
 METHODS = {
-    "paper": Method(finder="paper"),
-    "gabor": Method(finder="gabor"),
-    "hybrid": Method(),
-    "hybrid, fine-tuned": Method(fine_tune=True),
+    "paper": TrainingOptions(finder="paper"),
+    "gabor": TrainingOptions(finder="gabor"),
+    "hybrid": TrainingOptions(),
+    "hybrid, fine-tuned": TrainingOptions(fine_tune=True),
 }
 
 
@@ -82,10 +82,10 @@ def _other_survey(folder, kind):
     unlabelled, _ = stored(folder, kind, 4000, 3, 0.005)
     judge(
         f"{kind}, hybrid on painted arcs",
-        finish(train(finish(painted_on(unlabelled)), Method())),
+        finish(train(finish(painted_on(unlabelled)), TrainingOptions())),
         *test,
     )
     for name, method in METHODS.items():
         start = time.perf_counter()
-        finder = finish(train(Material(training, labels, kind), method))
+        finder = finish(train(TrainingSet(training, labels, kind), method))
         judge(f"{kind}, {name}", finder, *test, f"trained in {time.perf_counter() - start:.0f} s")

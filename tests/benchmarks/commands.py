@@ -10,7 +10,7 @@ import numpy as np
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.benchmarks.data import band_files
 from tests.benchmarks.scale import make_catalogue, make_tiles
 from tests.benchmarks.timing import command, report, seconds
@@ -69,8 +69,8 @@ def actions(review, out):
     from PyQt6.QtTest import QTest
     from PyQt6.QtWidgets import QApplication
 
-    from lensfind_app import dialogs
-    from lensfind_app.launch import new_window
+    from lensfind_app.shell.launch import new_window
+    from lensfind_app.widgets import dialogs
 
     window = new_window()
     window.open_path(Path(review))

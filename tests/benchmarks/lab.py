@@ -8,25 +8,25 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from lensfind_core import open_cutouts
-from lensfind_core.batches import finish
 from lensfind_core.evaluation.exhibits import Plot
-from lensfind_core.finder.material import Material
-from lensfind_core.finder.method import Method
+from lensfind_core.finder.options import TrainingOptions
+from lensfind_core.finder.training_sets import TrainingSet
 from lensfind_core.lab.bench import set_up
 from lensfind_core.lab.diagnostics import DIAGNOSTICS, diagnostic
 from lensfind_core.lab.tuning import grid_aucs
+from lensfind_core.runtime.batches import finish
 from lensfind_core.tables.reading import read_table
 from tests.benchmarks.timing import command, report, seconds
 
 
 def run(folder):
     command("simulate", "--count", 5000, "--seed", 21, "--out", folder / "mocks")
-    material = Material(
+    training_set = TrainingSet(
         open_cutouts(folder / "mocks"),
         read_table(folder / "mocks/truth.csv").numbers("is_lens"),
         "mocks",
     )
-    bench = finish(set_up(material, Method(finder="paper")))
+    bench = finish(set_up(training_set, TrainingOptions(finder="paper")))
     rows, is_lens, test = bench.found.rows, bench.found.is_lens, bench.folds[0]
     gammas, cs = 3.0 ** np.arange(-3, 2) / rows.shape[1], 3.0 ** np.arange(5)
 

@@ -4,13 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from lensfind_app.tasks import learn_from_grades
-from lensfind_core.batches import finish, in_child_process
+from lensfind_core.analysis.analysis import Run
+from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.scoring import score
-from lensfind_core.finder.shipped import shipped_for, shipped_path
-from lensfind_core.scores.file import ScoreFile
+from lensfind_core.finder.shipped import shipped_for
+from lensfind_core.runtime.batches import finish, in_child_process
+from lensfind_core.workflows.reviews import learn_from_grades
 from tests.benchmarks.other_survey import OtherSurvey
 from tests.benchmarks.timing import report, seconds
 
@@ -29,8 +31,8 @@ def lenses_found(finder, path, ids, scores, truth, *, learning):
         found.append(int(truth[seen].sum()))
         if learning:
             finish(learn(finder, path, finder.id, ids, graded(np.flatnonzero(seen), truth), "new"))
-            with ScoreFile(path, ids) as file:
-                scores = file.read("new")["score"]
+            with ResultFile(path, ids) as file:
+                scores = file.read("new", SCORING.row_type)["score"]
     return found
 
 
@@ -47,9 +49,8 @@ def run(folder):
     labels = graded(np.argsort(-scores)[:2000], truth)
     task = partial(
         learn_from_grades,
-        shipped_path("ground"),
+        Run(key=finder.id),
         path,
-        finder.id,
         survey.ids,
         labels,
         folder / "learnt",

@@ -33,7 +33,7 @@ class OtherSurvey(Cutouts):
         self.ids = [str(at) for at in range(count)]
         self.labels = (np.random.default_rng(seed).random(count) < lens_fraction).astype(float)
 
-    def stamp(self, object_id):
+    def version(self, object_id):
         return ""
 
     def _read(self, object_id):

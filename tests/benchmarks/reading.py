@@ -14,7 +14,7 @@ from tests.benchmarks.data import band_files
 from tests.benchmarks.timing import command, report, seconds
 from tests.making import sky
 
-TILE_PIX, STAMPS = 18_000, 10_000
+CELL_PIX, STAMPS = 18_000, 10_000
 OWN_MEMORY = """
 import sys, lensfind_core
 cutouts = lensfind_core.open_cutouts(sys.argv[1], table=sys.argv[2])
@@ -60,12 +60,12 @@ def _stacks(folder):
 
 
 def _tiles(folder):
-    rng, wcs = np.random.default_rng(0), sky(centre=(TILE_PIX / 2, TILE_PIX / 2))
-    strip = rng.standard_normal((1000, TILE_PIX), np.float32)
+    rng, wcs = np.random.default_rng(0), sky(centre=(CELL_PIX / 2, CELL_PIX / 2))
+    strip = rng.standard_normal((1000, CELL_PIX), np.float32)
     fits.writeto(
-        tile := folder / "tile_r.fits", np.tile(strip, (TILE_PIX // 1000, 1)), wcs.to_header()
+        tile := folder / "tile_r.fits", np.tile(strip, (CELL_PIX // 1000, 1)), wcs.to_header()
     )
-    ra, dec = wcs.pixel_to_world_values(*rng.uniform(0, TILE_PIX - 1, (2, STAMPS)))
+    ra, dec = wcs.pixel_to_world_values(*rng.uniform(0, CELL_PIX - 1, (2, STAMPS)))
     np.savetxt(
         table := folder / "cat.csv", np.c_[ra, dec], delimiter=",", header="ra,dec", comments=""
     )

@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 import psutil
 
+from lensfind_app.finder.commands import more_like_this
 from lensfind_core.cutouts.writing import card, write_fits
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
@@ -94,23 +95,23 @@ def cluster(folder, count=100_000):
 
 def scored_review(folder, count):
     """Return a review that the window has scored, as a user's would be."""
-    from lensfind_app import tasks
-    from lensfind_core.batches import finish
+    from lensfind_core.analysis.analysis import Run
+    from lensfind_core.finder.ranking import SCORING
     from lensfind_core.review.opening import open_review
-    from lensfind_core.sources import Source
+    from lensfind_core.runtime.batches import finish
+    from lensfind_core.sources.source import Source
+    from lensfind_core.workflows.reviews import run_analysis
 
     table, path = make_catalogue(folder / f"{count}.csv", count), folder / f"{count}.lensfind"
     with open_review(Source.of(folder / "tiles", table=table, size_pix=101), path) as review:
 
         def take(progress):
-            if isinstance(used := progress.batch, tasks.ModelInUse):
-                review.configure(
-                    model=used.path, model_stamp=used.stamp, scores_key=used.scores_key
-                )
+            if isinstance(progress.batch, Run):
+                review.use(SCORING, progress.batch)
 
         start = time.perf_counter()
-        finish(tasks.rank(review.source, None, review.scores_path), take)
-        size = review.scores_path.stat().st_size / 1e6
+        finish(run_analysis(SCORING, review.source, review.findings.path, {}), take)
+        size = review.findings.path.stat().st_size / 1e6
         report(
             f"score {count:,} as the window does",
             time.perf_counter() - start,
@@ -125,8 +126,8 @@ def grading(path, turns):
     from PyQt6.QtTest import QTest
     from PyQt6.QtWidgets import QApplication
 
-    from lensfind_app.launch import new_window
-    from lensfind_core.sources import Source
+    from lensfind_app.shell.launch import new_window
+    from lensfind_core.sources.source import Source
 
     window, found = new_window(), {}
     window.open(Source.of(path))
@@ -150,7 +151,7 @@ def grading(path, turns):
 
     timed("one grade", lambda: QTest.keyClick(window.windowHandle(), "3"), 30, 20)
     timed("page turn", lambda: QTest.keyClick(window.windowHandle(), " "), 25, 150)
-    timed("more like this", session.more_like_this, 1)
+    timed("more like this", lambda: more_like_this(session), 1)
     for name, order in {
         "sort by a column": {"by": "column", "column": "mag"},
         "sort by grade": {"by": "column", "column": "grade"},
@@ -162,7 +163,7 @@ def grading(path, turns):
         "filter on tags": {"where": "ring in tags"},
         "no filter": {"where": ""},
     }.items():
-        timed(name, lambda order=order: session.start_over(**order))
+        timed(name, lambda order=order: session.pager.start_over(**order))
     memory = []
     for _ in range(4 * bool(turns)):
         timed(

@@ -15,14 +15,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
+import lensfind_core
 from lensfind_core import open_cutouts
-from lensfind_core.batches import finish
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
 from lensfind_core.screening import reports
-from lensfind_core.screening.applying import screen_cutouts
 from lensfind_core.screening.model import load
-from lensfind_core.screening.questions import ARTIFACTS, STARS
+from lensfind_core.screening.questions import ARTIFACTS
 from lensfind_core.tables.reading import read_table
 from tests.benchmarks.other_survey import OtherSurvey
 from tests.benchmarks.timing import command, report
@@ -134,16 +133,15 @@ def ztf(samples, folder):
 
 
 def rejected_by_default(cutouts):
-    both = [load(ARTIFACTS), load(STARS)]
-    found = finish(screen_cutouts(both, cutouts, np.full(len(cutouts), np.nan)))
-    return found["p_real"] < both[0].threshold(), found["stellarity"] > 0.9
+    found = lensfind_core.screen(cutouts)
+    return found["p_real"] < load(ARTIFACTS).threshold(), found["stellarity"] > 0.9
 
 
 def shipped(samples):
     for name in ("kids", "lsst", "euclid", "euclid-nisp"):
         mocks = MockCutouts(replace(survey_named(name), artifact_share=0.2), 4000, 31, 0.6)
         artifact, star = rejected_by_default(mocks)
-        kinds = mocks.truth().columns["kind"]
+        kinds = mocks.truth_table().columns["kind"]
         print(
             f"  {name}, rejected:",
             ", ".join(

@@ -3,13 +3,13 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from lensfind_core.batches import finish
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table, text_column
 from tests.benchmarks.timing import command, report, seconds
 
@@ -42,7 +42,7 @@ def run(folder):
     )
 
     np.save(folder / "s.npy", np.ones((100_000, 2, 2), np.float32))
-    seen = [Sighting(str(at), "", rng.bytes(24)) for at in range(100_000)]
+    seen = [CutoutInfo(str(at), "", rng.bytes(24)) for at in range(100_000)]
     for grader in range(10):
         with open_review(
             Source.of(folder / "s.npy"), folder / f"{grader}.lensfind", grader=str(grader)

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
-from lensfind_app.launch import new_window
+from lensfind_app.shell.launch import new_window
+from lensfind_core.finder.ranking import SCORING
 from tests.benchmarks.data import band_files
 from tests.benchmarks.plain_viewer import PlainViewer
 from tests.benchmarks.timing import command, report, seconds
@@ -55,7 +57,7 @@ def run(folder):
     turn, burn, grade = map(seconds, (lambda: plain.draw(1), lambda: plain.draw(0, 2), plain.grade))
     plain.close()
     window.open_path(objects)
-    window.session.ranker.cancel()
+    window.session.runner(SCORING).cancel()
     window.show()
     gc.freeze()
     gc.enable()
@@ -78,18 +80,18 @@ def run(folder):
 
     def stay_on_the_page():
         if window.session.grading.highlighted is None:
-            window.session.advance()
+            window.session.pager.advance()
 
     digits = [Qt.Key.Key_1, Qt.Key.Key_4]
     timed("page turn, prefetched", [Qt.Key.Key_Space], turn, rest_ms=200)
-    timed("page turn, cold", [Qt.Key.Key_Space], turn, before=window.session._prefetch.stop)
+    timed("page turn, cold", [Qt.Key.Key_Space], turn, before=window.session.pager.prefetch.stop)
     timed("burnout change", [Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight], burn, rest_ms=20)
     views = [Qt.Key.Key_S, Qt.Key.Key_C]
 
     def fresh_page():
         window.session.show_view("bigeye")
-        window.session.advance()
-        window.session._prefetch.stop()
+        window.session.pager.advance()
+        window.session.pager.prefetch.stop()
 
     for name, key in {
         "asinh": "A",
@@ -101,10 +103,10 @@ def run(folder):
     timed("switch views, once prepared", views[::-1], None, rest_ms=20)
     window.session.show_view("bigeye")
     timed("one grade", digits, grade, 200, 20, stay_on_the_page)
-    window.session.ranker.score(folder / "model")
-    while not window.session.review.kept.tried.any():
+    window.session.runner(SCORING).start({"finder": str(folder / "model")})
+    while not window.session.review.findings or not np.isfinite(window.session.review.scores).any():
         QTest.qWait(100)
     timed("one grade, while scoring", digits, grade, 200, 20, stay_on_the_page)
     timed("page turn, while scoring", [Qt.Key.Key_Space], turn, 20, 400)
-    assert window.session.ranker.busy
+    assert window.session.runner(SCORING).busy
     window.close()

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lensfind_core import LensfindError, open_cutouts
-from lensfind_core.batches import finish
-from lensfind_core.cutouts.listing import list_cutouts
+from lensfind_core.cutouts.listing import listing
+from lensfind_core.runtime.batches import finish
 from tests.making import folder_of, galaxy, write
 
 
 def problems(path):
-    listed = finish(list_cutouts(open_cutouts(path)))
+    listed = finish(listing(open_cutouts(path)))
     return dict(zip(listed.text("id"), listed.text("problem"), strict=True))
 
 

@@ -9,7 +9,7 @@ from astropy.table import Table
 from PIL import Image
 
 from lensfind_core import LensfindError, open_cutouts
-from lensfind_core.cutouts.regrouping import AmbiguousError
+from lensfind_core.cutouts.layouts.regrouping import AmbiguousError
 from tests.making import galaxy, sky, write
 
 IDS = ["J01.5+2 a_b", "007"]

@@ -9,7 +9,7 @@ from astropy.wcs import WCS
 from lensfind_core import LensfindError, open_cutouts
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.making import galaxy, rows_of, sky, write
 
 GRIDS = {
@@ -40,7 +40,7 @@ def test_tiles_open_as_cutouts(field):
     cutouts = open_cutouts(field / "tiles", table=field / "cat.csv")
     assert (list(cutouts.ids), cutouts.bands) == (["mid", "edge", "off", "far"], ("g", "r", "i"))
     assert cutouts.notes == ["2 of the 4 objects lie on no tile."]
-    assert cutouts.sight("off").problem == "lies on no tile"
+    assert cutouts.info("off").problem == "lies on no tile"
     for plane in cutouts["mid"].pixels:
         assert np.unravel_index(np.nanargmax(plane), plane.shape) == (50, 50)
     edge = cutouts["edge"].pixels[0]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core import open_cutouts
-from lensfind_core.cutouts.header import Header
+from lensfind_core.cutouts.formats.header import Header
 from lensfind_core.cutouts.wcs import read_wcs
 from tests.making import galaxy, sky, write
 

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.evaluation.roc import Roc
+from lensfind_core.runtime.batches import finish
 from lensfind_core.tables.delimited import read_delimited
 from lensfind_core.tables.table import Table
 
@@ -68,7 +68,7 @@ def test_training_objects_judge_nobody():
 
 
 @pytest.fixture(scope="module")
-def contest():
+def gathered():
     """An eye that misses small radii, and two machines that share most of their noise."""
     rng = np.random.default_rng(0)
     is_lens, radii, noise = (
@@ -90,44 +90,46 @@ def contest():
     return Comparison(truth, rankings)
 
 
-def test_intervals_agree_with_delong_and_pairing_sharpens_them(contest):
-    finish(contest.find_intervals())
-    for at, roc in enumerate(contest.rocs):
+def test_intervals_agree_with_delong_and_pairing_sharpens_them(gathered):
+    finish(gathered.find_intervals())
+    for at, roc in enumerate(gathered.rocs):
         expected = roc.auc + 1.96 * roc.auc_error * np.array([-1, 1])
-        assert contest.intervals.of(at) == pytest.approx(expected, abs=0.002)
-    low, high = contest.intervals.of(1, less=2)
+        assert gathered.intervals.of(at) == pytest.approx(expected, abs=0.002)
+    low, high = gathered.intervals.of(1, less=2)
     assert 0 < low < high < low + 0.005
 
 
-def test_auc_in_bins_of_any_column(contest):
-    assert contest.truth.quantities == ["Einstein radius (arcsec)", "snr"]
-    eye, machine, _ = figures.auc_plot(contest, "snr", binned=True).series
+def test_auc_in_bins_of_any_column(gathered):
+    assert gathered.truth.quantities == ["Einstein radius (arcsec)", "snr"]
+    eye, machine, _ = figures.auc_plot(gathered, "snr", binned=True).series
     assert (eye.y[0], eye.y[-1]) == pytest.approx((0.5, 1), abs=0.03)
     assert machine.y == pytest.approx(0.856, abs=0.04)  # the normal distribution at 1.5 / sqrt(2)
-    assert contest.truth.quantity("snr")[eye.objects(0, 0)].max() < eye.x[1]
+    assert gathered.truth.quantity("snr")[eye.objects(0, 0)].max() < eye.x[1]
 
 
-def test_calibration_purity_and_yield(contest):
-    calibrated = figures.calibration_plot(contest).series[0]
+def test_calibration_purity_and_yield(gathered):
+    calibrated = figures.calibration_plot(gathered).series[0]
     assert calibrated.y == pytest.approx(calibrated.x, abs=0.06)
-    assert figures.purity_plot(contest, 0.01).series[0].y[-1] == pytest.approx(0.01)
-    found = figures.yield_plot(contest).series[0]
+    assert figures.purity_plot(gathered, 0.01).series[0].y[-1] == pytest.approx(0.01)
+    found = figures.yield_plot(gathered).series[0]
     assert (found.x[-1], found.y[-1]) == (4000, 2000)
-    assert set(contest.rankings[0].values[found.objects(1, 1)]) == {4}
+    assert set(gathered.rankings[0].values[found.objects(1, 1)]) == {4}
 
 
-def test_table_3_and_the_galleries_know_their_objects(contest):
-    (tally,) = figures.grade_tallies(contest)
-    grades = contest.rankings[0].values
+def test_table_3_and_the_galleries_know_their_objects(gathered):
+    (tally,) = figures.grade_tallies(gathered)
+    grades = gathered.rankings[0].values
     assert tally.rows[1][1] == f"{(grades[2000:] == 0).sum():,}"
     assert tally.objects[0, 5].tolist() == np.flatnonzero(grades[:2000] == 4).tolist()
-    eye_only, machine_only, _, fooled_machine = (g.objects[:20] for g in figures.galleries(contest))
-    radii = contest.truth.quantity()
+    eye_only, machine_only, _, fooled_machine = (
+        g.objects[:20] for g in figures.galleries(gathered)
+    )
+    radii = gathered.truth.quantity()
     assert (
         (eye_only < 2000).all()
         and (radii[eye_only] > 1.5).all()
         and (radii[machine_only] <= 1.5).all()
     )
     assert (fooled_machine >= 2000).all() and (grades[fooled_machine] == 0).all()
-    high_by_eye = np.concatenate([g.objects for g in list(figures.galleries(contest))[::2]])
+    high_by_eye = np.concatenate([g.objects for g in list(figures.galleries(gathered))[::2]])
     assert (grades[high_by_eye] > 0).all()

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lensfind_core.cutouts.assumptions import ContradictedError, Evidence, Remedy
+from lensfind_core.cutouts.assumptions import ContradictedError, Doubt, Remedy
 from lensfind_core.cutouts.bands import numbered
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.sample import Sample, middle
+from lensfind_core.errors import with_options
 from lensfind_core.finder.assumptions import check_assumptions, check_training_assumptions
-from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.shipped import shipped_for, shipped_path
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.benchmarks.other_survey import OtherSurvey
 from tests.making import galaxy, rows_of
 
@@ -28,7 +29,7 @@ class Stack(Cutouts):
         self.bands = tuple(bands or numbered(self.pixels.shape[1]))
         self.ids = [str(at) for at in range(len(pixels))]
 
-    def stamp(self, object_id):
+    def version(self, object_id):
         return ""
 
     def _read(self, object_id):
@@ -83,15 +84,15 @@ def test_no_units_get_planes_in_order_refused(name, powers):
 
 def test_coarse_pixels_are_refused_in_scoring_and_training():
     coarse = Stack(pixels_of("kids", pixel_scale_arcsec=0.6, size_pix=49), "ugri")
-    with pytest.raises(ContradictedError, match="--pixel-scale") as refusal:
+    with pytest.raises(ContradictedError, match="`pixel_scale_arcsec`") as refusal:
         assumed(coarse)
     sent = pickle.loads(pickle.dumps(refusal.value))
-    assert sent.with_advice(python=True).endswith("with pixel_scale_arcsec=.")
+    assert with_options(sent).endswith("with --pixel-scale.")
     with pytest.raises(ContradictedError):
-        check_training_assumptions(coarse, Method(), labelled=True)
-    assert not check_training_assumptions(coarse, Method(finder="paper"), labelled=True)
+        check_training_assumptions(coarse, TrainingOptions(), labelled=True)
+    assert not check_training_assumptions(coarse, TrainingOptions(finder="paper"), labelled=True)
     coarse.scale = 0.6
-    assert not check_training_assumptions(coarse, Method(), labelled=True)
+    assert not check_training_assumptions(coarse, TrainingOptions(), labelled=True)
 
 
 def test_hot_pixels_and_blank_sky_contradict_nothing():
@@ -107,7 +108,7 @@ def test_bands_that_are_missing_unknown_or_not_the_models_are_mentioned(model):
 
     def sentence(bands, finder=ground):
         (assumption,) = assumed(Stack(pixels, bands, 0.2), finder)
-        assert assumption.against != Evidence.CONTRADICTED
+        assert assumption.against != Doubt.CONTRADICTED
         return assumption.sentence
 
     assert "r blue, i middle, z red" in sentence("riz")

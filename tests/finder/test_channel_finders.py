@@ -9,7 +9,6 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core
-from lensfind_core.batches import finish
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
@@ -18,17 +17,18 @@ from lensfind_core.finder.channels import channels, slots_of
 from lensfind_core.finder.features import features_class
 from lensfind_core.finder.gabor import log_gabor_bank
 from lensfind_core.finder.grid import CHANNELS, PolarGrid
-from lensfind_core.finder.material import Material
-from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.network import Network
+from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
 from lensfind_core.finder.training import train
+from lensfind_core.finder.training_sets import TrainingSet
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.mocks import defects
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
+from lensfind_core.runtime.batches import finish
 from tests.making import galaxy, mocks, rows_of
 
 KIDS = survey_named("kids")
@@ -36,7 +36,7 @@ KIDS = survey_named("kids")
 
 def objects(survey, count, seed, lens_fraction=0.5):
     found = MockCutouts(survey, count, seed, lens_fraction)
-    return [found[name] for name in found], found.truth().numbers("is_lens")
+    return [found[name] for name in found], found.truth_table().numbers("is_lens")
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,8 @@ def finder(request, sample):
     training = MockCutouts(KIDS, 700, 32)
     return finish(
         train(
-            Material(training, training.truth().numbers("is_lens"), "mocks"), Method(finder="gabor")
+            TrainingSet(training, training.truth_table().numbers("is_lens"), "mocks"),
+            TrainingOptions(finder="gabor"),
         )
     )
 
@@ -125,7 +126,7 @@ def test_any_data_gives_finite_features(name, bands, shape, scale, white):
     cutout = Cutout(
         id="a", pixels=pixels, bands=tuple(bands.split()), pixel_scale_arcsec=scale, white=white
     )
-    assert np.isfinite(features_class(name).suiting(cutout).transform([cutout])).all()
+    assert np.isfinite(features_class(name).for_data(cutout).transform([cutout])).all()
 
 
 @pytest.mark.parametrize(
@@ -173,10 +174,14 @@ def test_onnx_runtime_and_pytorch_agree(sample, monkeypatch):
     from lensfind_core.finder.network_training import embed
 
     features = shipped_for(sample[0][0]).features
-    given = channels(np.stack([features.prepare(cutout) for cutout in sample[0][:5]]), features.grid)
+    given = channels(
+        np.stack([features.prepare(cutout) for cutout in sample[0][:5]]), features.grid
+    )
     shape = features.architecture
     expected = embed(
-        shape, [torch.tensor(part) for part in shape.unpack(features.weights)], torch.from_numpy(given)
+        shape,
+        [torch.tensor(part) for part in shape.unpack(features.weights)],
+        torch.from_numpy(given),
     )
     np.testing.assert_allclose(Network(shape, features.weights).embed(given), expected, atol=1e-3)
 
@@ -186,7 +191,8 @@ def test_fine_tuning_changes_the_network_and_survives_saving(tmp_path, monkeypat
     training, (test, truth) = mocks(160, 3), objects(mocks(0, 0).survey, 60, 4)
     finder = finish(
         train(
-            Material(training, training.truth().numbers("is_lens"), "mocks"), Method(fine_tune=True)
+            TrainingSet(training, training.truth_table().numbers("is_lens"), "mocks"),
+            TrainingOptions(fine_tune=True),
         )
     )
     finder.save(tmp_path / "m")

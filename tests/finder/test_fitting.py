@@ -5,8 +5,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from lensfind_core.batches import finish
 from lensfind_core.finder import fitting
+from lensfind_core.runtime.batches import finish
 
 
 def blobs(count, seed, shift=2.0):

@@ -4,21 +4,22 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from lensfind_core.batches import finish
+from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
 from lensfind_core.finder.likeness import likeness
-from lensfind_core.finder.material import Material, painted_on
-from lensfind_core.finder.method import Method
+from lensfind_core.finder.options import TrainingOptions
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training import train
+from lensfind_core.finder.training_sets import TrainingSet, painted_on
 from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.mocks.painting import Brush
+from lensfind_core.mocks.painting import ArcPainter
 from lensfind_core.mocks.survey import survey_named
 from lensfind_core.mocks.varied import VariedMocks
-from lensfind_core.scores.file import ScoreFile
+from lensfind_core.runtime.batches import finish
 
 KIDS = replace(survey_named("kids"), size_pix=64)
 
@@ -32,7 +33,7 @@ def scored(tmp_path_factory):
     mocks, path = MockCutouts(KIDS, 400, 41, 0.2), tmp_path_factory.mktemp("scores") / "s"
     finder = shipped_for(mocks.example())
     before = values(finish(score(finder, mocks, keep_in=path, key="k", keep_features=True)))
-    return mocks, finder, path, before, np.array(mocks.truth().text("kind"))
+    return mocks, finder, path, before, np.array(mocks.truth_table().text("kind"))
 
 
 def test_grades_teach_it_what_the_grader_wants(scored):
@@ -40,8 +41,8 @@ def test_grades_teach_it_what_the_grader_wants(scored):
     wanted = kinds == "spiral"  # which the model ranks low
     labels = {at: (wanted[at], mocks[mocks.ids[at]].fingerprint) for at in range(150)}
     learnt = finish(learn(finder, path, "k", mocks.ids, labels, "new"))
-    with ScoreFile(path, mocks.ids) as file:
-        kept = file.read("new")
+    with ResultFile(path, mocks.ids) as file:
+        kept = file.read("new", SCORING.row_type)
     assert (
         roc_auc_score(wanted[150:], values(kept)[150:])
         > roc_auc_score(wanted[150:], before[150:]) + 0.2
@@ -88,39 +89,48 @@ def galaxies():
 
 def test_the_brush_matches_the_psf_and_the_units(galaxies):
     units = np.array([1, 1e3, 1e6, 1e9], np.float32)
-    brush = Brush.matching(
+    painter = ArcPainter.matching(
         [replace(c, pixels=c.pixels * units[:, None, None]) for c in galaxies], space=False
     )
-    assert 0.2 * brush.fwhms_pix[1:] == pytest.approx([0.89, 0.68, 0.84], rel=0.25)
-    assert np.abs(np.log10(brush.units / brush.units[2] / (units / 1e6))).max() < 0.45
+    assert 0.2 * painter.fwhms_pix[1:] == pytest.approx([0.89, 0.68, 0.84], rel=0.25)
+    assert np.abs(np.log10(painter.units / painter.units[2] / (units / 1e6))).max() < 0.45
 
 
 @pytest.mark.parametrize("family", ["ground", "pictures"])
 def test_arcs_of_no_flux_change_no_pixel(family):
     varied, rng = VariedMocks(family, 25, 0), np.random.default_rng(0)
     for cutout in map(varied.__getitem__, varied):
-        brush = Brush.matching([cutout], space=False)
-        np.testing.assert_equal(brush.paint(cutout, rng, flux=0)[0].pixels, cutout.pixels)
-        assert not np.array_equal(brush.paint(cutout, rng)[0].pixels, cutout.pixels, equal_nan=True)
+        painter = ArcPainter.matching([cutout], space=False)
+        np.testing.assert_equal(painter.paint(cutout, rng, flux=0)[0].pixels, cutout.pixels)
+        assert not np.array_equal(
+            painter.paint(cutout, rng)[0].pixels, cutout.pixels, equal_nan=True
+        )
 
 
 def test_arcs_of_no_flux_teach_nothing(monkeypatch):
-    paint = Brush.paint
-    monkeypatch.setattr(Brush, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0))
-    monkeypatch.setattr("lensfind_core.finder.material.FEWEST_PAINTED", 100)
-    material = finish(painted_on(MockCutouts(KIDS, 100, 43, 0)))
-    finder = finish(train(material, Method()))
-    rows = finder.features.transform(map(material.cutouts.__getitem__, material.cutouts))
+    paint = ArcPainter.paint
+    monkeypatch.setattr(
+        ArcPainter, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0)
+    )
+    monkeypatch.setattr("lensfind_core.finder.training_sets.FEWEST_PAINTED", 100)
+    training_set = finish(painted_on(MockCutouts(KIDS, 100, 43, 0)))
+    finder = finish(train(training_set, TrainingOptions()))
+    rows = finder.features.transform(map(training_set.cutouts.__getitem__, training_set.cutouts))
     assert np.ptp(finder.svm.decision(rows)) < 1e-3
     assert finder.training.auc == pytest.approx(0.5, abs=0.08)  # it ranks rounding errors
 
 
 def test_painted_arcs_teach_it_to_find_real_ones(scored, monkeypatch):
-    monkeypatch.setattr("lensfind_core.finder.material.FEWEST_PAINTED", 400)
-    finder = finish(train(finish(painted_on(MockCutouts(KIDS, 400, 44, 0.005))), Method()))
+    monkeypatch.setattr("lensfind_core.finder.training_sets.FEWEST_PAINTED", 400)
+    finder = finish(train(finish(painted_on(MockCutouts(KIDS, 400, 44, 0.005))), TrainingOptions()))
     assert roc_auc_score(scored[4] == "lens", values(finish(score(finder, scored[0])))) > 0.9
 
 
 def test_too_few_labels_are_refused():
     with pytest.raises(LensfindError, match="1 lenses and 2 non-lenses in x; label at least 3"):
-        finish(train(Material(MockCutouts(KIDS, 4, 0), np.array([1, 0, 0, np.nan]), "x"), Method()))
+        finish(
+            train(
+                TrainingSet(MockCutouts(KIDS, 4, 0), np.array([1, 0, 0, np.nan]), "x"),
+                TrainingOptions(),
+            )
+        )

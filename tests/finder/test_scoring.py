@@ -7,12 +7,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core
-from lensfind_core import modelfile
-from lensfind_core.batches import finish
+from lensfind_core.analysis import runs
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.scoring import score
-from lensfind_core.scores import runs
+from lensfind_core.runtime import modelfile
+from lensfind_core.runtime.batches import finish
 from tests.making import folder_of, mocks, rows_of
 
 

@@ -8,31 +8,33 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import lensfind_core
-from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import HeatMap
 from lensfind_core.finder.features import Features
-from lensfind_core.finder.material import Material
-from lensfind_core.finder.method import Method
 from lensfind_core.finder.model import Finder
+from lensfind_core.finder.options import TrainingOptions
+from lensfind_core.finder.training_sets import TrainingSet
 from lensfind_core.lab import selection, tuning, variations
 from lensfind_core.lab.bench import set_up
 from lensfind_core.lab.diagnostics import DIAGNOSTICS, diagnostic
+from lensfind_core.runtime.batches import finish
 from tests.making import mocks, rows_of
 
-SMALL = Method(finder="paper").with_settings(
+SMALL = TrainingOptions(finder="paper").with_settings(
     ["frequencies=0.1,0.3", "filter_angles=4", "polar_angles=32"]
 )
 
 
-def bench_of(labels=None, method=SMALL, count=400):
+def bench_of(labels=None, options=SMALL, count=400):
     cutouts = mocks(count, 7)
     return finish(
         set_up(
-            Material(
-                cutouts, cutouts.truth().numbers("is_lens") if labels is None else labels, "mocks"
+            TrainingSet(
+                cutouts,
+                cutouts.truth_table().numbers("is_lens") if labels is None else labels,
+                "mocks",
             ),
-            method,
+            options,
         )
     )
 
@@ -85,7 +87,7 @@ def test_selection_finds_the_features_that_matter():
 @pytest.mark.parametrize("finder", ["paper", "gabor"])
 def test_every_feature_has_its_families(finder):
     example = mocks(1, 0).example()
-    features = Method(finder=finder).features_for(example)
+    features = TrainingOptions(finder=finder).features_for(example)
     assert {len(members) for members in features.families().values()} == {
         features.transform([example]).shape[1]
     }
@@ -96,7 +98,7 @@ def test_features_are_measured_once_unless_a_setting_changes(monkeypatch):
     monkeypatch.setattr(Features, "read_all", None)
     assert np.array_equal(bench_of(count=60).found.rows, first.found.rows)
     with pytest.raises(TypeError):
-        bench_of(count=60, method=SMALL.with_settings(["radii=12"]))
+        bench_of(count=60, options=SMALL.with_settings(["radii=12"]))
 
 
 @pytest.mark.parametrize("change", variations.CHANGES)

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lensfind_core
-from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.sky import sky_and_noise
+from lensfind_core.lensing.equation import Lens
 from lensfind_core.mocks.arcs import point_images
 from lensfind_core.mocks.canvas import Canvas, Ellipse
 from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.mocks.lensing import Lens
 from lensfind_core.mocks.scene import Scene
 from lensfind_core.mocks.survey import CONTAMINANTS, survey_named
+from lensfind_core.runtime.batches import finish
 from tests.making import rows_of
 
 KIDS = survey_named("kids")
@@ -87,7 +87,7 @@ def test_an_object_depends_only_on_seed_and_index():
     few, many, other = MockCutouts(KIDS, 5, 1), MockCutouts(KIDS, 500, 1), MockCutouts(KIDS, 5, 2)
     assert few["mock000003"].fingerprint == many["mock000003"].fingerprint
     assert few["mock000003"].fingerprint != other["mock000003"].fingerprint
-    assert set(many.truth().text("kind")) == {"lens", *CONTAMINANTS}
+    assert set(many.truth_table().text("kind")) == {"lens", *CONTAMINANTS}
 
 
 @pytest.mark.parametrize("name", ["kids", "lsst", "euclid", "euclid-nisp"])

@@ -4,7 +4,7 @@ from astropy.table import Table
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.making import folder_of, galaxy, rows_of
 
 

@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 from PIL import Image, PdfParser
 
 from lensfind_core import LensfindError, open_cutouts
-from lensfind_core.batches import finish
 from lensfind_core.publish import neighbours
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_name, parse_position
 from tests.making import folder_of, galaxy, rows_of, sky, write
 
@@ -141,7 +141,7 @@ def test_units_descriptions_and_provenance(review, lensfind):
 
 def test_for_a_paper_for_ds9_and_for_the_challenge(review, lensfind):
     tex = (
-        export(lensfind, review, "a.tex", "--top", 2)
+        export(lensfind, review, "a.tex", "--where", "grade > 0")
         .read_text()
         .split("\\startdata\n")[1]
         .splitlines()

@@ -2,7 +2,7 @@
 
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 
 
 def grade_for_ever(path, screen):

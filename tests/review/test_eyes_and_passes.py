@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from lensfind_core.batches import finish
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review import hidden
 from lensfind_core.review.eyes import eye_exhibits, trial_result
@@ -11,7 +10,8 @@ from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.opening import open_review
 from lensfind_core.review.pages import split_entry
 from lensfind_core.review.passes import start_pass, start_trial, trial_percentiles
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 from tests.making import folder_of
 
 
@@ -22,7 +22,7 @@ def grading(survey):
 
 
 def exported(grading, column):
-    return finish(catalogue_of(grading.review.path))[0].text(column)
+    return finish(catalogue_of(grading.review.path)).text(column)
 
 
 def test_a_second_pass_keeps_the_first(grading):
@@ -104,10 +104,10 @@ def test_a_burnout_trial_finds_the_percentile_that_helps_and_counts_nowhere(grad
     grading.resume()
     percentiles = trial_percentiles(review, review.settings.pass_name)
     while True:
-        (shown,) = {percentiles[sighting.id] for sighting in grading.page}
-        for sighting in grading.page:
+        (shown,) = {percentiles[info.id] for info in grading.page}
+        for info in grading.page:
             grading.grade(
-                4 * int(truth.labels[review.cutouts.place(sighting.id)]) if shown == 97 else 0
+                4 * int(truth.labels[review.cutouts.place(info.id)]) if shown == 97 else 0
             )
         if not grading.advance():
             break
@@ -128,10 +128,10 @@ def test_hidden_showings_measure_the_grader_and_reach_no_catalogue(grading, monk
     review.configure(mix_hidden=True)
     while True:
         upcoming = grading.upcoming()
-        for sighting in grading.page:
-            name, showing = split_entry(sighting.id)
+        for info in grading.page:
+            name, showing = split_entry(info.id)
             painted = not np.array_equal(
-                showings.look(sighting.id)[1].pixels, review.cutouts[name].pixels
+                showings.read(info.id)[1].pixels, review.cutouts[name].pixels
             )
             assert painted == showing.startswith("painted")
             tests += [painted] if showing != "ordinary" else []
@@ -140,7 +140,7 @@ def test_hidden_showings_measure_the_grader_and_reach_no_catalogue(grading, monk
             )
         if not grading.advance():
             break
-        assert [sighting.id for sighting in grading.page] == upcoming
+        assert [info.id for info in grading.page] == upcoming
     assert (review.marks == 0).all()
     assert exported(grading, "grade") == stored_grades(review.path).text("grade") == ["0"] * 160
     completeness, consistency = eye_exhibits(review, None)

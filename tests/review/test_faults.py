@@ -7,12 +7,14 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
+from lensfind_core.analysis.analysis import Run
 from lensfind_core.errors import LensfindError, UnwritableError
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.copying import save_copy
 from lensfind_core.review.file import ReviewFile, default_path
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.making import folder_of
 from tests.review.grader import grade_for_ever
 
@@ -98,7 +100,7 @@ def test_a_review_with_a_damaged_page_opens_or_says_so(tmp_path, seed):
 def test_a_damaged_score_file_locks_no_grade_in(tmp_path):
     with open_review(noise(tmp_path, 5)) as review:
         Grading(review).grade(4)
-        review.configure(scores_key="any")
-        review.scores_path.write_text("no database" * 100)
+        review.use(SCORING, Run(key="any", reading=review.source.reading))
+        review.findings.path.write_text("no database" * 100)
     with open_review(path=review.path) as again:
         assert again.marks[0] == 4 and np.isnan(again.scores).all()

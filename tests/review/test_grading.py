@@ -8,13 +8,15 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
+from lensfind_core.analysis.analysis import Run
+from lensfind_core.analysis.results import Results
 from lensfind_core.errors import LensfindError
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.opening import copy_review, open_review
 from lensfind_core.review.settings import Order
-from lensfind_core.scores.rows import Scores
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 
 
 def stack(folder, count):
@@ -23,14 +25,16 @@ def stack(folder, count):
 
 
 def page(grading):
-    return [int(sighting.id) for sighting in grading.page]
+    return [int(info.id) for info in grading.page]
 
 
 def give_scores(review, values):
     values = list(values)[: len(review.cutouts)]
-    scores = Scores.of([review.cutouts.sight(name) for name in review.cutouts.ids[: len(values)]])
+    infos = [review.cutouts.info(name) for name in review.cutouts.ids[: len(values)]]
+    scores = Results.of(infos, SCORING.row_type)
     scores["score"][:] = values
-    review.add_scores(scores)
+    review.use(SCORING, Run(key="given", reading=review.source.reading))
+    review.findings.add(SCORING.name, scores)
 
 
 @pytest.fixture

@@ -3,14 +3,14 @@ import shutil
 import numpy as np
 import pytest
 
-from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review import opening
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import UNREADABLE, UNSEEN
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 from tests.making import folder_of, galaxy, write
 
 
@@ -28,7 +28,7 @@ def graded(tmp_path, request, monkeypatch):
 
 def grades(data):
     """Return the grades in the export, after checking that the window would show the same."""
-    table, _ = finish(catalogue_of(data.parent / "r"))
+    table = finish(catalogue_of(data.parent / "r"))
     exported = {n: int(g) for n, g in zip(table.text("id"), table.text("grade"), strict=True) if g}
     with open_review(Source.of(data), data.parent / "r") as review:
         grading = Grading(review)

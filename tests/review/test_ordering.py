@@ -6,7 +6,7 @@ from lensfind_core.review import ordering
 from lensfind_core.review.file import ReviewFile
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from tests.making import mocks
 
 

@@ -5,19 +5,20 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import lensfind_core
 from lensfind_core import open_cutouts
-from lensfind_core.batches import finish
 from lensfind_core.errors import LensfindError
 from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.mocks.passes import MockPasses
+from lensfind_core.mocks.epochs import MockEpochs
 from lensfind_core.mocks.survey import survey_named
+from lensfind_core.runtime.batches import finish
 from lensfind_core.screening import reports, training
-from lensfind_core.screening.applying import screen, screen_cutouts
+from lensfind_core.screening.applying import screen
 from lensfind_core.screening.inputs import Input
 from lensfind_core.screening.model import Classifier, load
 from lensfind_core.screening.questions import ARTIFACTS, STARS
 from lensfind_core.screening.watching import watch
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.growing import GrowingTable
 from tests.making import rows_of, write
 
@@ -98,7 +99,7 @@ def test_folds_are_by_object(tmp_path):
 
 
 def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
-    finish(MockPasses(survey_named("kids"), 500, 4, 0).write(tmp_path))
+    finish(MockEpochs(survey_named("kids"), 500, 4, 0).write(tmp_path))
     data = Input.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
     trained = finish(training.train_on(data, STARS, every_design=True))
     poor = np.reshape(
@@ -123,9 +124,8 @@ def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
 
 
 def rejected(cutouts):
-    both = [load(ARTIFACTS), load(STARS)]
-    found = finish(screen_cutouts(both, cutouts, np.full(len(cutouts), np.nan)))
-    return found["p_real"] < both[0].threshold(), found["stellarity"] > 0.9
+    found = lensfind_core.screen(cutouts)
+    return found["p_real"] < load(ARTIFACTS).threshold(), found["stellarity"] > 0.9
 
 
 @pytest.mark.parametrize("name", ["kids", "euclid"])

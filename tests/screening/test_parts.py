@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from lensfind_core import open_cutouts
+from lensfind_core.analysis.epochs import Epochs
 from lensfind_core.mocks.artifacts import ARTIFACTS
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
 from lensfind_core.screening import morphology, reports
 from lensfind_core.screening.detections import detect
 from lensfind_core.screening.mlp import Mlp
+from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import choose
 from lensfind_core.screening.seeing import Seeing
-from lensfind_core.screening.verdicts import Passes
 from lensfind_core.tables.table import Table, text_column
 from tests.making import galaxy
 
@@ -24,7 +25,9 @@ from tests.making import galaxy
 def test_a_gaussian_has_its_analytic_parameters():
     y, x = np.indices((33, 33)) - np.array([16.4, 15.3])[:, None, None]
     a, b, peak = 3.0, 2.0, 1e4
-    found = morphology.measure(np.float32([peak * np.exp(-((x / a) ** 2) / 2 - (y / b) ** 2 / 2)]))
+    found = morphology.measure(
+        np.float32([peak * np.exp(-((x / a) ** 2) / 2 - (y / b) ** 2 / 2)]), Morphology()
+    )
     along, across = (s**2 / (s**2 + 2.5**2) for s in (a, b))
     expected = {
         "size_2.5": (along + across) / 2,
@@ -46,7 +49,8 @@ def test_parameters_owe_nothing_to_unit_sky_or_neighbours_in_the_batch(tmp_path)
     np.save(tmp_path / "s.npy", np.array(stamps, "f8"))
     cutouts = open_cutouts(tmp_path / "s.npy")
     together, alone = (
-        np.array([*detect(cutouts, ids).parameters.columns.values()]) for ids in ("201", "0")
+        np.array([*detect(cutouts, ids, Morphology()).parameters.columns.values()])
+        for ids in ("201", "0")
     )
     np.testing.assert_allclose(together[:, 1], alone[:, 0], rtol=1e-3, atol=1e-4)
     np.testing.assert_allclose(together[:, 2], alone[:, 0], rtol=1e-2, atol=1e-3)
@@ -84,10 +88,10 @@ def test_every_seeing_is_in_one_range_of_the_tree_and_two_with_overlap(trained_o
 
 def test_a_verdict_trusts_good_seeing_more():
     table = Table({"object_id": text_column([*"aabb", ""]), "seeing": np.array([1, 2, 2, 1, 1.0])})
-    passes = Passes.listed([*"vwxyz"], table, np.arange(5))
-    verdicts = passes.verdicts(np.array([0.9, 0.1, 0.9, 0.1, np.nan]), by_seeing=True)
+    epochs = Epochs.listed([*"vwxyz"], table, np.arange(5))
+    verdicts = epochs.verdicts(np.array([0.9, 0.1, 0.9, 0.1, np.nan]), by_seeing=True)
     odds = 9 ** ((4 - 1) / 5)
-    assert passes.names == ["a", "b", "z"]
+    assert epochs.names == ["a", "b", "z"]
     np.testing.assert_allclose(verdicts, [odds / (1 + odds), 1 / (1 + odds), np.nan])
 
 
@@ -118,7 +122,7 @@ def test_the_figures_by_hand():
 def test_mock_artifacts_replace_objects_and_leave_the_others_alone():
     clean = MockCutouts(survey_named("euclid"), 60, 3)
     dirty = MockCutouts(replace(clean.survey, artifact_share=0.7), 60, 3)
-    kinds = dirty.truth().text("kind")
+    kinds = dirty.truth_table().text("kind")
     assert set(ARTIFACTS) <= set(kinds)
     assert [clean[n].fingerprint != dirty[n].fingerprint for n in clean] == [
         k in ARTIFACTS for k in kinds
@@ -141,4 +145,4 @@ def test_alert_packets_open_as_cutouts(samples):
     assert (cutout.ra_deg, cutout.dec_deg) == (185.7288484, 15.8236168)
     np.testing.assert_array_equal(cutout.pixels[2], fits.getdata(stamp, ignore_missing_simple=True))
     assert not any((abs(cutouts[name].pixels) > 1e30).any() for name in cutouts)
-    assert not [name for name in cutouts if cutouts.sight(name).problem]
+    assert not [name for name in cutouts if cutouts.info(name).problem]

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from lensfind_core.batches import finish
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.inputs import stored_grades
 from lensfind_core.review.opening import open_review
 from lensfind_core.review.passes import start_pass
-from lensfind_core.sources import Source
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
 
 FORMAT_1 = Path(__file__).parent / "format1"
 
@@ -23,7 +23,7 @@ def test_stored_passes_export_as_they_did_even_after_another(tmp_path):
     with opened(tmp_path) as review:
         start_pass(review, "third", ["a", "b", "c", "d"])
         Grading(review).advance()
-    table, _ = finish(catalogue_of(review.path))
+    table = finish(catalogue_of(review.path))
     columns = map(table.text, ("id", "state", "grade", "grade_first", "grade_second"))
     assert sorted(zip(*columns, strict=True)) == [
         ("a", "graded", "2", "4", "2"),

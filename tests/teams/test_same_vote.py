@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lensfind_core.batches import finish
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
-from lensfind_core.teams.comparing import Contest
+from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.source import Source
+from lensfind_core.teams.comparing import ReviewRankings
 from tests.making import folder_of, galaxy, rows_of
 
 STACK = np.array([galaxy(seed) for seed in range(6)])[:, None]
@@ -41,7 +41,7 @@ def tables(**texts):
 def grade(name, grades, data="stack.npy", grader=None, **source):
     path = Path(f"{name}.lensfind")
     with open_review(Source.of(data, **source), path, grader=grader or name) as review:
-        review.set_marks({review.cutouts.sight(str(at)): mark for at, mark in grades.items()})
+        review.set_marks({review.cutouts.info(str(at)): mark for at, mark in grades.items()})
     return path
 
 
@@ -173,16 +173,16 @@ def test_compare_reads_a_colleagues_review_against_these_pixels():
     files = grade("b", {0: 3}, "theirs.npy"), grade("c", {1: 2}, "other.npy")
     with open_review(path=grade("a", {0: 4})) as review:
         review.configure(rankings=(*map(str, files), *tables(d="id,grade|0.0,2")))
-        contest = Contest.of(review)
-        finish(contest.read_others())
-    found = {r.name: np.nan_to_num(r.values, nan=-1).tolist() for r in contest.rankings}
+        gathered = ReviewRankings.of(review)
+        finish(gathered.read_others())
+    found = {r.name: np.nan_to_num(r.values, nan=-1).tolist() for r in gathered.rankings}
     assert found == {
         "Eye": [4, -1, -1, -1, -1, -1],
         "b": [-1, -1, -1, -1, -1, 3],
         "d": [2, -1, -1, -1, -1, -1],
         "Consensus": [3, -1, -1, -1, -1, 3],
     }
-    assert "c.lensfind has other pixels" in contest.notes[0]
+    assert "c.lensfind has other pixels" in gathered.notes[0]
 
 
 def test_a_consensus_counts_each_vote_once(lensfind):

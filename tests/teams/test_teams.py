@@ -14,7 +14,7 @@ from sklearn.metrics import cohen_kappa_score
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
-from lensfind_core.sources import Source
+from lensfind_core.sources.source import Source
 from lensfind_core.teams.dealing import hands
 from lensfind_core.teams.merging import Team, kappa
 from lensfind_core.teams.votes import Votes
@@ -32,6 +32,7 @@ def means(lensfind, *arguments):
 def graded(data, path, *grades, grader=None):
     with open_review(Source.of(data), path, grader=grader) as review:
         grading = Grading(review)
+        grading.start_over()
         for grade in grades:
             grading.grade(grade)
     return path

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from lensfind_app.cli import data, finder, results, screening, teams, window
-from lensfind_core.errors import LensfindError, reason
+from lensfind_core.errors import LensfindError, reason, with_options
 
 app = typer.Typer(
     help="Find strong gravitational lenses: rank cutouts by machine, grade them by eye.",
@@ -31,7 +31,7 @@ def main() -> None:
     try:
         app(arguments, prog_name="lensfind")
     except LensfindError as error:
-        typer.echo(f"lensfind: {error}", err=True)
+        typer.echo(f"lensfind: {with_options(error)}", err=True)
         sys.exit(1)
     except BrokenPipeError:  # the reader, such as head, has had enough
         os._exit(1)
@@ -42,7 +42,7 @@ def main() -> None:
 
 def _explained(error: Exception) -> str:
     """Return one sentence for an error that nothing foresaw, whose traceback goes to the log."""
-    from lensfind_core.errorlog import log_entry, log_path, save_entry
+    from lensfind_core.runtime.errorlog import log_entry, log_path, save_entry
 
     if isinstance(error, OSError):
         subject = f"Cannot use {error.filename}" if error.filename else "Cannot go on"

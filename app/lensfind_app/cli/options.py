@@ -29,7 +29,7 @@ Catalogue = Annotated[
     Option("--table", metavar="TABLE", help="A table about the cutouts, or of objects on tiles."),
 ]
 Size = Annotated[
-    int | None, Option(metavar="PIXELS", help="The side of stamps cut from tiles (default 101).")
+    int | None, Option(metavar="PIXELS", help="The side of cutouts cut from tiles (default 101).")
 ]
 Columns = Annotated[
     list[str] | None,
@@ -40,6 +40,9 @@ OutTable = Annotated[
     Option("--out", metavar="TABLE", help="The suffix sets the format. Default: CSV on stdout."),
 ]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on the workers of this Dask scheduler.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
 
@@ -71,7 +74,7 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         column: Columns = None,
         **own: object,
     ) -> None:
-        from lensfind_core.sources import Source
+        from lensfind_core.sources.source import Source
 
         told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
         command(Source.of(path, table=table, columns=column_roles(column), **told), **own)

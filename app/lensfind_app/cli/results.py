@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+import lensfind_core as lf
 from lensfind_app.cli import options as opt
-from lensfind_app.cli.terminal import deliver, note, run, tabulated
-from lensfind_core import open_cutouts
-from lensfind_core.files import refuse_overwrite
+from lensfind_app.cli.terminal import print_unless_written, run
 
 if TYPE_CHECKING:
-    from lensfind_core.sources import Source
+    from lensfind_core.sources.source import Source
 
 commands = typer.Typer()
 
@@ -39,17 +38,16 @@ def export(
     ] = None,
 ) -> None:
     """Write the catalogue of a review: a row for each object."""
-    from lensfind_core.publish.catalogue import Selection, catalogue_of
-    from lensfind_core.publish.formats import write_catalogue
-    from lensfind_core.review.file import find_review
-
-    selection = Selection(
-        where=where, top=top, known=str(known or ""), known_columns=opt.column_roles(column)
+    work = lf.export.steps(
+        review,
+        out=out,
+        where=where,
+        top=top,
+        known=known,
+        columns=opt.column_roles(column),
+        grader=grader,
     )
-    table, notes = run(catalogue_of(find_review(review, grader), out, selection))
-    for text in notes:
-        note(text)
-    deliver(table, out, write_catalogue)
+    print_unless_written(run(work), out)
 
 
 @commands.command()
@@ -68,10 +66,7 @@ def sheet(
     columns: Annotated[int, Option(metavar="N", min=1, max=20, help="Cutouts in a row.")] = 5,
 ) -> None:
     """Draw a contact sheet, with names, grades and scale bars."""
-    from lensfind_app import tasks
-
-    count = run(tasks.sheet(source, out, where=where, top=top, view=view, columns=columns))
-    note(f"Drew {count:,} objects in {out}.")
+    run(lf.sheet.steps(source, out=out, where=where, top=top, view=view, columns=columns))
 
 
 @commands.command()
@@ -95,32 +90,27 @@ def evaluate(
         str | None, Option(metavar="COLUMN", help="For the report, in place of the radius.")
     ] = None,
     base_rate: Annotated[
-        float, Option(metavar="SHARE", min=1e-9, max=0.999, help="For the report.")
-    ] = 0.001,
+        float | None,
+        Option(metavar="SHARE", min=1e-9, max=0.999, help="For the report. Default: 0.001."),
+    ] = None,
     with_consensus: Annotated[
         bool, Option("--consensus", help="Also judge the graders' mean.")
     ] = False,
     column: opt.Columns = None,
 ) -> None:
     """Judge rankings against the truth, on the objects that all of them cover."""
-    from lensfind_core.evaluation import figures
-    from lensfind_core.evaluation.rankings import RADIUS
-    from lensfind_core.teams.evaluating import compare_files
+    from lensfind_core.evaluation.figures import figures_tally
 
-    roles, paths = opt.column_roles(column), [*scores, *(more or ())]
-    refuse_overwrite(report, truth, data, *paths)
-    comparison = run(compare_files(truth, paths, roles, with_consensus=with_consensus))
-    note(comparison.summary)
-    run(comparison.find_intervals())
-    typer.echo(
-        json.dumps(comparison.records(), indent=2)
-        if as_json
-        else tabulated(figures.figures_tally(comparison))
+    work = lf.evaluate.steps(
+        truth,
+        *scores,
+        *more or (),
+        consensus=with_consensus,
+        columns=opt.column_roles(column),
+        report=report,
+        data=data,
+        against=against,
+        base_rate=base_rate,
     )
-    if report:
-        from lensfind_core.publish.report import write_report
-
-        sections = figures.sections(comparison, quantity=against or RADIUS, base_rate=base_rate)
-        cutouts = open_cutouts(data) if data else None
-        run(write_report(report, comparison.summary, sections, comparison.truth.ids, cutouts))
-        note(f"Wrote {report}.")
+    comparison = run(work)
+    typer.echo(json.dumps(comparison.records(), indent=2) if as_json else figures_tally(comparison))

@@ -3,28 +3,19 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+import lensfind_core as lf
 from lensfind_app.cli import options as opt
-from lensfind_app.cli.terminal import (
-    check_out,
-    deliver,
-    note,
-    opened,
-    report_problems,
-    run,
-    tabulated,
-)
+from lensfind_app.cli.terminal import print_unless_written, resumable, run
 from lensfind_core.errors import LensfindError
-from lensfind_core.files import refuse_overwrite
-from lensfind_core.screening.questions import ARTIFACTS, STARS, Question
 
 if TYPE_CHECKING:
-    from lensfind_core.screening.inputs import Input
-    from lensfind_core.sources import Source
+    from lensfind_core.screening.training import Trained
+    from lensfind_core.sources.source import Source
 
 commands = typer.Typer()
 artifacts = typer.Typer(help="Tell real detections from artifacts.", no_args_is_help=True)
@@ -61,7 +52,10 @@ def train_filter(
     seed: opt.Seed = 0,
 ) -> None:
     """Train an artifact filter on the column is_real."""
-    _train(ARTIFACTS, source, out, labels, ignore, report, keep=keep or 0.99, seed=seed)
+    work = lf.train_artifacts.steps(
+        source, labels, keep=keep or 0.99, ignore=ignore or (), seed=seed, report=report, out=out
+    )
+    _print_tallies(run(work))
 
 
 @stars.command("train")
@@ -79,17 +73,10 @@ def train_classifier(
     seed: opt.Seed = 0,
 ) -> None:
     """Train a star classifier on the columns is_star and seeing."""
-    _train(
-        STARS,
-        source,
-        out,
-        labels,
-        ignore,
-        report,
-        design=design,
-        every_design=bool(report),
-        seed=seed,
+    work = lf.train_stars.steps(
+        source, labels, design=design, ignore=ignore or (), seed=seed, report=report, out=out
     )
+    _print_tallies(run(work))
 
 
 @artifacts.command("score")
@@ -99,115 +86,46 @@ def score_artifacts(
     model: Model = None,
     out: opt.OutTable = None,
     keep: Keep = None,
+    scheduler: opt.Scheduler = None,
     watch: Annotated[
         bool, Option("--watch", help="Score files as they arrive in the folder, until Ctrl+C.")
     ] = False,
 ) -> None:
     """Give each object its probability of being real."""
-    (_watch if watch else _score)(ARTIFACTS, source, model, out, keep)
+    if watch and scheduler:
+        raise LensfindError("--watch scores each file here; leave out --scheduler.")
+    if watch:
+        with suppress(KeyboardInterrupt):
+            run(lf.watch_artifacts.steps(source, model, keep=keep, out=out or sys.stdout))
+        return
+    with resumable(out):
+        work = lf.score_artifacts.steps(source, model, keep=keep, scheduler=scheduler, out=out)
+        print_unless_written(run(work), out)
 
 
 @stars.command("score")
 @opt.with_source
 def score_stars(
-    source: Annotated["Source", InputPath], model: Model = None, out: opt.OutTable = None
+    source: Annotated["Source", InputPath],
+    model: Model = None,
+    out: opt.OutTable = None,
+    scheduler: opt.Scheduler = None,
 ) -> None:
     """Give each object its stellarity."""
-    _score(STARS, source, model, out, None)
+    with resumable(out):
+        print_unless_written(
+            run(lf.score_stars.steps(source, model, scheduler=scheduler, out=out)), out
+        )
 
 
 @commands.command()
 @opt.with_source
 def measure(source: Annotated["Source", opt.DataPath], out: opt.OutTable = None) -> None:
     """Write the morphological parameters of every cutout, a row for each band."""
-    from lensfind_core.screening.detections import parameter_table
-
-    check_out(out, *source.files)
-    deliver(run(parameter_table(opened(source))), out)
+    print_unless_written(run(lf.measure.steps(source, out=out)), out)
 
 
-def _opened(source: "Source", labels: Path | None = None) -> "Input":
-    from lensfind_core.screening.inputs import Input
+def _print_tallies(trained: "Trained") -> None:
+    from lensfind_core.screening.reports import tallies
 
-    data = Input.open(source, labels)
-    for text in data.notes:
-        note(text)
-    return data
-
-
-def _train(
-    question: Question,
-    source: "Source",
-    out: Path,
-    labels: Path | None,
-    ignored: list[str] | None,
-    report: Path | None,
-    **settings: Any,
-) -> None:
-    from lensfind_core.pools import MANY, local_pool
-    from lensfind_core.screening import reports
-    from lensfind_core.screening.training import train_on
-
-    refuse_overwrite(out, labels, *source.files)
-    for name in ("rejection.csv", "designs.csv", "table1.csv", "table2.csv") if report else ():
-        refuse_overwrite(report and report / name, labels, *source.files)
-    data = _opened(source, labels)
-    trained = run(
-        train_on(
-            data,
-            question,
-            ignored or (),
-            pool=local_pool(MANY if question.uses_seeing else 20 * len(data.ids)),
-            **settings,
-        )
-    )
-    trained.classifier.save(out)
-    tallies = reports.tallies(trained)
-    typer.echo("\n\n".join(map(tabulated, tallies.values())))
-    note(f"Wrote {out}: {trained.classifier.summary}.")
-    if report:
-        from lensfind_core.publish.drawing import save_plots
-
-        save_plots(reports.parameter_plots(trained.sample), report / "parameters.png")
-        for name, tally in tallies.items():
-            deliver(tally.table(), report / f"{name}.csv")
-
-
-def _score(
-    question: Question, source: "Source", path: Path | None, out: Path | None, keep: float | None
-) -> None:
-    from lensfind_core.pools import local_pool
-    from lensfind_core.screening.applying import caveats, screen
-    from lensfind_core.screening.model import load
-
-    check_out(out, path, *source.files)
-    classifier, data = load(question, path), _opened(source)
-    for text in caveats(classifier, data):
-        note(text)
-    answers = run(screen(classifier, data, keep=keep, pool=local_pool(len(data.ids))))
-    deliver(answers, out)
-    if "rejected" in answers.columns:
-        count = int((answers.numbers("rejected") == 1).sum())
-        note(f"{count:,} are rejected, with p_real below {classifier.threshold(keep):.3g}.")
-    if "problem" in answers.columns:
-        report_problems(answers.text("problem"), "have no answer")
-
-
-def _watch(
-    question: Question, source: "Source", path: Path | None, out: Path | None, keep: float | None
-) -> None:
-    from lensfind_core.screening.model import load
-    from lensfind_core.screening.watching import watch
-    from lensfind_core.tables.growing import GrowingTable
-
-    check_out(out, path, *source.files)
-    if source.table:
-        raise LensfindError("--watch scores each file by itself; leave out --table.")
-    classifier, results = load(question, path), GrowingTable(out or sys.stdout)
-    note(f"Watching {source.path}; Ctrl+C stops.")
-    with suppress(KeyboardInterrupt):
-        for news in watch(classifier, source, keep=keep, ignored=[out, path]):
-            if isinstance(news, str):
-                note(news)
-            elif news is not None:
-                results.add(news)
+    typer.echo("\n\n".join(map(str, tallies(trained).values())))

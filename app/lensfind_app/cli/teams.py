@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+import lensfind_core as lf
 from lensfind_app.cli import options as opt
-from lensfind_app.cli.terminal import check_out, deliver, note, run, tabulated
+from lensfind_app.cli.terminal import note, print_unless_written, run
+from lensfind_core.errors import LensfindError
 
 if TYPE_CHECKING:
-    from lensfind_core.sources import Source
+    from lensfind_core.sources.source import Source
 
 commands = typer.Typer()
 
@@ -29,16 +31,7 @@ def deal(
     seed: opt.Seed = 0,
 ) -> None:
     """Deal objects to graders, as small reviews that open on any copy of the data."""
-    from lensfind_core.publish.shortlist import shortlist
-    from lensfind_core.teams import dealing
-
-    names = dealing.graders_in(graders)
-    chosen = run(shortlist(source, where=where, top=top))
-    overlap = min(len(names), dealing.USUAL_OVERLAP) if overlap is None else overlap
-    for file, count in run(
-        dealing.deal(chosen.source, chosen.cutouts, chosen.ids, names, overlap, out, seed)
-    ).items():
-        note(f"{file}: {count:,} objects")
+    run(lf.deal.steps(source, graders, out=out, overlap=overlap, where=where, top=top, seed=seed))
     note("Each grader runs: lensfind open THEIR_COPY_OF_THE_DATA --review THEIR_FILE")
 
 
@@ -64,21 +57,15 @@ def merge(
     column: opt.Columns = None,
 ) -> None:
     """Merge several people's grades into a mean for each object."""
-    from lensfind_core.teams.pooling import read_team
-    from lensfind_core.teams.votes import VoteOptions, answers_in
-
-    check_out(out, *inputs)
-    check_out(disputed, *inputs)
-    options = VoteOptions(
-        answers=answers_in(answer or ()), columns=opt.column_roles(column), workflow=workflow
+    work = lf.merge.steps(
+        *inputs,
+        out=out,
+        disputed=disputed,
+        answers=_answers(answer or []),
+        workflow=workflow,
+        columns=opt.column_roles(column),
     )
-    team, notes = run(read_team(inputs, options))
-    offsets, agreement, queue = team.exhibits()
-    note("\n\n".join([*notes, *(tabulated(tally) for tally in (offsets, agreement) if tally.rows)]))
-    note(f"\n{len(queue.objects):,} of {len(team.ids):,} objects are disputed.")
-    deliver(merged := team.table(), out)
-    if disputed:
-        deliver(merged.take(queue.objects), disputed)
+    print_unless_written(run(work), out)
 
 
 @commands.command()
@@ -90,9 +77,16 @@ def subjects(
     where: opt.Where = "",
 ) -> None:
     """Write a Zooniverse subject set: pictures and manifest.csv."""
-    from lensfind_core.publish.sheets import write_subjects
-    from lensfind_core.publish.shortlist import shortlist
+    run(lf.subjects.steps(source, out=out, where=where, top=top))
 
-    chosen = run(shortlist(source, where=where, top=top))
-    count = run(write_subjects(chosen.cutouts, chosen.ids, out, chosen.look))
-    note(f"Wrote {count:,} of {len(chosen.ids):,} subjects and manifest.csv to {out}.")
+
+def _answers(pairs: list[str]) -> dict[str, float]:
+    answers = {}
+    for pair in pairs:
+        text, _, grade = pair.rpartition("=")
+        if not text or grade not in list("01234"):
+            raise LensfindError(
+                "An --answer gives a grade from 0 to 4; write it like --answer 'Maybe=2'."
+            )
+        answers[text] = float(grade)
+    return answers

@@ -2,19 +2,17 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
-from lensfind_core.batches import Progress, Work, finish
+from lensfind_core.errors import with_options
+from lensfind_core.runtime.batches import Progress, Work, finish
 
 if TYPE_CHECKING:
-    from lensfind_core.cutouts.collection import Cutouts
-    from lensfind_core.evaluation.exhibits import Tally
-    from lensfind_core.review.outputs import Input
-    from lensfind_core.sources import Source
     from lensfind_core.tables.table import Table
 
 T = TypeVar("T")
@@ -23,7 +21,17 @@ LOG_EVERY_S = 10
 
 def note(text: str) -> None:
     """Tell the user something that is no result."""
-    typer.echo(text, err=True)
+    typer.echo(with_options(text), err=True)
+
+
+@contextmanager
+def resumable(out: Path | None) -> Iterator[None]:
+    """Say on Ctrl+C that a run with an output file can go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        note("Stopped." + " The same command goes on from here." * bool(out))
+        raise
 
 
 def run(work: Work[T]) -> T:
@@ -31,9 +39,10 @@ def run(work: Work[T]) -> T:
     show = _Bar() if sys.stderr.isatty() else _Log()
 
     def watch(progress: Progress) -> None:
-        if isinstance(progress.batch, str):
-            note(progress.batch)
-        show.update(progress)
+        if progress.note:
+            note(progress.note)
+        elif progress.stage:
+            show.update(progress)
 
     try:
         return finish(work, watch)
@@ -41,50 +50,12 @@ def run(work: Work[T]) -> T:
         show.close()
 
 
-def opened(source: "Source") -> "Cutouts":
-    """Open cutouts, and pass on what there is to say about them."""
-    cutouts = source.open()
-    for text in source.notes(cutouts):
-        note(text)
-    return cutouts
-
-
-def check_out(out: Path | None, *inputs: "Input") -> None:
-    """Refuse an output table before any work is spent on it."""
-    from lensfind_core.review.outputs import guard
-    from lensfind_core.tables.writing import table_format
-
-    guard([out], inputs)
-    if out:
-        table_format(out)
-
-
-def tabulated(tally: "Tally") -> str:
-    """Return a table of text in columns."""
-    rows = [tally.headings, *tally.rows]
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join([f"{tally.title}:", *lines])
-
-
-def deliver(
-    table: "Table", out: Path | None, write: Callable[["Table", Path], None] | None = None
-) -> None:
-    """Write a table to its file, or as CSV to standard output."""
+def print_unless_written(table: "Table", out: Path | None) -> None:
+    """Print a table as CSV, if it has gone to no file."""
     from lensfind_core.tables.delimited import write_delimited
-    from lensfind_core.tables.writing import write_table
 
     if out is None:
         write_delimited(table, sys.stdout)
-    else:
-        (write or write_table)(table, out)
-        note(f"Wrote {len(table):,} rows to {out}.")
-
-
-def report_problems(problems: list[str], what: str) -> None:
-    """Say how many objects had a problem, and what the first was."""
-    if found := list(filter(None, problems)):
-        note(f"{len(found):,} of {len(problems):,} objects {what}; the first: {found[0]}.")
 
 
 class _Bar:
@@ -114,8 +85,7 @@ class _Log:
     def update(self, progress: Progress) -> None:
         if time.monotonic() > self._last + LOG_EVERY_S:
             self._last = time.monotonic()
-            count = f": {progress.done:,} of {progress.total:,}" if progress.total else ""
-            note(progress.stage + count)
+            note(str(progress))
 
     def close(self) -> None:
         pass

@@ -14,8 +14,8 @@ from lensfind_core import __version__
 from lensfind_core.errors import LensfindError, reason
 
 if TYPE_CHECKING:
-    from lensfind_app.window import Window
-    from lensfind_core.sources import Source
+    from lensfind_app.shell.window import Window
+    from lensfind_core.sources.source import Source
 
 commands = typer.Typer()
 
@@ -66,6 +66,8 @@ def open_window(
     ] = None,
 ) -> None:
     """Grade cutouts in the window. PATH may also be a review."""
+    from lensfind_core.finder.ranking import SCORING
+
     window = _window()
     window.open(source, review, grader)
     if session := window.session:
@@ -73,9 +75,9 @@ def open_window(
             note(text)
         note(f"Grades are saved in {session.review.path}")
         if only:
-            session.pick_from(only)
+            session.pager.pick_from(only)
         if model:
-            session.ranker.score(model.resolve())
+            session.runner(SCORING).start({"finder": str(model.resolve())})
     window.run()
 
 
@@ -86,7 +88,7 @@ def _window() -> "Window":
             "There is no display for the window; log in with ssh -X, or on a desktop."
         )
     try:
-        from lensfind_app.launch import new_window
+        from lensfind_app.shell.launch import new_window
     except ImportError as error:
         raise LensfindError(
             f"Qt cannot load ({reason(error)}); run python3 packaging/bootstrap.py in the lensfind "

@@ -16,19 +16,20 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from lensfind_app import controls, dialogs, theme
-from lensfind_app.board import Board
-from lensfind_app.jobs import Job
-from lensfind_app.session import Session
-from lensfind_core.arrays import Indices
-from lensfind_core.batches import Progress, Work
-from lensfind_core.errors import LensfindError
+from lensfind_app.session.jobs import Job
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import controls, dialogs, theme
+from lensfind_app.widgets.board import Board
+from lensfind_core.errors import LensfindError, with_options
 from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.exhibits import Exhibit
 from lensfind_core.evaluation.rankings import RADIUS, Truth
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.eyes import eye_exhibits
-from lensfind_core.teams.comparing import Contest, usable_together
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.teams.comparing import ReviewRankings, usable_together
 
 TABS = ("Curves", "By radius", "Scores", "Search", "Grades", "Disagreements", "My eyes", "Team")
 EMPTY = {
@@ -46,7 +47,7 @@ class CompareWorkspace(QWidget):
         super().__init__()
         self._session, self._show_objects = session, show_objects
         self._job: Job | None = None
-        self._contest: Contest | None = None
+        self._gathered: ReviewRankings | None = None
         self._truth: Truth | None = None
         self._problem = ""
         self._unticked: set[str] = set()  # by the user
@@ -65,7 +66,7 @@ class CompareWorkspace(QWidget):
         layout = QHBoxLayout(self)
         layout.addWidget(self._side())
         layout.addLayout(main, 1)
-        session.ranker.finished.connect(self._gather)
+        session.runner(SCORING).finished.connect(self._gather)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._gather()
@@ -116,27 +117,27 @@ class CompareWorkspace(QWidget):
     def _gather(self) -> None:
         if not self.isVisible():
             return
-        session, contest = self._session, Contest.of(self._session.review)
+        session, gathered = self._session, ReviewRankings.of(self._session.review)
         self.summary.setText("Comparing…")
 
         def work() -> Work[object]:
             yield Progress("Reading")
-            yield from contest.read_others()
-            return contest.reference(session.truth)
+            yield from gathered.read_others()
+            return gathered.reference(session.truth)
 
-        self._start(work(), partial(self._list, contest))
+        self._start(work(), partial(self._list, gathered))
 
-    def _list(self, contest: Contest, truth: Truth | None) -> None:
-        wanted = [ranking for ranking in contest.rankings if ranking.name not in self._unticked]
+    def _list(self, gathered: ReviewRankings, truth: Truth | None) -> None:
+        wanted = [ranking for ranking in gathered.rankings if ranking.name not in self._unticked]
         ticked = (usable_together(truth, wanted) if truth else []) or wanted
-        contest.notes += [
+        gathered.notes += [
             f"{ranking.name} is not ticked: with it, no lenses or no non-lenses would be left."
             for ranking in wanted
             if ranking not in ticked
         ]
-        self._contest, self._truth = contest, truth
+        self._gathered, self._truth = gathered, truth
         self.rankings.clear()
-        for ranking in contest.rankings:
+        for ranking in gathered.rankings:
             item = QListWidgetItem(ranking.name)
             item.setCheckState(
                 Qt.CheckState.Checked if ranking in ticked else Qt.CheckState.Unchecked
@@ -155,11 +156,11 @@ class CompareWorkspace(QWidget):
         self._compare()
 
     def _compare(self) -> None:
-        assert self._contest is not None
+        assert self._gathered is not None
         items, truth = map(self.rankings.item, range(self.rankings.count())), self._truth
         ticks = [bool(item and item.checkState() == Qt.CheckState.Checked) for item in items]
         rankings = [
-            ranking for ranking, tick in zip(self._contest.rankings, ticks, strict=True) if tick
+            ranking for ranking, tick in zip(self._gathered.rankings, ticks, strict=True) if tick
         ]
 
         def work() -> Work[object]:
@@ -185,13 +186,13 @@ class CompareWorkspace(QWidget):
             self._show()
 
     def _explain(self, error: Exception) -> None:
-        self.comparison, self._problem = None, str(error)
+        self.comparison, self._problem = None, with_options(error)
         self._show()
         if not isinstance(error, LensfindError):
             raise error
 
     def _sections(self) -> dict[str, Callable[[], list[Exhibit]]]:
-        contest, sections = self._contest, {}
+        gathered, sections = self._gathered, {}
         if self.comparison:
             quantity, base_rate = self.quantity.currentData(), 1 / self.base_rate.value()
             sections = figures.sections(
@@ -200,19 +201,19 @@ class CompareWorkspace(QWidget):
                 quantity=quantity,
                 base_rate=base_rate,
             )
-        elif contest:
-            unknown = np.full(len(contest.ids), np.nan)
+        elif gathered:
+            unknown = np.full(len(gathered.ids), np.nan)
             sections["Scores"] = lambda: [
-                figures.score_plot(r, unknown) for r in contest.rankings if not r.is_grade
+                figures.score_plot(r, unknown) for r in gathered.rankings if not r.is_grade
             ]
         truth = self._truth if self._truth and not self._truth.stand_in else None
         sections["My eyes"] = partial(eye_exhibits, self._session.review, truth)
-        if contest and (team := contest.team):
+        if gathered and (team := gathered.team):
             sections["Team"] = lambda: list(team.exhibits())
         return sections
 
     def _show(self, *_: object) -> None:
-        name, notes = TABS[self.tabs.currentIndex()], self._contest.notes if self._contest else []
+        name, notes = TABS[self.tabs.currentIndex()], self._gathered.notes if self._gathered else []
         self.summary.setText(
             " ".join([self.comparison.summary if self.comparison else "", *notes]).strip()
         )
@@ -226,14 +227,12 @@ class CompareWorkspace(QWidget):
             self._show_objects(title, picked)
 
     def _choose_truth(self) -> None:
-        if path := dialogs.ask_table(self, "The truth: id, is_lens and Einstein radius"):
+        if path := dialogs.ask_table("The truth: id, is_lens and Einstein radius"):
             self._session.set_truth(path)
             self._gather()
 
     def _add(self) -> None:
-        if path := dialogs.ask_file(
-            self, "A review, or a table of grades or scores", "All files (*)"
-        ):
+        if path := dialogs.ask_file("A review, or a table of grades or scores", "All files (*)"):
             self._session.configure(
                 rankings=tuple(dict.fromkeys([*self._session.settings.rankings, str(path)]))
             )
@@ -248,7 +247,7 @@ class CompareWorkspace(QWidget):
 
         session, comparison = self._session, self.comparison
         if comparison and (
-            out := dialogs.ask_where(self, "Save a report", "report", "HTML (*.html)")
+            out := dialogs.ask_output(session, "Save a report", "report", "HTML (*.html)")
         ):
             sections = self._sections()
             eyes = sections["My eyes"]()  # now: only this thread may read the review

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from lensfind_app import controls, tasks, theme
-from lensfind_app.board import Board
+import lensfind_core as lf
 from lensfind_app.finder.map_view import MapView
-from lensfind_app.jobs import Job
-from lensfind_app.session import Session
-from lensfind_core.arrays import Indices
-from lensfind_core.batches import in_child_process
+from lensfind_app.session.jobs import Job
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import controls, theme
+from lensfind_app.widgets.board import Board
 from lensfind_core.evaluation.exhibits import Exhibit, Map
 from lensfind_core.lab.diagnostics import DIAGNOSTICS
 from lensfind_core.review import marks
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.batches import in_child_process
+
+Training = dict[str, Any]  # keywords of `lensfind_core.train`
 
 HINTS = {
     "search": "Click a cell to put its C and γ in the settings; Train then saves that model.",
@@ -33,13 +37,13 @@ class Lab(QWidget):
     def __init__(
         self,
         session: Session,
-        lesson: Callable[[], tasks.Lesson | None],
+        training: Callable[[], Training | None],
         show_objects: Callable[[str, list[str]], None],
     ) -> None:
         super().__init__()
-        self._session, self._lesson, self._show_objects = session, lesson, show_objects
+        self._session, self._training, self._show_objects = session, training, show_objects
         self._job: Job | None = None
-        self._results: dict[str, tuple[tasks.Lesson, list[Exhibit]]] = {}
+        self._results: dict[str, tuple[Training, list[Exhibit]]] = {}
         self.diagnostic = controls.choice(
             ((title, name) for name, (_, title) in DIAGNOSTICS.items()), self._show
         )
@@ -62,52 +66,45 @@ class Lab(QWidget):
         self._show()
 
     def _run(self) -> None:
-        if (lesson := self._lesson()) is None:
+        if (training := self._training()) is None:
             return
         if self._job is not None:
             self._job.cancel()
         name = self.diagnostic.currentData()
+        training.pop("fine_tune")
 
-        def keep(exhibits: list[Exhibit]) -> None:
-            self._results[name] = lesson, exhibits
+        def keep(results: dict[str, list[Exhibit]]) -> None:
+            self._results[name] = training, results[name]
             self._show()
 
-        work = in_child_process(partial(tasks.diagnose, self._session.review.source, lesson, name))
+        work = in_child_process(
+            partial(lf.diagnose.steps, self._session.review.source, only=[name], **training)
+        )
         self._job = self._session.jobs.start(work, keep)
 
     def _show(self) -> None:
         name, review = self.diagnostic.currentData(), self._session.review
-        lesson, exhibits = self._results.get(name, (None, []))
+        training, exhibits = self._results.get(name, (None, []))
         found = next((exhibit for exhibit in exhibits if isinstance(exhibit, Map)), None)
         self._hint.setText(HINTS.get(name, "") if exhibits else "")
         self.map.setVisible(found is not None)
         self.board.setVisible(found is None)
-        self.colouring.setVisible(found is not None and bool(lesson and lesson.labels))
-        if found is None or lesson is None:
+        self.colouring.setVisible(found is not None and bool(training and training.get("labels")))
+        if found is None or training is None:
             self.board.show_exhibits(
                 exhibits,
                 "Run measures the features once, then keeps them for the other diagnostics.",
             )
             return
-        by = self.colouring.currentData() if lesson.labels else "label"
+        by = self.colouring.currentData() if training.get("labels") else "label"
         values = review.scores if by == "score" else marks.grades(review.final_marks())
         plot = found.by_label() if by == "label" else found.by_values(by, values[found.places])
-        if lesson.mocks:
-            from lensfind_core.finder.material import mocks_like
+        cutouts = review.cutouts
+        if training.get("mocks"):
+            from lensfind_core.finder.training_sets import mocks_like
 
-            self.map.show_map(
-                plot,
-                found,
-                mocks_like(review.cutouts, lesson.mocks, lesson.method.seed).cutouts,
-                found.ids,
-            )
-        else:  # a painted object's ID is its copy's number and its galaxy's ID
-            self.map.show_map(
-                plot,
-                found,
-                review.cutouts,
-                found.ids if lesson.labels else [n.partition("/")[2] for n in found.ids],
-            )
+            cutouts = mocks_like(cutouts, training["mocks"]).cutouts
+        self.map.show_map(plot, found, cutouts, found.ids)
 
     def _pick(self, title: str, points: Indices) -> None:
         if self.map.cutouts is not self._session.review.cutouts:

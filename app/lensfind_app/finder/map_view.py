@@ -1,6 +1,7 @@
 """A map of objects: pointing shows a cutout, and a lasso picks."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QPolygonF
 from PyQt6.QtWidgets import QLabel
 
-from lensfind_app import theme
-from lensfind_app.grade.tiles import to_pixmap
-from lensfind_app.plots import CLICK_PIX, PlotView
-from lensfind_app.session import Session
-from lensfind_core.cutouts.collection import Cutouts
+from lensfind_app.session.pictures import to_pixmap
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import theme
+from lensfind_app.widgets.plots import CLICK_PIX, PlotView
+from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.evaluation.exhibits import Map, Plot, Series
 
 PREVIEW_PIX = 150
@@ -23,8 +24,9 @@ class MapView(PlotView):
     """`picked` gives places in `ids`."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
+        self._hovered: str | None = None
+        self._reading: Future[None] | None = None
         self.cutouts: Cutouts = session.review.cutouts
         self.ids: Sequence[str] = ()
         self._points = np.empty((0, 2))
@@ -46,15 +48,29 @@ class MapView(PlotView):
     def _hover(self, at: QPointF) -> None:
         gaps = np.hypot(*(self.screen_points(Series("", *self._points.T)) - [at.x(), at.y()]).T)
         near = len(gaps) and gaps.min() < CLICK_PIX and not self._lasso
-        cutout = self.cutouts.look(self.ids[gaps.argmin()])[1] if near else None
-        self.preview.setVisible(cutout is not None)
-        if cutout is not None:
-            self.preview.setPixmap(to_pixmap(self._session.image_of(cutout), self.preview.size()))
+        name = self.ids[gaps.argmin()] if near else None
+        if name != self._hovered:
+            self._hovered = name
+            self.preview.hide()
+            if self._reading:
+                self._reading.cancel()
+            if name is not None:
+                self._reading = self._session.pictures.fetch(
+                    self.cutouts, name, self, self._preview
+                )
+        if near:
             x, y = (
                 min(round(along) + 16, room - PREVIEW_PIX)
                 for along, room in ((at.x(), self.width()), (at.y(), self.height()))
             )
             self.preview.move(x, y)
+
+    def _preview(self, info: CutoutInfo, cutout: Cutout | None) -> None:
+        if cutout and info.id == self._hovered:
+            self.preview.setPixmap(
+                to_pixmap(self._session.pictures.image_of(cutout), self.preview.size())
+            )
+            self.preview.show()
 
     def _drag(self, event: Any, axis: object = None) -> None:
         event.accept()

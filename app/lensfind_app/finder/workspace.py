@@ -7,17 +7,20 @@ import numpy as np
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, QVBoxLayout, QWidget
 
-from lensfind_app import controls, dialogs, theme
-from lensfind_app.finder.lab import Lab
-from lensfind_app.plots import PlotView
-from lensfind_app.session import Session
-from lensfind_app.tasks import Lesson
+from lensfind_app.finder import commands
+from lensfind_app.finder.lab import Lab, Training
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import controls, dialogs, theme
+from lensfind_app.widgets.plots import PlotView
 from lensfind_core.evaluation.exhibits import Plot
 from lensfind_core.evaluation.figures import score_plot
 from lensfind_core.evaluation.rankings import Ranking
-from lensfind_core.files import copy_file
-from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS
-from lensfind_core.finder.method import FEATURE_SETTINGS, Method
+from lensfind_core.finder.features import DEFAULT_FINDER, FINDERS, Features, features_class
+from lensfind_core.finder.options import SVM_SETTINGS
+from lensfind_core.finder.ranking import SCORING
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import copy_file
+from lensfind_core.workflows.reviews import finder_file
 
 TEACHERS = (
     ("Arcs painted on these galaxies", "painted"),
@@ -37,9 +40,9 @@ class FinderWorkspace(QWidget):
         show_objects: Callable[[str, list[str]], None],
     ) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._runner = session, session.runner(SCORING)
         self.teacher = controls.choice(TEACHERS, self._change_teacher)
-        self.finder = controls.choice(((name, name) for name in FINDERS), self._refresh)
+        self.finder = controls.choice(((name, name) for name in FINDERS), self._describe_finder)
         controls.choose(self.finder, DEFAULT_FINDER)
         self.count = controls.number(100, 20_000, lambda: None, step=1000)
         self.count.setValue(3000)
@@ -48,16 +51,16 @@ class FinderWorkspace(QWidget):
             1, 1e7, self._set_base_rate, step=100, lowest_means="not given"
         )
         self.base_rate.setPrefix("1 in ")
-        self._learn = controls.button("Learn from my grades (L)", session.ranker.learn)
+        self._learn = controls.button("Learn from my grades (L)", lambda: commands.learn(session))
         self.train = controls.button("Train and score", self._train)
-        self.score = controls.button("Score", session.ranker.score)
+        self.score = controls.button("Score", self._runner.start)
         self._save = controls.button("Save as…", self._save_model)
         self._top = controls.button("Show the top candidates", show_top)
         self._model, self._coverage = theme.label(wrap=True), theme.label(wrap=True)
-        self._histogram = PlotView()
+        self._histogram = PlotView(session)
         self.settings = QLineEdit()
         self.settings.setPlaceholderText("C=10 keep=100")
-        self.lab = Lab(session, self._lesson, show_objects)
+        self.lab = Lab(session, self._training, show_objects)
         self.lab.chosen.connect(self._add_settings)
         self._labels: Path | None = None
         self.tabs = QTabWidget()
@@ -79,7 +82,7 @@ class FinderWorkspace(QWidget):
         column.addWidget(theme.heading("Model"))
         column.addWidget(self._model)
         column.addLayout(controls.row(controls.button("Load…", self._load_model), self._save))
-        column.addWidget(controls.button("Use the shipped model", session.ranker.use_shipped))
+        column.addWidget(controls.button("Use the shipped model", lambda: self._runner.start({})))
         column.addWidget(self._learn)
         column.addWidget(theme.heading("Scores"))
         column.addWidget(self._coverage)
@@ -92,8 +95,9 @@ class FinderWorkspace(QWidget):
         layout = QHBoxLayout(self)
         layout.addWidget(side)
         layout.addWidget(self.tabs, 1)
-        for signal in (session.ranker.scored, session.jobs.changed, session.settings_changed):
+        for signal in (self._runner.progressed, session.jobs.changed, session.settings_changed):
             signal.connect(self._refresh)
+        self._describe_finder()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._refresh()
@@ -101,9 +105,12 @@ class FinderWorkspace(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        review, busy = self._session.review, self._session.ranker.busy
+        review, busy = self._session.review, self._runner.busy
         scores = review.scores[np.isfinite(review.scores)]
-        summary = review.settings.models.get(review.settings.scores_key, "")
+        scoring = review.findings.get(SCORING.name)
+        summary = (
+            scoring and scoring.run.summary + ", corrected by your grades" * scoring.run.learnt
+        )
         self._form.setRowVisible(self.count, self.teacher.currentData() == "mocks")
         self._model.setText(
             f"The {summary}." if summary else "None yet. Score uses the shipped one that fits."
@@ -116,10 +123,7 @@ class FinderWorkspace(QWidget):
         )
         self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
-        self._learn.setEnabled(bool(review.settings.scores_key) and not busy)
-        self.settings.setToolTip(
-            ", ".join(["C, gamma, keep", *FEATURE_SETTINGS[self.finder.currentData()]])
-        )
+        self._learn.setEnabled(bool(scoring) and not busy)
         self.train.setEnabled(not busy)
         self.score.setEnabled(not busy)
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
@@ -136,21 +140,38 @@ class FinderWorkspace(QWidget):
         self._labels = None  # so that the table is asked for anew
         self._refresh()
 
-    def _lesson(self) -> Lesson | None:
+    def _training(self) -> Training | None:
         teacher, finder = self.teacher.currentData(), self.finder.currentData()
-        method = Method(finder=finder, fine_tune=finder == "hybrid" and self.fine_tune.isChecked())
-        method = method.with_settings(self.settings.text().split())
         if teacher == "table":
-            self._labels = self._labels or dialogs.ask_table(self, "Labels: id and is_lens")
-            return Lesson(method=method, labels=self._labels) if self._labels else None
-        labels = self._session.review.path if teacher == "grades" else None
-        return Lesson(
-            method=method, labels=labels, mocks=int(self.count.value()) if teacher == "mocks" else 0
-        )
+            self._labels = self._labels or dialogs.ask_table("Labels: id and is_lens")
+            if self._labels is None:
+                return None
+        return {
+            "labels": self._session.review.path if teacher == "grades" else self._labels,
+            "mocks": int(self.count.value()) if teacher == "mocks" else 0,
+            "finder": None if finder == DEFAULT_FINDER else finder,
+            "fine_tune": finder == "hybrid" and self.fine_tune.isChecked(),
+            "settings": self.settings.text().split(),
+        }
 
     def _train(self) -> None:
-        if lesson := self._lesson():
-            self._session.ranker.train(lesson)
+        if training := self._training():
+            commands.train(self._session, **training)
+
+    def _describe_finder(self) -> None:
+        """Say what the chosen finder is and takes, once its module has been loaded."""
+        name = self.finder.currentData()
+
+        def load() -> Work[type[Features]]:
+            yield Progress("Loading")
+            return features_class(name)
+
+        def show(features: type[Features]) -> None:
+            self.finder.setToolTip(features.description)
+            self.settings.setToolTip(", ".join([*SVM_SETTINGS, *features.settings]))
+
+        self._session.jobs.start(load(), show, quiet=True)
+        self._refresh()
 
     def _add_settings(self, text: str) -> None:
         pairs = {
@@ -164,9 +185,11 @@ class FinderWorkspace(QWidget):
         self._session.configure(base_rate=1 / one_in if one_in > 1 else None)
 
     def _load_model(self) -> None:
-        if model := dialogs.ask_file(self, "Load a model", dialogs.MODELS):
-            self._session.ranker.score(model)
+        if model := dialogs.ask_file("Load a model", dialogs.MODELS):
+            self._runner.start({"finder": str(model)})
 
     def _save_model(self) -> None:
-        if out := dialogs.ask_where(self, "Save the model", "finder.lfmodel", dialogs.MODELS):
-            copy_file(self._session.ranker.model_file, out)
+        if out := dialogs.ask_output(
+            self._session, "Save the model", "finder.lfmodel", dialogs.MODELS
+        ):
+            copy_file(finder_file(self._session.review), out)

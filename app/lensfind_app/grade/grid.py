@@ -15,11 +15,11 @@ from PyQt6.QtGui import (
 )
 from PyQt6.QtWidgets import QToolTip, QWidget
 
-from lensfind_app import theme
-from lensfind_app.grade.captions import Cell, describe
-from lensfind_app.grade.cells import draw_cell
-from lensfind_app.session import Session
-from lensfind_core.cutouts.collection import Sighting
+from lensfind_app.grade.captions import describe
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import theme
+from lensfind_app.widgets.cells import Cell, draw_cell
+from lensfind_core.cutouts.collection import CutoutInfo
 
 JITTER_PIX = 3  # a pointer that moves less, as when the desk is knocked, is at rest
 
@@ -36,7 +36,7 @@ class Grid(QWidget):
         self._images: list[QImage | None] = []
         self._look = (0.0, "")
         self._pointer = QPoint()
-        self._painted_page: list[Sighting] = []
+        self._painted_page: list[CutoutInfo] = []
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         font = self.font()
@@ -69,9 +69,11 @@ class Grid(QWidget):
                     continue
                 if index < len(self._cells):
                     draw_cell(painter, room, self._cells[index], self._images[index])
+                elif index < len(self._session.review.pages.current):  # still being read
+                    draw_cell(painter, room, Cell("…"), None)
                 else:
                     painter.fillRect(room, QColor(theme.BACKGROUND))
-            if not self._cells:
+            if not self._session.review.pages.current:
                 filtered = len(self._session.review.cutouts) > 0
                 painter.setPen(QColor(theme.QUIET))
                 text = "No object passes the filter." if filtered else "There are no objects here."
@@ -111,7 +113,7 @@ class Grid(QWidget):
 
     def _point(self, place: QPoint) -> None:
         if (index := self._index_at(place)) is not None:
-            self._session.point(index)
+            self._session.pager.point(index)
 
     def _show_page(self) -> None:
         self._cells = self._describe()
@@ -137,5 +139,5 @@ class Grid(QWidget):
         session = self._session
         self._look = session.settings.burnout, session.settings.view
         self._images = [
-            session.image(sighting.id, session.settings.view) for sighting in session.grading.page
+            session.pictures.image(info.id, session.settings.view) for info in session.grading.page
         ]

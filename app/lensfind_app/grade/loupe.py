@@ -1,31 +1,34 @@
 """The loupe: the highlighted cutout in every view and band, with all that is known of it."""
 
 import time
+from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from lensfind_app import theme
-from lensfind_app.grade.captions import Cell, describe, sign_of
+from lensfind_app.grade.captions import describe, sign_of
 from lensfind_app.grade.panes import Pane, Panes
-from lensfind_app.grade.tiles import to_image
-from lensfind_app.session import Session
-from lensfind_core.arrays import Pixels
-from lensfind_core.batches import Progress, Work
-from lensfind_core.cutouts.collection import Cutout, Sighting
+from lensfind_app.session.pictures import to_image
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import theme
+from lensfind_app.widgets.cells import Cell
+from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.display.bigeye import as_picture
-from lensfind_core.display.views import BAND_VIEW, VIEWS, picture_of, view_title
+from lensfind_core.display.views import VIEWS, band_views
 from lensfind_core.review.marks import mark_of
 from lensfind_core.review.pages import split_entry
+from lensfind_core.runtime.arrays import Pixels
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.tables.sky import iau_name
 
 HINT = (
     "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius."
 )
 MAX_FACTS = 40
-MAX_PASSES = 8
+MAX_EPOCHS = 8
 
 
 class Loupe(QWidget):
@@ -34,8 +37,9 @@ class Loupe(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._shown: Sighting | None = None
+        self._shown: CutoutInfo | None = None
         self._polar: list[Pane] = []
+        self._epochs: dict[int, Cutout | None] = {}  # by place; None until it has been read
         self._loaded: bool | None = None  # False while it is loading
         self.panes = Panes()
         self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
@@ -64,29 +68,29 @@ class Loupe(QWidget):
             panes.update()
             return
         index = min(session.grading.highlight, len(session.grading.page) - 1)
-        sighting, cutout, _ = session.tiles[session.grading.page[index].id]
-        if moved := sighting != self._shown:
-            self._shown, self._polar = sighting, self._polar_panes(cutout) if cutout else []
+        info, cutout, _ = session.pictures[session.grading.page[index].id]
+        if moved := info != self._shown:
+            self._shown, self._polar = info, self._polar_panes(cutout) if cutout else []
             panes.cutout, panes.centre = cutout, QPointF()
-        views = []
-        if cutout:
-            colour = len(cutout.bands) > 1
-            views = [view for view in VIEWS if colour or view not in ("luminance", "difference")]
-            views += [BAND_VIEW + band for band in cutout.bands if colour]
+            self._fetch_epochs(info)
+        views = VIEWS | band_views(cutout.bands) if cutout else {}
+        colour = bool(cutout and len(cutout.bands) > 1)
         others = [
-            Pane(Cell(view_title(v)), session.image(sighting.id, v))
-            for v in views
-            if v != session.settings.view and (self._loaded or v != "subtracted")
+            Pane(Cell(view.title), session.pictures.image(info.id, name))
+            for name, view in views.items()
+            if name != session.settings.view
+            and (colour or not view.needs_colour)
+            and (self._loaded or not view.compiled)
         ]
         panes.panes = [
-            Pane(describe(session, index), session.image(sighting.id, session.settings.view)),
-            *self._passes(sighting),
+            Pane(describe(session, index), session.pictures.image(info.id, session.settings.view)),
+            *self._epoch_panes(info),
             *others,
             *self._polar,
         ]
         field, unit = _radius_field(cutout)
-        panes.radius_pix = float(session.review.note(sighting.id, field) or 0) / unit
-        self.facts.setText("     ".join(self._facts(sighting)[:MAX_FACTS]))
+        panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
+        self.facts.setText("     ".join(self._facts(info)[:MAX_FACTS]))
         if moved:  # now, so that no key can grade an object that was never on the screen
             panes.repaint()
         panes.update()
@@ -100,7 +104,9 @@ class Loupe(QWidget):
         def load() -> Work[None]:
             yield Progress("Loading")
             _polar_views(cutout)
-            picture_of(cutout, "subtracted", stretch)
+            for view in VIEWS.values():
+                if view.compiled:
+                    view.draw(cutout, stretch)
 
         def loaded(_: None) -> None:
             self._loaded = True
@@ -117,34 +123,49 @@ class Loupe(QWidget):
             for name, values in views.items()
         ]
 
-    def _passes(self, sighting: Sighting) -> list[Pane]:
-        """Return the object's passes from the best seeing to the worst, if it has several."""
+    def _fetch_epochs(self, info: CutoutInfo) -> None:
+        """Start reading the object's epochs, from the best seeing to the worst, if it has several."""
+        review = self._session.review
+        place = review.cutouts.place(info.id)
+        places = (
+            [] if place is None else review.attached.epochs.siblings(place, MAX_EPOCHS).tolist()
+        )
+        epochs = self._epochs = dict.fromkeys(places if len(places) > 1 else ())
+
+        def take(at: int, _: CutoutInfo, cutout: Cutout | None) -> None:
+            epochs[at] = cutout
+            self._refresh()
+
+        for at in epochs:
+            self._session.pictures.fetch(
+                review.cutouts, review.cutouts.ids[at], self, partial(take, at)
+            )
+
+    def _epoch_panes(self, info: CutoutInfo) -> list[Pane]:
         session, review = self._session, self._session.review
-        if session.anonymous or (place := review.cutouts.place(sighting.id)) is None:
-            return []
-        places, panes = review.visits.siblings(place, MAX_PASSES), []
-        for at in places.tolist() if len(places) > 1 else ():
-            name, seeing = review.cutouts.ids[at], review.visits.seeing[at]
-            own = review.screened.rows["stellarity"][at] if len(review.screened.rows) else np.nan
+        screened, panes = review.findings.get(SCREENING.name), []
+        for at, cutout in () if session.anonymous else self._epochs.items():
+            name, seeing = review.cutouts.ids[at], review.attached.epochs.seeing[at]
+            own = screened.rows["stellarity"][at] if screened else np.nan
             cell = Cell(
                 f"seeing {seeing:.2f}″" if seeing > 0 else name,
-                highlighted=at == place,
+                highlighted=name == info.id,
                 details=((f"★ {own:.2f}", ""),) if own >= 0 else (),
             )
-            panes.append(Pane(cell, session.image(name, session.settings.view)))
+            panes.append(Pane(cell, session.pictures.image_of(cutout) if cutout else None))
         return panes
 
-    def _facts(self, sighting: Sighting) -> list[str]:
+    def _facts(self, info: CutoutInfo) -> list[str]:
         session, review = self._session, self._session.review
-        name, _ = split_entry(sighting.id)
+        name, _ = split_entry(info.id)
         field, _ = _radius_field(self.panes.cutout)
-        facts = [f"“{text}”"] if (text := review.note(sighting.id, "comment")) else []
-        if radius := review.note(sighting.id, field):
+        facts = [f"“{text}”"] if (text := review.note(info.id, "comment")) else []
+        if radius := review.note(info.id, field):
             facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
         if session.anonymous or (place := review.cutouts.place(name)) is None:
             return facts
-        facts += [iau_name(*position)] if (position := session.sky.position_of(sighting)) else []
-        facts += [f"known as {known}"] if (known := session.sky.known_as(sighting)) else []
+        facts += [iau_name(*position)] if (position := session.sky.position_of(info)) else []
+        facts += [f"known as {known}"] if (known := session.sky.known_as(info)) else []
         for when, kind, pass_name, value in review.history.events_of(
             review.registry.keys.get(name, -1)
         )[-6:]:
@@ -153,9 +174,10 @@ class Loupe(QWidget):
                 facts.append(
                     f"{time.strftime('%d %b %H:%M', time.localtime(when))}: {what.strip()}"
                 )
+        analysed = [column.name for column in review.findings.columns if column.name != "score"]
         shown = (
             column
-            for column in (*review.screened.values, *review.attached.columns)
+            for column in (*analysed, *review.attached.table.columns)
             if session.settings.show_scores
         )
         return facts + [

@@ -7,22 +7,22 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QApplication, QDoubleSpinBox, QFormLayout, QLineEdit, QSlider, QWidget
 
-from lensfind_app import controls, theme
-from lensfind_app.session import Session
+from lensfind_app.session.session import Session
+from lensfind_app.widgets import controls, theme
 from lensfind_core.display.bigeye import display_bands
 from lensfind_core.display.marks import GRADE_COLOURS
-from lensfind_core.display.views import BAND_VIEW, VIEWS, view_title
+from lensfind_core.display.views import VIEWS, band_views
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
-from lensfind_core.screening.verdicts import SCREENED
 
 SLIDER_STEPS = 16  # for each doubling of the burnout
+# Each with the `by` and the `column` of an order.
 ORDERS = (
-    ("Score", "score"),
-    ("Name", "name"),
-    ("Shuffled", "shuffle"),
-    ("Grade", " grade"),
-    ("Likeness (M)", "likeness"),
-    ("As listed", "listed"),
+    ("Score", ("score", "")),
+    ("Name", ("name", "")),
+    ("Shuffled", ("shuffle", "")),
+    ("Grade", ("column", "grade")),
+    ("Likeness (M)", ("likeness", "")),
+    ("As listed", ("listed", "")),
 )
 REJECTED = (("left out", "hide"), ("shown too", "show"), ("only they", "only"))
 
@@ -97,10 +97,8 @@ class Panel(QWidget):
         self.smoothing = controls.number(
             -0.1, 5, self._restretch, step=0.1, decimals=1, suffix=" px", lowest_means="auto"
         )
-        views = [(title, view) for view, (title, _) in VIEWS.items()]
-        views += [
-            (view_title(BAND_VIEW + band), BAND_VIEW + band) for band in bands if len(bands) > 1
-        ]
+        offered = VIEWS | band_views(bands if len(bands) > 1 else ())
+        views = [(view.title, name) for name, view in offered.items()]
         self.view = controls.choice(views, lambda: session.show_view(self.view.currentData()))
         self.channels = [
             controls.choice(((b, b) for b in bands), self._restretch) for _ in range(3)
@@ -147,7 +145,7 @@ class Panel(QWidget):
         form.addRow(theme.heading("Order"))
         self._picked = theme.label(colour=theme.ACCENT, wrap=True)
         self._everything = controls.button(
-            "Show all objects", lambda: session.start_over(picked="", by="score")
+            "Show all objects", lambda: session.pager.start_over(picked="", by="score")
         )
         self._everything.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         form.addRow(self._picked)
@@ -172,13 +170,13 @@ class Panel(QWidget):
         )
 
     def _resize(self) -> None:
-        self._session.resize(int(self.columns.value()), int(self.rows.value()))
+        self._session.pager.resize(int(self.columns.value()), int(self.rows.value()))
 
     def _reorder(self) -> None:
-        by = self.order.currentData()  # a column's name stands behind a space
+        by, column = self.order.currentData()
         order = {
-            "by": "column" if by.startswith(" ") else by,
-            "column": by[1:] if by.startswith(" ") else "",
+            "by": by,
+            "column": column,
             "descending": self.descending.isChecked(),
             "seed": int(self.seed.value()),
             "top": int(self.top.value()) or None,
@@ -187,14 +185,15 @@ class Panel(QWidget):
             "rejected": self.rejected.currentData(),
         }
         if order != vars(self._session.settings.order):
-            self._session.start_over(**order)
+            self._session.pager.start_over(**order)
 
     def _offer_columns(self) -> None:
         review = self._session.review
-        names = [*(SCREENED if review.settings.screening.key else ()), *review.attached.columns]
+        names = [column.name for column in review.findings.columns if column.name != "score"]
+        names += review.attached.table.columns
         if names != self._columns:
             self._columns = names
-            controls.offer(self.order, [*ORDERS, *((name, f" {name}") for name in names)])
+            controls.offer(self.order, [*ORDERS, *((name, ("column", name)) for name in names)])
             controls.offer(self.caption, [("none", ""), *((name, name) for name in names)])
 
     def _show(self) -> None:
@@ -224,7 +223,7 @@ class Panel(QWidget):
         colours = bands if len(bands) == 3 else display_bands(self._session.review.cutouts.bands)
         for channel, band in zip(self.channels, colours, strict=False):
             controls.choose(channel, band)
-        controls.choose(self.order, f" {order.column}" if order.by == "column" else order.by)
+        controls.choose(self.order, (order.by, order.column if order.by == "column" else ""))
         controls.choose(self.caption, settings.shown_column)
         controls.choose(self.rejected, order.rejected)
         if not self.where.hasFocus():
@@ -244,7 +243,7 @@ class Panel(QWidget):
             (self.true_colours, linear and len(bands) > 1),
             (self.inverted, linear and (len(bands) == 1 or settings.view not in VIEWS)),
             (self.caption, bool(self._columns)),
-            (self.rejected, bool(settings.screening.key)),
+            (self.rejected, self._session.review.findings.can_reject),
             (self._picked, bool(order.picked)),
             (self._everything, bool(order.picked)),
             (self.descending, order.by == "column"),

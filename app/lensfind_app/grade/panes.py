@@ -8,9 +8,8 @@ from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
-from lensfind_app import theme
-from lensfind_app.grade.captions import Cell
-from lensfind_app.grade.cells import draw_cell
+from lensfind_app.widgets import theme
+from lensfind_app.widgets.cells import Cell, draw_cell
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.display.marks import scale_bar
 

@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QApplication, QDialog, QStackedWidget
 from lensfind_app.grade.grid import Grid
 from lensfind_app.grade.loupe import Loupe
 from lensfind_app.grade.presses import Presses
-from lensfind_app.session import Session
-from lensfind_core.display.views import BAND_VIEW
+from lensfind_app.session.session import Session
+from lensfind_core.display.views import band_views
 
 HOLD_S = 0.35  # a view's key that is down for longer only blinks
 BURNOUT_STEP = 2**0.25
@@ -65,7 +65,7 @@ class Stage(QStackedWidget):
     def magnify(self, on: bool) -> None:
         """Open or close the loupe."""
         if on and self._session.grading.highlighted is None:
-            self._session.move(right=-1)
+            self._session.pager.move(right=-1)
         self.setCurrentWidget(self.loupe if on else self.grid)
         self.repaint()
 
@@ -79,7 +79,7 @@ class Stage(QStackedWidget):
             self._presses.distrust_the_rest()
             self._session.said.emit(TOO_EARLY)
         else:
-            self._session.advance()
+            self._session.pager.advance()
 
     def step_burnout(self, steps: float) -> None:
         """Raise or lower the burnout."""
@@ -94,7 +94,7 @@ class Stage(QStackedWidget):
 
     def next_band(self) -> None:
         """Show the next single band."""
-        views = [BAND_VIEW + band for band in self._session.review.cutouts.bands]
+        views = list(band_views(self._session.review.cutouts.bands))
         now = self._session.settings.view
         self.show_view(
             views[(views.index(now) + 1) % len(views) if now in views else 0] if views else now
@@ -138,7 +138,7 @@ class Stage(QStackedWidget):
         if key not in keys or event.modifiers() != Qt.KeyboardModifier.NoModifier:
             super().keyPressEvent(event)
         elif self.admits_key(judges=True):
-            self._session.grade(keys.index(key))
+            self._session.pager.grade(keys.index(key))
 
     def _page_changed(self) -> None:
         if self.magnified and not self.grid.painted:  # the loupe has just painted it

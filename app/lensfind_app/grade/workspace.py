@@ -5,7 +5,7 @@ from PyQt6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QWidget
 
 from lensfind_app.grade.panel import Panel
 from lensfind_app.grade.stage import Stage
-from lensfind_app.session import Session
+from lensfind_app.session.session import Session
 
 
 class GradeWorkspace(QWidget):
@@ -13,6 +13,7 @@ class GradeWorkspace(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
+        self.session = session
         self.stage = Stage(session)
         self.panel = Panel(session, self.stage)
         self.side = QScrollArea()
@@ -28,3 +29,7 @@ class GradeWorkspace(QWidget):
         layout.addWidget(self.stage, 1)
         layout.addWidget(self.side)
         self.setFocusProxy(self.stage)
+
+    def toggle_panel(self) -> None:
+        """Hide or show the side panel."""
+        self.side.setVisible(self.side.isHidden())

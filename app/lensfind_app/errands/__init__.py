@@ -1,1 +1,0 @@
-"""Commands that ask the user something, then act on the open review."""

@@ -1,1 +1,0 @@
-"""Screening an open review for artifacts and stars."""

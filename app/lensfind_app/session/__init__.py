@@ -1,0 +1,1 @@
+"""An open review as the widgets see it, and the work that runs behind it."""

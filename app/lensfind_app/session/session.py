@@ -1,0 +1,132 @@
+"""One open review, as the widgets see it. They show its state and forward commands to it."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from lensfind_app.session.jobs import Jobs
+from lensfind_app.session.pager import Pager
+from lensfind_app.session.pictures import Pictures
+from lensfind_app.session.runner import Runner
+from lensfind_app.session.signals import Signals
+from lensfind_core.analysis.analysis import Analysis
+from lensfind_core.cutouts.collection import CutoutInfo
+from lensfind_core.evaluation.rankings import Truth
+from lensfind_core.review.findings import ANALYSES
+from lensfind_core.review.history import Value
+from lensfind_core.review.inputs import truth_of
+from lensfind_core.review.positions import SkyLookup
+from lensfind_core.review.review import Review
+from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
+from lensfind_core.runtime.batches import in_child_process
+from lensfind_core.tables.reading import read_table
+from lensfind_core.workflows import reviews
+
+
+class Session(Signals):
+    """A review with its `pager`, `pictures`, `jobs` and `runners`; and the commands on its settings."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self.review = review
+        self.notes = review.source.notes(review.cutouts)
+        self.sky = SkyLookup(review)
+        self.jobs = Jobs()
+        self.jobs.said.connect(self.said)
+        self.pictures = Pictures(review.cutouts, lambda: review.settings)
+        self.cleanup = ExitStack()  # what closes with the review, the last first
+        for close in (review.close, self.pictures.close, self.jobs.stop):
+            self.cleanup.callback(close)
+        self.runners = {name: Runner(one, review, self.jobs) for name, one in ANALYSES.items()}
+        for runner in self.runners.values():
+            runner.started.connect(self.settings_changed)
+            runner.progressed.connect(self.marks_changed)
+            runner.said.connect(self.said)
+        try:
+            self.pager = Pager(review, self.pictures, self)
+        except BaseException:
+            self.close()
+            raise
+        self.grading = self.pager.grading
+        self.cleanup.callback(self.pager.prefetch.stop)
+        if not review.checked:
+            check = in_child_process(partial(reviews.changes_on_disk, review.path))
+            self.jobs.start(check, self._files_checked, quiet=True)
+
+    @property
+    def settings(self) -> Settings:
+        """How the review is shown."""
+        return self.review.settings
+
+    @property
+    def shows_pictures(self) -> bool:
+        """Whether the cutouts are stretched already."""
+        cutouts = (self.pictures[info.id].cutout for info in self.grading.page)
+        return bool(next((cutout.white for cutout in cutouts if cutout), None))
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether names and all that goes with them are hidden, so that no test stands out."""
+        return self.settings.mix_hidden or is_trial(self.settings.pass_name)
+
+    @cached_property
+    def truth(self) -> Truth | None:
+        """Which objects are lenses, if anything says."""
+        return truth_of(self.review)
+
+    def set_truth(self, path: Path) -> None:
+        """Take a table as the truth, if it is one."""
+        self.truth = Truth.of(read_table(path), self.review.cutouts.ids)
+        self.configure(truth=str(path))
+
+    def set_note(self, info: CutoutInfo, field: str, value: Value) -> None:
+        """Record a tag, comment or measurement."""
+        self.review.set_note(info, field, value)
+        self.marks_changed.emit()
+
+    def show_view(self, view: str) -> None:
+        """Show the page in another view."""
+        self.configure(view=view)
+        self.pager.prefetch.start()
+
+    def restretch(self, **changes: Any) -> None:
+        """Change some fields of the `Stretch`."""
+        with self.pager.turning():
+            self.configure(stretch=replace(self.settings.stretch, **changes))
+
+    def burn(self, burnout: float) -> None:
+        """Set the factor on the burnout level."""
+        self.configure(burnout=min(max(burnout, 1 / MAX_BURNOUT), MAX_BURNOUT))
+
+    def configure(self, **changes: Any) -> None:
+        """Change some `Settings`."""
+        self.review.configure(**changes)
+        self.settings_changed.emit()
+
+    def toggle(self, setting: str) -> None:
+        """Turn one of the `Settings` on or off."""
+        self.configure(**{setting: not getattr(self.settings, setting)})
+
+    def runner(self, analysis: Analysis) -> Runner:
+        """Return what runs an analysis."""
+        return self.runners[analysis.name]
+
+    def catch_up(self) -> None:
+        """Analyse what has not been, or has changed since."""
+        for runner in self.runners.values():
+            runner.catch_up()
+
+    def close(self) -> None:
+        """Stop all background work and release the review."""
+        self.cleanup.close()
+
+    def _files_checked(self, infos: list[CutoutInfo]) -> None:
+        on_screen = {info.id for info in self.grading.page}
+        if infos:
+            with self.pager.turning():
+                self.review.meet([seen for seen in infos if seen.id not in on_screen])
+        self.review.checked = True
+        if infos:
+            self.catch_up()

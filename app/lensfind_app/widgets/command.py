@@ -1,0 +1,22 @@
+"""A row of the tables that build the menus, the keys and the help."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+Target = TypeVar("Target")
+
+
+@dataclass(frozen=True)
+class Command(Generic[Target]):
+    """``needs`` is "nothing", an open "review", or the keyboard on the "grid"."""
+
+    menu: str
+    text: str
+    keys: str  # between spaces
+    run: Callable[[Target], object]
+    needs: Literal["nothing", "review", "grid"] = "review"
+    repeats: bool = False  # arrows and burnout do; grades and page turns never
+    ticked_by: str = ""  # the setting that it turns on and off
+    judges: bool = False  # it says something of the highlighted object
+    grade: int | None = None  # the one whose name the user may change

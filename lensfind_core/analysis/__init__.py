@@ -1,0 +1,1 @@
+"""Results for each object: their columns, batches, resuming and storage."""

@@ -1,0 +1,1 @@
+"""Objects on a survey's large images."""

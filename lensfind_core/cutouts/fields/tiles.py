@@ -1,0 +1,238 @@
+"""Cutouts that are cut from survey tiles as they are asked for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.formats.containers import naming_file
+from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
+from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
+from lensfind_core.cutouts.formats.limits import MAX_SIDE_PIX
+from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.layouts.alignment import padded_section
+from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.cutouts.layouts.opening import find_objects
+from lensfind_core.cutouts.wcs import Shifted, Wcs
+from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import Floats, Indices
+from lensfind_core.runtime.files import file_version
+from lensfind_core.tables.meanings import has_positions, positions_deg
+from lensfind_core.tables.table import Table, distinct
+
+DEFAULT_SIZE_PIX = 101
+OPEN_TILES = 16
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One band of a tile."""
+
+    file: FitsFile
+    image: FitsImage
+    plane: tuple[slice, ...]  # its place in a cube
+    band: str | None
+    wcs: Wcs | None
+    pixel_scale_arcsec: float | None
+
+    def cut(self, x: float, y: float, size_pix: int) -> tuple[Plane, tuple[int, int]]:
+        """Return the cutout whose centre is nearest to a pixel, padded with NaN, and its corner."""
+        left, bottom = (math.ceil(centre - size_pix / 2) for centre in (x, y))
+        rows, columns = (slice(max(at, 0), max(at + size_pix, 0)) for at in (bottom, left))
+        part = self.image[(*self.plane, rows, columns)]
+        part = part.reshape(part.shape[-2:])
+        pixels = padded_section(part, min(bottom, 0), min(left, 0), (size_pix, size_pix))
+        wcs = self.wcs and Shifted(self.wcs, (left, bottom), self.wcs.matrix)
+        return Plane(pixels, self.band, wcs, self.pixel_scale_arcsec), (left, bottom)
+
+
+class TileCutouts(Cutouts):
+    """A catalogue's objects, each cut from the tile on which it lies farthest from an edge."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        catalogue: Table,
+        size_pix: int,
+        assembler: Assembler,
+        ids: list[str] | None = None,
+    ) -> None:
+        """With ``ids`` the catalogue is a stretch of a longer one, and may lie on no tile."""
+        if not 1 <= size_pix <= MAX_SIDE_PIX:
+            raise LensfindError(f"`size_pix` {size_pix} is not from 1 to {MAX_SIDE_PIX:,} pixels.")
+        tiles, assembler, notes = find_objects(paths, assembler)
+        self.ids = distinct(row_names(catalogue)) if ids is None else ids
+        self.size_pix = size_pix
+        self._tiles = dict(enumerate(map(tuple, tiles.values())))
+        self._versions = {
+            at: " ".join(file_version(f.path) for f in files) for at, files in self._tiles.items()
+        }
+        self._open = lru_cache(maxsize=OPEN_TILES)(_open_layers)
+        self._tile_of = np.full(len(catalogue), -1)
+        opened = self._place(catalogue, notes)
+        self.placed = int(np.count_nonzero(self._tile_of >= 0))
+        if not self.placed and (ids is None or not opened):
+            raise LensfindError(
+                f"No object of {catalogue.name} lies on an image of {paths[0]} or has the ID of "
+                f"one{f' ({notes[-1]})' if notes else ''}; check that they belong together."
+            )
+        if off := len(catalogue) - self.placed:
+            notes.append(f"{off:,} of the {len(catalogue):,} objects lie on no tile.")
+        found = [band for bands in opened for band in bands if band]
+        self.assembler = assembler.expecting(found, max(map(len, opened)), False, paths[0])
+        self.bands, self.notes = self.assembler.bands, notes
+
+    def version(self, object_id: str) -> str:
+        return next(self.versions_at(np.array([self._places[object_id]])))
+
+    def versions_at(self, places: Indices) -> Iterator[str]:
+        for start in range(0, len(places), 10_000):
+            some = places[start : start + 10_000]
+            columns = (
+                values[some].tolist() for values in (self._tile_of, self._first, self._second)
+            )
+            for tile, first, second in zip(*columns, strict=True):
+                yield f"{self._versions.get(tile, '')}@{first},{second},{self.size_pix}"
+
+    def reading_order(self) -> Indices:
+        return np.lexsort((self._y // self.size_pix, self._tile_of))
+
+    def part(self, places: Indices) -> Self:
+        part = super().part(places)
+        for name in ("_tile_of", "_first", "_second", "_x", "_y"):
+            setattr(part, name, getattr(self, name)[places])
+        used = set(part._tile_of.tolist()) - {-1}
+        part._tiles = {at: self._tiles[at] for at in used}
+        part._versions = {at: self._versions[at] for at in used}
+        part._open = _open_in_worker
+        return part
+
+    def position_deg(self, object_id: str) -> tuple[float, float] | None:
+        """Return an object's place in the catalogue."""
+        at = self._places[object_id]
+        return (float(self._first[at]), float(self._second[at])) if self._on_sky else None
+
+    def cut_bands(self, object_id: str) -> list[tuple[Layer, Plane, tuple[int, int]]]:
+        """Cut each band through its own WCS, over one field, with no resampling."""
+        at = self._places[object_id]
+        if (tile := int(self._tile_of[at])) < 0:
+            raise UnreadableError("lies on no tile")
+        layers = self._layers(tile)
+        finest = min(layer.pixel_scale_arcsec or math.inf for layer in layers)
+        cut = []
+        for layer in layers:
+            if layer.wcs == layers[0].wcs or not self._on_sky:
+                x, y = self._x[at], self._y[at]
+            elif layer.wcs:
+                x, y = layer.wcs.to_pixel(float(self._first[at]), float(self._second[at]))
+            else:
+                continue
+            coarser = (layer.pixel_scale_arcsec or finest) / finest
+            size = math.ceil(self.size_pix / coarser) + 2 if coarser > 1.01 else self.size_pix
+            if math.isfinite(x + y):
+                cut.append((layer, *naming_file(layer.file.path, partial(layer.cut, x, y, size))))
+        return cut
+
+    def _read(self, object_id: str) -> Cutout:
+        planes = [plane for _, plane, _ in self.cut_bands(object_id)]
+        return self.assembler.cutout(object_id, planes, self.position_deg(object_id))
+
+    def _layers(self, tile: int) -> list[Layer]:
+        return self._open(self._tiles[tile], self._versions[tile])
+
+    def _place(self, catalogue: Table, notes: list[str]) -> list[list[str | None]]:
+        """Find each object's tile and pixel; return the bands of each tile."""
+        self._on_sky = has_positions(catalogue) or not (catalogue.find("x") and catalogue.find("y"))
+        if len(self._tiles) == 1 and catalogue.find("x") and catalogue.find("y"):
+            self._on_sky &= self._layers(0)[0].wcs is not None
+        if self._on_sky:
+            self._first, self._second = positions_deg(catalogue)
+        elif len(self._tiles) > 1:
+            raise LensfindError(f"{catalogue.name} has only pixel positions; give its one image.")
+        else:  # SExtractor counts from 1
+            self._first, self._second = (catalogue.numbers(catalogue.require(a)) - 1 for a in "xy")
+        self._x, self._y = np.zeros((2, len(catalogue)))
+        margins = np.full(len(catalogue), -0.5)
+        order = np.argsort(self._second)
+        by_dec = order, self._first[order], self._second[order]
+        opened = []
+        for tile in range(len(self._tiles)):
+            try:
+                layers = self._layers(tile)
+            except UnreadableError as error:
+                notes.append(f"Left out: {error}.")
+                continue
+            if self._on_sky and layers[0].wcs is None:
+                notes.append(f"Left out: {layers[0].file.path} has no WCS.")
+                continue
+            opened.append([layer.band for layer in layers])
+            rows = self._rows_near(layers[0], by_dec)
+            grids = {
+                (layer.wcs, layer.image.shape): layer
+                for layer in layers
+                if layer.wcs or not self._on_sky
+            }
+            places = [self._pixels_on(layer, rows) for layer in grids.values()]
+            (x, y, _), margin = places[0], np.fmax.reduce([margin for _, _, margin in places])
+            better = margin > margins[rows]
+            rows = rows[better]
+            margins[rows], self._x[rows], self._y[rows] = margin[better], x[better], y[better]
+            self._tile_of[rows] = tile
+        return opened
+
+    def _pixels_on(self, layer: Layer, rows: Indices) -> tuple[Floats, Floats, Floats]:
+        """Return x and y of some rows in a band, and how far inside its edge they lie."""
+        x, y = self._first[rows], self._second[rows]
+        if self._on_sky and layer.wcs:
+            x, y = layer.wcs.to_pixel(x, y)
+        height, width = layer.image.shape[-2:]
+        return x, y, np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y))
+
+    def _rows_near(self, layer: Layer, by_dec: tuple[Indices, Floats, Floats]) -> Indices:
+        order, ras, decs = by_dec
+        if not (self._on_sky and layer.wcs):
+            return np.arange(len(order))
+        height, width = layer.image.shape[-2:]
+        ra, dec = layer.wcs.to_sky(width / 2, height / 2)
+        reach = 0.6 * math.hypot(width, height) * layer.wcs.pixel_scale_arcsec / 3600
+        strip = slice(*decs.searchsorted([dec - reach, dec + reach]))
+        # Far outside a tile, its distortion polynomial can fold the sky back onto it.
+        turn = 180 - np.abs(180 - np.abs(ras[strip] - ra))
+        return order[strip].compress(
+            turn * math.cos(math.radians(min(abs(dec) + reach, 90))) <= reach
+        )
+
+
+def row_names(catalogue: Table, first_row: int = 0) -> list[str]:
+    """Return a name for every row: its ID, or else its number."""
+    column = catalogue.find("id")
+    names = catalogue.text(column) if column else [""] * len(catalogue)
+    return names if all(names) else [n or str(row) for row, n in enumerate(names, first_row)]
+
+
+def _open_layers(files: tuple[ImageFile, ...], _version: str) -> list[Layer]:
+    return [layer for file in files for layer in naming_file(file.path, partial(_layers_of, file))]
+
+
+@lru_cache(maxsize=OPEN_TILES)
+def _open_in_worker(files: tuple[ImageFile, ...], version: str) -> list[Layer]:
+    """Open a tile once for all the parts that a worker is sent."""
+    return _open_layers(files, version)
+
+
+def _layers_of(named: ImageFile) -> list[Layer]:
+    file = FitsFile(named.path)
+    layers = []
+    for image in sky_images(file, named.band):
+        file.map_large(image)
+        wcs, planes = image.wcs, list(np.ndindex(image.shape[:-2]))
+        for plane, band in zip(planes, cube_bands(image, len(planes)), strict=True):
+            place = tuple(slice(index, index + 1) for index in plane)
+            layers.append(Layer(file, image, place, band, wcs, image.pixel_scale_arcsec(wcs)))
+    return layers

@@ -1,0 +1,214 @@
+"""Files that hold one large array, read a part at a time: NumPy, HDF5, Zarr and FITS."""
+
+import struct
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from lensfind_core.cutouts.bands import spelt
+from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
+from lensfind_core.cutouts.formats.fitsfile import FitsFile
+from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
+from lensfind_core.cutouts.formats.mapping import Mapped
+from lensfind_core.cutouts.formats.planes import Plane, as_pixels
+from lensfind_core.errors import UnreadableError
+from lensfind_core.runtime.arrays import AnyArray, Floats
+from lensfind_core.runtime.extras import import_extra
+from lensfind_core.tables.meanings import has_positions, positions_deg
+from lensfind_core.tables.reading import as_column, read_table
+from lensfind_core.tables.roles import ROLES, plain
+from lensfind_core.tables.table import Table
+
+IMAGE_NAMES = ("images", "imagearray", "image", "cutouts", "stamps", "data", "x")
+BAND_NAMES = ("bands", "imageband", "band", "filters")
+SCALE_NAMES = ("pixelscale", "pixelscalearcsec", "imagescale", "pxscale", "pixscale")
+MAX_PACKED_BYTES = 2 * 2**30
+
+
+@dataclass
+class ArrayFile:
+    """An array of images, and what its file says about them."""
+
+    shape: tuple[int, ...]
+    read: Callable[[int], AnyArray]  # one step along the first axis
+    bands: Sequence[str] = ()
+    pixel_scale_arcsec: float | None = None
+    catalogue: Table = field(default_factory=lambda: Table({}))  # a row for each object
+
+    @property
+    def ids(self) -> list[str] | None:
+        """The objects' own IDs."""
+        name = self.catalogue.find("id")
+        return self.catalogue.text(name) if name else None
+
+    @cached_property
+    def positions_deg(self) -> tuple[Floats, Floats] | None:
+        """The objects' right ascensions and declinations."""
+        return positions_deg(self.catalogue) if has_positions(self.catalogue) else None
+
+    def holds_many(self, *, band: str | None, alone: bool) -> bool:
+        """Tell a stack of objects from one object's bands."""
+        if len(self.shape) != 3:
+            return len(self.shape) == 4 and (alone or self.shape[0] > 1)
+        if self.shape[2] <= FEW_BANDS < min(self.shape[:2]):
+            return False
+        if self.catalogue.columns:
+            return True
+        if self.bands and len(self.bands) == self.shape[0]:
+            return False
+        return alone or self.shape[0] > (1 if band else FEW_BANDS)
+
+    def planes(self, index: int | None) -> list[Plane]:
+        """Return the planes of one object of a stack; for None, the file is one object."""
+        shape = self.shape if index is None else self.shape[1:]
+        bands_last = len(shape) > 2 and shape[-1] < min(shape[-3:-1])
+        check_size((*shape[:-3], shape[-1], *shape[-3:-1]) if bands_last else shape)
+        values = np.array([*map(self.read, range(shape[0]))]) if index is None else self.read(index)
+        white = 255 if values.dtype == np.uint8 else None
+        layers = as_pixels(np.moveaxis(values, -1, 0) if bands_last else np.array(values))
+        layers = layers.reshape(-1, *layers.shape[-2:])
+        named = len(self.bands) == len(layers)
+        if white and len(layers) == 3 and not named:
+            layers = layers[::-1]  # red, green and blue
+        return [
+            Plane(layer, self.bands[at] if named else None, None, self.pixel_scale_arcsec, white)
+            for at, layer in enumerate(layers)
+        ]
+
+
+def open_npy(path: str) -> ArrayFile:
+    """Open a NumPy array."""
+    with open(path, "rb") as file:
+        return _from_arrays({"images": _mapped(file, path)})
+
+
+def open_npz(path: str) -> ArrayFile:
+    """Open an archive of NumPy arrays; those that are not compressed are mapped into memory."""
+    arrays = {}
+    with open(path, "rb") as file, zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if member.compress_type == zipfile.ZIP_STORED:
+                file.seek(member.header_offset + 26)  # the lengths of the name and the extra field
+                file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
+                arrays[name] = _mapped(file, path)
+            elif member.file_size > MAX_PACKED_BYTES:
+                raise UnreadableError(
+                    "unpacks to over 2 GB; save it with numpy.savez or numpy.save"
+                )
+            else:
+                with archive.open(member) as packed:
+                    arrays[name] = np.lib.format.read_array(packed, allow_pickle=False)
+    return _from_arrays(arrays)
+
+
+def open_hdf5(path: str) -> ArrayFile:
+    """Open an HDF5 file of arrays, or of a table with an image in each row."""
+    h5py = import_extra("h5py", path)
+    file = h5py.File(path, "r", locking=False)
+    arrays = {name: np.asarray(value) for name, value in file.attrs.items()}
+
+    def collect(name: str, item: Any) -> None:
+        if not isinstance(item, h5py.Dataset):
+            return
+        if item.dtype.names:
+            arrays.update({column: _Field(item, column) for column in item.dtype.names})
+        else:
+            arrays.setdefault(name.rpartition("/")[2], item)
+
+    file.visititems(collect)
+    return _from_arrays(arrays)
+
+
+def open_zarr(path: str) -> ArrayFile:
+    """Open a Zarr store, with the table of objects that Cutana writes beside it."""
+    zarr = import_extra("zarr", path)
+    store = zarr.open(path, mode="r")
+    opened = _from_arrays(dict(store.arrays()) if isinstance(store, zarr.Group) else {"x": store})
+    beside = Path(path).with_name(f"{Path(path).stem}_metadata.parquet")
+    if beside.exists():
+        table = read_table(beside)
+        column = table.named("idx_in_zarr")
+        places = table.numbers(column) if column else np.arange(len(table))
+        if not np.array_equal(np.sort(places), np.arange(opened.shape[0])):
+            raise UnreadableError(
+                f"has {opened.shape[0]:,} images, which {beside.name} does not list"
+            )
+        opened.catalogue = table.take(np.argsort(places))
+    return opened
+
+
+def open_fits_stack(path: str) -> ArrayFile:
+    """Open the first image of a FITS file."""
+    file = FitsFile(path)
+    image = sky_images(file)[0]
+    if len(image.shape) > 2:
+        file.map_large(image)
+    count = image.shape[-3] if len(image.shape) > 2 else 1
+
+    def read(index: int, _open: FitsFile = file) -> AnyArray:
+        return np.asarray(image[slice(index, index + 1),][0])
+
+    bands = [band for band in cube_bands(image, count if count <= FEW_BANDS else 1) if band]
+    return ArrayFile(image.shape, read, bands, image.pixel_scale_arcsec(image.wcs))
+
+
+class _Field:
+    """One column of an HDF5 table, as an array."""
+
+    def __init__(self, table: Any, name: str) -> None:
+        self._column = table.fields(name)
+        self.shape = (*table.shape, *table.dtype[name].shape)
+        self.dtype = table.dtype[name].base
+
+    def __getitem__(self, part: Any) -> Any:
+        return self._column[part]
+
+
+def _mapped(file: IO[bytes], path: str) -> AnyArray | Mapped:
+    """Map the array that starts at the position of ``file``."""
+    npy = np.lib.format
+    first = npy.read_magic(file) == (1, 0)
+    shape, fortran, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
+        file
+    )
+    if dtype.hasobject:
+        raise UnreadableError("holds pickled objects, which are unsafe; save text as str arrays")
+    if not np.prod(shape):
+        return np.empty(shape, dtype)
+    try:
+        return Mapped(path, dtype, file.tell(), shape, fortran=fortran)
+    except (ValueError, OverflowError):
+        raise UnreadableError(f"is truncated: it claims the shape {shape}") from None
+
+
+def _from_arrays(found: Mapping[str, Any]) -> ArrayFile:
+    arrays = {plain(name): array for name, array in found.items()}
+    numeric = {n: a for n, a in arrays.items() if len(a.shape) > 1 and a.dtype.kind in "iuf"}
+    if not numeric:
+        raise UnreadableError("holds no image")
+    usual = next((name for name in IMAGE_NAMES if name in numeric), None)
+    images = numeric[usual or max(numeric, key=lambda name: len(numeric[name].shape))]
+    opened = ArrayFile(tuple(images.shape), lambda index: np.asarray(images[index]))
+    if not images.shape[0]:
+        return opened
+    if (names := next((arrays[n] for n in BAND_NAMES if n in arrays), None)) is not None:
+        listed = as_column(np.ravel(names[0] if len(names.shape) > 1 else names[()])).tolist()
+        if len(listed) == 1 and len(str(listed[0])) in opened.shape[-3::2]:
+            listed = list(listed[0])  # "gri"
+        opened.bands = [spelt(str(name)) for name in listed]
+    if (scales := next((arrays[n] for n in SCALE_NAMES if n in arrays), None)) is not None:
+        values = np.unique(scales[()])
+        opened.pixel_scale_arcsec = float(values[0]) if len(values) == 1 else None
+    wanted = {*ROLES["id"], *ROLES["ra"], *ROLES["dec"]}
+    opened.catalogue = Table({
+        name: as_column(np.asarray(array[:]))
+        for name, array in arrays.items()
+        if name in wanted and tuple(array.shape) == opened.shape[:1]
+    })  # fmt: skip
+    return opened

@@ -1,0 +1,95 @@
+"""What the extensions of a FITS file mean: which are images of the sky, and in what band."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from lensfind_core.cutouts.bands import band_in, spelt
+from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
+from lensfind_core.cutouts.formats.header import Header
+from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
+from lensfind_core.cutouts.formats.naming import names_a_sidecar
+from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.errors import UnreadableError
+
+BAND_CARDS = ("FILTER", "BAND", "FILT_ID", "FPA.FILTER", "FILTNAM1", "FILTER1", "FILTER2")
+BAD_MASK_CARDS = ("MP_BAD", "MP_SAT", "MP_NO_DATA", "MP_UNMASKEDNAN")
+_BAND_KEYS = re.compile("FILT|BAND")
+
+
+def sky_images(file: FitsFile, band: str | None = None) -> list[FitsImage]:
+    """Return the images of the sky, each with its band and mask; ``band`` is from the file's name."""
+    images: list[FitsImage] = []
+    for image in file.extensions:
+        if len(file.extensions) > 1:
+            cards = (image.header.number(card) for card in BAD_MASK_CARDS)
+            bits = {int(bit) for bit in cards if bit is not None and 0 <= bit < 63}
+            if bits and images and images[-1].shape == image.shape and image.holds_integers:
+                images[-1].mask = image, sum(1 << bit for bit in bits)
+                continue
+            if names_a_sidecar(image.name) or names_a_sidecar(image.header.string("EXTTYPE")):
+                continue
+        images.append(image)
+    if not images:
+        raise UnreadableError("holds no image")
+    if len(images) == 1:
+        images[0].band = band or _band_of(images[0])
+        return images
+    if named := [image for image in images if band_in(image.name)]:
+        bands = [band_in(image.name) for image in named]
+        for image, own in zip(named, bands, strict=True):
+            image.band = own if bands.count(own) == 1 else image.name  # as DES_G beside HSC_G
+        return named
+    # Of the extensions that share a band, the first is its image. With no band, each may be one.
+    firsts: dict[object, FitsImage] = {}
+    for at, image in enumerate(images):
+        image.band = band or _band_of(image)
+        if image.band or (images[0].band is None and image.shape == images[0].shape):
+            firsts.setdefault(image.band or at, image)
+    return list(firsts.values())
+
+
+def cube_bands(image: FitsImage, count: int) -> Sequence[str | None]:
+    """Return the bands of a cube's planes, or None for each unless the header names them all."""
+    if count == 1 and image.band:
+        return [image.band]
+    return _listed_bands(image.header.cards(_BAND_KEYS) + image.primary.cards(_BAND_KEYS), count)
+
+
+def read_fits(path: str, band: str | None) -> list[Plane]:
+    """Return the planes of a file that holds one object."""
+    with FitsFile(path) as file:
+        planes = []
+        for image in sky_images(file, band):
+            shape = image.shape
+            bands_last = len(shape) == 3 and shape[2] <= FEW_BANDS < min(shape[:2])
+            check_size(shape[::-1] if bands_last else shape)
+            file.check_whole(image)
+            wcs, pixels = image.wcs, image[()]
+            scale = image.pixel_scale_arcsec(wcs)
+            layers = np.moveaxis(pixels, 2, 0) if bands_last else pixels.reshape(-1, *shape[-2:])
+            for at, name in enumerate(cube_bands(image, len(layers))):
+                planes.append(Plane(layers[at], name, wcs, scale))
+        return planes
+
+
+@lru_cache(maxsize=16)
+def _listed_bands(cards: str, count: int) -> Sequence[str | None]:
+    header = Header(cards)
+    listed = header.string("BANDS", "FILTERS", "FILTER")
+    for names in (
+        [header.string(f"BAND{at}") for at in range(count)],
+        [header.string(f"BAND{at + 1}", f"FILTER{at + 1}") for at in range(count)],
+        re.split(r"[,; ]+", listed if count > 1 else header.string("BANDS")),
+        [letter for letter in listed if band_in(letter) and len(listed) == count],
+    ):
+        if len(names) == count and all(names):
+            return [spelt(name) for name in names]
+    return [None] * count
+
+
+def _band_of(image: FitsImage) -> str | None:
+    texts = (header.string(card) for header in (image.header, image.primary) for card in BAND_CARDS)
+    return band_in(image.name) or next(filter(None, map(band_in, texts)), None)

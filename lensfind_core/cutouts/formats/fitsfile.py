@@ -1,0 +1,195 @@
+"""FITS files: their image extensions, and parts of those."""
+
+import gzip
+import io
+import math
+import os
+import re
+import shutil
+import tempfile
+import threading
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from lensfind_core.cutouts.formats.header import BLOCK, CARD, Header
+from lensfind_core.cutouts.formats.mapping import Mapped
+from lensfind_core.cutouts.formats.planes import as_pixels
+from lensfind_core.cutouts.wcs import Wcs, read_wcs
+from lensfind_core.errors import UnreadableError
+from lensfind_core.runtime.arrays import AnyArray, Pixels
+
+SMALL_BYTES = 2**20
+# CFITSIO reads these as its extended file name syntax, and fitsio expands variables.
+_SPECIAL = re.compile(r"[\[$%]")
+_FITSIO_LOCK = threading.Lock()  # threads share an open tile or stack, which has one position
+_STRUCTURE = re.compile(r"BITPIX|NAXIS|BZERO|BSCALE")
+
+
+@dataclass(slots=True)
+class FitsImage:
+    """An image extension. Indexing it with slices reads only that part, bad pixels as NaN."""
+
+    header: Header
+    primary: Header
+    shape: tuple[int, ...]
+    name: str = ""
+    hdu: Any = None
+    floats: AnyArray | Mapped | None = field(default=None, repr=False)  # if they need no decoding
+    band: str | None = None
+    mask: "tuple[FitsImage, int] | None" = None  # with the bits that mean a bad pixel
+
+    def __getitem__(self, part: tuple[slice, ...]) -> Pixels:
+        values = self._stored(part)
+        pixels = as_pixels(values)
+        if self.holds_integers and (blank := self.header.number("BLANK")) is not None:
+            step = self.header.number("BSCALE") or 1.0
+            level = blank * step + (self.header.number("BZERO") or 0.0)
+            pixels[np.abs(values - np.float64(level)) < abs(step) / 2] = np.nan
+        if self.mask:
+            pixels[self.mask[0]._stored(part).astype(np.int64) & self.mask[1] != 0] = np.nan
+        return pixels
+
+    @property
+    def holds_integers(self) -> bool:
+        """Whether the file stores it as integers."""
+        return self.floats is None and self.hdu.get_info()["img_type"] > 0
+
+    @property
+    def wcs(self) -> Wcs | None:
+        """The extension's WCS, or else the primary header's."""
+        return read_wcs(self.header) or read_wcs(self.primary)
+
+    def pixel_scale_arcsec(self, wcs: Wcs | None) -> float | None:
+        """Return the scale of the WCS, or else of the PIXSCALE card."""
+        if wcs:
+            return wcs.pixel_scale_arcsec
+        return self.header.number("PIXSCALE") or self.primary.number("PIXSCALE")
+
+    def _stored(self, part: tuple[slice, ...]) -> AnyArray:
+        if self.floats is not None:
+            return self.floats[part].astype(self.floats.dtype.char)
+        inside = [slice(*cut.indices(size)) for cut, size in zip(part, self.shape, strict=False)]
+        if any(cut.start >= cut.stop for cut in inside):
+            return np.empty((0,) * len(self.shape), np.float32)
+        inside += [slice(0, size) for size in self.shape[len(part) :]]
+        if not part:
+            return np.asarray(self.hdu.read())
+        with _FITSIO_LOCK:
+            return np.asarray(self.hdu[tuple(inside)])
+
+
+class FitsFile:
+    """An open FITS file, with every extension of two or more axes in `extensions`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._fits: Any = None
+        with open(path, "rb", buffering=0) as file:
+            self._size = os.fstat(file.fileno()).st_size
+            start = file.read(self._size if self._size <= SMALL_BYTES else BLOCK)
+            self._zipped = start.startswith(b"\x1f\x8b")
+            if not self._zipped and not start.startswith(b"SIMPLE"):
+                raise UnreadableError("is not a FITS file" if start else "is empty")
+            if len(start) == self._size and not self._zipped and (image := lone_floats(start)):
+                self.extensions = [image]
+                return
+            self._fits = _open(path)
+            try:
+                self.extensions = self._extensions(file)
+            except BaseException:
+                self.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the file."""
+        if self._fits is not None:
+            self._fits.close()
+
+    def check_whole(self, image: FitsImage) -> None:
+        """Refuse an image that the file ends in the middle of."""
+        end = 0 if image.hdu is None or self._zipped else image.hdu.get_offsets()["data_end"]
+        if self._size <= end - BLOCK:
+            raise UnreadableError(f"is truncated, at {self._size:,} of {end:,} bytes")
+
+    def map_large(self, image: FitsImage) -> None:
+        """Map an image of plain floats into memory: its parts then read ten times faster."""
+        self.check_whole(image)
+        if image.floats is None and not self._zipped and (kind := _float_type(image.header)):
+            start = image.hdu.get_offsets()["data_start"]
+            image.floats = Mapped(self.path, kind, start, image.shape)
+
+    def _extensions(self, file: io.FileIO) -> list[FitsImage]:
+        file.seek(0)
+        stream = gzip.GzipFile(fileobj=file) if self._zipped else file
+        found, primary = [], None
+        for hdu in self._fits:
+            if hdu.get_exttype() != "IMAGE_HDU":
+                continue
+            offsets = hdu.get_offsets()
+            stream.seek(offsets["header_start"])
+            header = Header(
+                stream.read(offsets["data_start"] - offsets["header_start"]).decode("latin-1")
+            )
+            primary = primary or header
+            if len(shape := tuple(hdu.get_dims())) >= 2:
+                found.append(FitsImage(header, primary, shape, hdu.get_extname(), hdu))
+        return found
+
+
+def lone_floats(content: bytes) -> FitsImage | None:
+    """Return the image of a file that is one header and its floats, and nothing else.
+
+    Most cutouts are such files, and opening one with fitsio takes three times as long as this.
+    """
+    start = BLOCK
+    while start < len(content):
+        last = content[start - BLOCK : start].rstrip()
+        if last.endswith(b"END") and len(last) % CARD == 3:
+            header = Header(content[: start - BLOCK + len(last) - 3].decode("latin-1"))
+            kind, shape = _structure(header.cards(_STRUCTURE))
+            if not kind or not 0 <= len(content) - start - kind.itemsize * math.prod(shape) < BLOCK:
+                return None
+            return FitsImage(header, header, shape, floats=np.ndarray(shape, kind, content, start))
+        start += BLOCK
+    return None
+
+
+@lru_cache(maxsize=16)
+def _structure(cards: str) -> tuple["np.dtype[Any] | None", tuple[int, ...]]:
+    header = Header(cards)
+    axes = header.number("NAXIS")
+    sizes = (
+        [header.number(f"NAXIS{axis}") or 0 for axis in range(int(axes), 0, -1)]
+        if axes in (2, 3)
+        else [0]
+    )
+    if not all(0 < size < SMALL_BYTES for size in sizes):
+        return None, ()
+    return _float_type(header), tuple(map(int, sizes))
+
+
+def _float_type(header: Header) -> "np.dtype[Any] | None":
+    """Return the type of an image whose bytes are its values. A compressed one has BITPIX 8."""
+    bits = header.number("BITPIX")
+    scaled = header.number("BZERO") or header.number("BSCALE") not in (None, 1)
+    return np.dtype(">f4" if bits == -32 else ">f8") if bits in (-32, -64) and not scaled else None
+
+
+def _open(path: str) -> Any:
+    import fitsio
+
+    if not _SPECIAL.search(path):
+        return fitsio.FITS(path)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        alias = os.path.join(folder, "alias")
+        (os.symlink if os.name == "posix" else shutil.copyfile)(os.path.abspath(path), alias)
+        return fitsio.FITS(alias)

@@ -1,0 +1,124 @@
+"""What a file's name says: its object, its band, and whether it is only a sidecar."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from lensfind_core.cutouts.bands import BAND_PATTERN, spelt
+from lensfind_resources import presets
+
+LAYOUTS = presets("layouts")
+_GAP = r"[-_. ]"
+_BAND = rf"(?P<band>{BAND_PATTERN})"
+_SCIENCE = rf"(?:{_GAP}(?:{'|'.join(LAYOUTS['science'])}))?"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """A survey's way with names and pixels, from ``layouts.toml``."""
+
+    name: str
+    pattern: str
+    sidecar_pattern: str | None = None
+    masked_value: float | None = None
+    on_sky: bool = True
+    group_by_position: bool = False
+
+
+SURVEYS = [Survey(**fields) for fields in LAYOUTS["survey"]]
+BAND_LAST = rf"(?:(?P<id>.+?){_GAP}+)??{_BAND}{_SCIENCE}"
+# These would find a band in many a plain name, so they count only where they join files.
+BAND_ELSEWHERE = (
+    rf"{_BAND}{_GAP}(?P<id>.+)",
+    rf"(?P<id>.+?){_GAP}{_BAND}(?P<rest>{_GAP}.+)",
+    r"(?P<id>.*\d)(?P<band>[ugrizy])",
+)
+
+
+class ImageFile(NamedTuple):
+    """A file of an object, with the band and the survey that its name tells."""
+
+    path: str
+    band: str | None = None
+    survey: Survey | None = None
+
+
+@cache
+def names_a_sidecar(name: str) -> bool:
+    """Tell whether a folder or an extension is named for weights, masks or the like."""
+    words = "|".join([*LAYOUTS["sidecars"], *LAYOUTS["final_sidecars"]])
+    return bool(re.search(rf"(?:^|{_GAP})(?:{words})s?\d*$", name, re.IGNORECASE))
+
+
+def sidecars(stems: list[str]) -> set[str]:
+    """Return the names of weights, masks and the like. A word in every name marks none."""
+    everything = "\n".join(stems).lower()
+    ends = {
+        **dict.fromkeys(LAYOUTS["final_sidecars"], rf"s?(?:{_GAP}{BAND_PATTERN})?$"),
+        **dict.fromkeys(LAYOUTS["sidecars"], rf"s?(?:{_GAP}|\d|$)"),
+    }
+    found: set[str] = set()
+    for word in (word for word in ends if word in everything):
+        search = re.compile(rf"(?:^|{_GAP}){word}{ends[word]}", re.IGNORECASE).search
+        marked = list(filter(search, stems))
+        found.update(marked if len(marked) < len(stems) else ())
+    for survey in SURVEYS:
+        if survey.sidecar_pattern and _occurs(survey.pattern, stems):
+            found.update(filter(re.compile(survey.sidecar_pattern, re.IGNORECASE).fullmatch, stems))
+    return found
+
+
+def read_names(stems: list[str]) -> dict[str, tuple[str, str, Survey | None]]:
+    """Return the object, band and survey of each name that tells a band.
+
+    A rule is judged by the whole folder: ``cand_H`` among ``cand_A`` to ``cand_Z`` has no band.
+    """
+    read: dict[str, tuple[str, str, Survey | None]] = {}
+    for pattern, survey in _rules():
+        if not _occurs(pattern, stems):
+            continue
+        compiled = re.compile(pattern, re.IGNORECASE)
+        rest = "rest" in compiled.groupindex
+        found = {
+            match.string: (
+                (match["id"] or "") + (match["rest"] if rest else ""),
+                spelt(match["band"]),
+                survey,
+            )
+            for match in map(compiled.fullmatch, stems)
+            if match
+        }
+        others = [stem for stem in stems if stem not in found]
+        if survey or _convincing(found, others, must_join=pattern != BAND_LAST):
+            read |= found
+            stems = others
+    return read
+
+
+def split_last_word(stem: str) -> tuple[str, str]:
+    """Return ``J01`` and ``b2`` for ``J01_b2``."""
+    at = max(stem.rfind("_"), stem.rfind("-"), stem.rfind("."))
+    return (stem[:at], stem[at + 1 :]) if at > 0 else (stem, "")
+
+
+def _rules() -> Iterator[tuple[str, Survey | None]]:
+    yield from ((survey.pattern, survey) for survey in SURVEYS)
+    yield from ((pattern, None) for pattern in (BAND_LAST, *BAND_ELSEWHERE))
+
+
+def _occurs(pattern: str, stems: list[str]) -> bool:
+    sample = stems[:: 1 + 2 * (len(stems) // 2000)]
+    return any(map(re.compile(pattern, re.IGNORECASE).fullmatch, sample))
+
+
+def _convincing(
+    found: dict[str, tuple[str, str, Survey | None]], others: list[str], *, must_join: bool
+) -> bool:
+    objects = {name for name, _, _ in found.values()}
+    joins = len(objects) < len(found)
+    if must_join or "" in objects:  # a name that is only a band may be a folder's one file
+        return (joins or not must_join) and len(found) > len(others)
+    strangers = sum(split_last_word(stem)[0] in objects for stem in others)
+    return (joins or len(found) > len(others)) and len(found) > 1.5 * strangers

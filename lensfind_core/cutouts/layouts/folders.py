@@ -1,0 +1,46 @@
+"""Cutouts that have a file each, or a file a band."""
+
+from pathlib import Path
+from typing import Self
+
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.formats.containers import read_planes
+from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.errors import UnreadableError
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.files import file_version
+
+SAMPLE = 12
+
+
+class FolderCutouts(Cutouts):
+    """Objects in files of their own. Opening reads only a few, to learn the bands."""
+
+    def __init__(self, path: Path, objects: dict[str, list[ImageFile]], assembler: Assembler):
+        self._objects = objects
+        self.ids = list(objects)
+        named = {file.band: None for files in objects.values() for file in files}
+        found = [band for band in named if band]
+        unnamed, white = 0, False
+        for object_id in self.ids[:: 1 + len(self.ids) // SAMPLE] if None in named else ():
+            try:
+                planes = [plane for file in objects[object_id] for plane in read_planes(file)]
+            except UnreadableError:
+                continue
+            found += [plane.band for plane in planes if plane.band]
+            unnamed, white = max(unnamed, len(planes)), planes[0].white is not None
+        self._assembler = assembler.expecting(found, unnamed, white, path)
+        self.bands = self._assembler.bands
+
+    def version(self, object_id: str) -> str:
+        return " ".join([file_version(file.path) for file in self._objects[object_id]])
+
+    def part(self, places: Indices) -> Self:
+        part = super().part(places)
+        part._objects = {name: self._objects[name] for name in part.ids}
+        return part
+
+    def _read(self, object_id: str) -> Cutout:
+        planes = [plane for file in self._objects[object_id] for plane in read_planes(file)]
+        return self._assembler.cutout(object_id, planes)

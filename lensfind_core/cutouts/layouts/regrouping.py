@@ -1,0 +1,161 @@
+"""Grouping that names cannot settle: by headers, by position, or by asking the user."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.cutouts.formats.containers import kind_of, read_planes
+from lensfind_core.cutouts.formats.naming import ImageFile, split_last_word
+from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.layouts.grouping import NUMBERED_FOLDER, Groups, Key, in_natural_order
+from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.files import data_folder, replacing
+
+SEPARATE = "separate"
+SAME_PLACE_ARCSEC = 0.5
+
+
+class AmbiguousError(LensfindError):
+    """Files come in sets, and nothing says whether a set is one object's bands."""
+
+    def __init__(self, path: Path, example: dict[str, ImageFile], objects: int) -> None:
+        super().__init__(path, example, objects)
+        self.path, self.example, self.objects = path, example, objects
+
+    def __str__(self) -> str:
+        return (
+            f"The files of {self.path} come in {self.objects:,} sets of {', '.join(self.example)}; "
+            "if those are bands name them in that order, as in `bands` g,r,i, and otherwise give "
+            f"`bands` {SEPARATE}."
+        )
+
+
+def join_sets(groups: Groups, root: Path, given: tuple[str, ...]) -> tuple[Groups, bool]:
+    """Join sets such as ``J01_1``, ``J01_2`` into objects where they are bands.
+
+    Also return whether ``given``, the user's bands, was used up in doing so.
+    """
+    if given == (SEPARATE,):
+        _remember(root, given)
+        return groups, True
+    sets = next(_regular_sets(groups), None)
+    if sets is None:
+        return groups, False
+    example = max(sets.values(), key=len)
+    example = {part: example[part] for part in in_natural_order(example)}
+    planes = [plane for file in example.values() for plane in _planes(file)]
+    if len(planes) > len(example) or not _at_one_place(planes):
+        return groups, False
+    told = {plane.band for plane in planes}
+    if None not in told and told:
+        if len(told) < len(planes):
+            return groups, False
+        return {key: list(files.values()) for key, files in sets.items()}, False
+    choice = given or tuple(_remembered().get(str(root), ()))
+    if choice == (SEPARATE,):
+        return groups, False
+    if len(choice) != len(example):
+        raise AmbiguousError(root, example, len(sets))
+    _remember(root, choice)
+    band_of = dict(zip(choice if set(choice) == set(example) else example, choice, strict=True))
+    joined = {
+        key: [files[part]._replace(band=band) for part, band in band_of.items() if part in files]
+        for key, files in sets.items()
+    }
+    return joined, True
+
+
+def join_by_position(groups: Groups) -> Groups:
+    """Regroup the files of surveys whose names differ between one object's bands."""
+    loose = {
+        key: files
+        for key, files in groups.items()
+        if files[0].survey and files[0].survey.group_by_position
+    }
+    if not loose:
+        return groups
+    from scipy.spatial import KDTree
+
+    joined = {key: files for key, files in groups.items() if key not in loose}
+    keys = sorted(loose, key=lambda key: (len(key[1]), key[1], key[0]))
+    files = [(key, file) for key in keys for file in loose[key]]
+    # A file without a position is placed far from every other, off the sphere.
+    places = np.array([_direction(_planes(f)) or (2 + at, 0, 0) for at, (_, f) in enumerate(files)])
+    near = KDTree(places).query_ball_point(places, math.radians(SAME_PLACE_ARCSEC / 3600))
+    taken: set[int] = set()
+    for at, ((below, name), file) in enumerate(files):
+        if at not in taken:
+            bands = {files[other][1].band: other for other in sorted(set(near[at]) - taken)[::-1]}
+            taken.update(bands.values())
+            key = (below, name) if (below, name) not in joined else (below, Path(file.path).stem)
+            joined[key] = [files[other][1] for other in bands.values()]
+    return joined
+
+
+def _regular_sets(groups: Groups) -> Iterator[dict[Key, dict[str, ImageFile]]]:
+    """Yield the ways in which every object of ``groups`` could be one part of a full set."""
+    first = next(iter(groups.values()))[0]
+    if kind_of(first.path) == "picture" or any(files[0].band for files in groups.values()):
+        return
+    for split in (_by_folder, _by_last_word):
+        sets: dict[Key, dict[str, ImageFile]] = {}
+        parts = set()
+        for key, files in groups.items():
+            whole, part = split(key)
+            parts.add(part)
+            if not part or len(parts) > 10:
+                break
+            sets.setdefault(whole, {})[part] = files[0]
+        else:
+            counting = split is _by_last_word and all(map(str.isdigit, parts))
+            enough = len(sets) >= (len(parts) if counting else 1 if split is _by_folder else 2)
+            full = len(groups) >= 0.8 * len(sets) * len(parts)
+            if len(parts) == max(map(len, sets.values())) > 1 and enough and full:
+                yield sets
+
+
+def _by_folder(key: Key) -> tuple[Key, str]:
+    part = next(filter(NUMBERED_FOLDER.fullmatch, key[0]), "")
+    return (tuple(name for name in key[0] if name != part), key[1]), part
+
+
+def _by_last_word(key: Key) -> tuple[Key, str]:
+    name, part = split_last_word(key[1])
+    return (key[0], name), part
+
+
+def _planes(file: ImageFile) -> list[Plane]:
+    try:
+        return read_planes(file)
+    except UnreadableError:
+        return []
+
+
+def _direction(planes: Sequence[Plane]) -> tuple[float, float, float] | None:
+    if not planes or planes[0].wcs is None:
+        return None
+    ra, dec = map(math.radians, planes[0].wcs.to_sky(*planes[0].centre_pix))
+    return math.cos(dec) * math.cos(ra), math.cos(dec) * math.sin(ra), math.sin(dec)
+
+
+def _at_one_place(planes: list[Plane]) -> bool:
+    places = [place for plane in planes if (place := _direction([plane]))]
+    return all(math.degrees(math.dist(place, places[0])) * 3600 < 2 for place in places)
+
+
+def _remembered() -> dict[str, list[str]]:
+    with suppress(OSError, ValueError):
+        return dict(json.loads((data_folder() / "bands.json").read_text()))
+    return {}
+
+
+def _remember(root: Path, choice: tuple[str, ...]) -> None:
+    choices = _remembered()
+    if choices.get(str(root)) != list(choice):
+        # A cluster node may have no home to write to; it is then asked each time.
+        with suppress(LensfindError), replacing(data_folder() / "bands.json") as scratch:
+            scratch.write_text(json.dumps(choices | {str(root): choice}))

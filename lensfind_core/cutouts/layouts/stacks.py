@@ -1,0 +1,98 @@
+"""Cutouts that lie along the first axis of large arrays."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
+from lensfind_core.cutouts.formats.containers import naming_file, open_array
+from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.files import file_version
+from lensfind_core.tables.table import distinct
+
+MAX_OBJECTS = 50_000_000
+Stack = list[tuple[ImageFile, ArrayFile]]  # one file, or a file a band
+
+
+class StackCutouts(Cutouts):
+    """The objects of one or more stacks. A stack without IDs counts from 0."""
+
+    def __init__(self, path: Path, stacks: dict[str, Stack], assembler: Assembler) -> None:
+        self._stacks: list[Stack] = list(stacks.values())
+        self._files = [tuple(file for file, _ in stack) for stack in self._stacks]
+        self._versions = [" ".join(file_version(file.path) for file, _ in s) for s in self._stacks]
+        self._starts = [0, *accumulate(map(_length, self._stacks))]
+        if self._starts[-1] > MAX_OBJECTS:
+            raise LensfindError(f"{path} claims over {MAX_OBJECTS:,} objects; open it in parts.")
+        ids: list[str] = []
+        for name, stack in stacks.items():
+            prefix = f"{name}/" if len(stacks) > 1 else ""
+            ids += stack[0][1].ids or [f"{prefix}{at}" for at in range(_length(stack))]
+        self.ids = distinct(ids)
+        self._rows: Sequence[int] = range(len(ids))  # through all the stacks
+        firsts = [_planes(stack, 0) for stack in self._stacks if _length(stack)]
+        found = [plane.band for planes in firsts for plane in planes if plane.band]
+        white = any(planes[0].white for planes in firsts)
+        unnamed = max(map(len, firsts), default=0)
+        self._assembler = assembler.expecting(found, unnamed, white, path)
+        self.bands = self._assembler.bands
+
+    def version(self, object_id: str) -> str:
+        which, index = self._locate(object_id)
+        return f"{self._versions[which]}@{index}"
+
+    def part(self, places: Indices) -> Self:
+        part = super().part(places)
+        part._stacks, part._rows = [], [self._rows[place] for place in places.tolist()]
+        return part
+
+    def _read(self, object_id: str) -> Cutout:
+        which, index = self._locate(object_id)
+        stack = (
+            self._stacks[which]
+            if self._stacks
+            else _reopened(self._files[which], self._versions[which])
+        )
+        places = stack[0][1].positions_deg
+        position = (float(places[0][index]), float(places[1][index])) if places else None
+        return self._assembler.cutout(object_id, _planes(stack, index), position)
+
+    def _locate(self, object_id: str) -> tuple[int, int]:
+        place = self._rows[self._places[object_id]]
+        which = bisect_right(self._starts, place) - 1
+        return which, place - self._starts[which]
+
+
+@lru_cache(maxsize=4)
+def _reopened(files: tuple[ImageFile, ...], _version: str) -> Stack:
+    """Open a stack once for all the parts that a worker is sent."""
+    return [(file, open_array(file.path)) for file in files]
+
+
+def _length(stack: Stack) -> int:
+    (first, array), *others = stack
+    for file, other in others:
+        if other.shape[0] != array.shape[0]:
+            raise LensfindError(
+                f"{first.path} has {array.shape[0]:,} objects but {file.path} has "
+                f"{other.shape[0]:,}; every band must list the same objects."
+            )
+    return array.shape[0]
+
+
+def _planes(stack: Stack, index: int) -> list[Plane]:
+    planes = []
+    for file, array in stack:
+        found = naming_file(file.path, partial(array.planes, index))
+        if file.band and len(found) == 1:
+            found[0].band = file.band
+        planes += found
+    return planes

@@ -1,0 +1,1 @@
+"""The physics of lenses, for mocks and fits alike."""

@@ -1,0 +1,1 @@
+"""What any program needs: batches, pools, safe files, SQLite, model files and extras."""

@@ -1,0 +1,123 @@
+"""What lensfind's SQLite files share: a type, a format version, and errors in plain words."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from lensfind_core.errors import LensfindError, UnwritableError, reason
+
+REVIEW_ID = 0x4C465256  # SQLite's application ID
+
+
+def application_id(path: Path) -> int | None:
+    """Return the kind of a SQLite file, even a damaged one; None for anything else.
+
+    SQLite reads it, since closing a plain ``open()`` of a database would drop every POSIX lock
+    that this process has on it. As immutable, the file is neither locked nor waited for.
+    """
+    try:
+        if not path.is_file():
+            return None
+        address = f"{path.absolute().as_uri()}?immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as file:
+            file.execute("PRAGMA writable_schema = ON")  # or a truncated file would be an error
+            return int(file.execute("PRAGMA application_id").fetchone()[0])
+    except (sqlite3.Error, OSError):
+        return None
+
+
+class UnusableError(LensfindError):
+    """A file is damaged, of another kind, or of a format that is no longer read."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """One kind of SQLite file."""
+
+    name: str
+    application_id: int
+    version: int
+    tables: str
+    oldest: int | None = None  # the earliest version with the same tables, if not this one
+    durable: bool = False  # whether a commit must survive a power cut
+
+    def connect(self, path: Path | None) -> sqlite3.Connection:
+        """Open or create the file; with no path, a database in memory.
+
+        The journal is SQLite's default rollback journal: WAL does not work over NFS.
+        """
+        with self.explaining(path, "open"):
+            if path is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(path or ":memory:", timeout=10)
+            try:
+                if self.durable:  # EXTRA also syncs the journal's removal, which is the commit
+                    connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+                if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                    # Another process may be making it at this very moment.
+                    tables = re.sub("CREATE (TABLE|INDEX)", r"\g<0> IF NOT EXISTS", self.tables)
+                    connection.executescript(
+                        f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {self.version};"
+                        f"PRAGMA application_id = {self.application_id}; COMMIT"
+                    )
+                if self._check(connection, path) < self.version:
+                    connection.execute(f"PRAGMA user_version = {self.version}")
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+    def snapshot(self, path: Path) -> sqlite3.Connection:
+        """Return a copy in memory, so that a writer is held up for a moment only."""
+        if not path.is_file():
+            raise LensfindError(f"There is no {self.name} at {path}; check the path.")
+        copy = sqlite3.connect(":memory:")
+        try:
+            with self.explaining(path, "read"), closing(sqlite3.connect(path, timeout=10)) as file:
+                self._check(file, path)
+                file.backup(copy)
+        except BaseException:
+            copy.close()
+            raise
+        return copy
+
+    def verify(self, connection: sqlite3.Connection, path: Path) -> None:
+        """Refuse a file with any damaged page."""
+        with self.explaining(path, "read"):
+            if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self._foreign(path)
+
+    def describes(self, path: Path) -> bool:
+        """Tell whether ``path`` is such a file."""
+        return application_id(path) == self.application_id
+
+    @contextmanager
+    def explaining(self, path: Path | None, verb: str) -> Iterator[None]:
+        """Turn SQLite's errors into ones that name the file."""
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise UnwritableError(
+                f"Cannot {verb} the {self.name} {path} ({reason(error)}); "
+                "check that the disk has room and that you may write there.",
+                path,
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise self._foreign(path) from error
+
+    def _check(self, connection: sqlite3.Connection, path: Path | None) -> int:
+        """Return the file's version, if it is one that can be read."""
+        if connection.execute("PRAGMA application_id").fetchone()[0] != self.application_id:
+            raise self._foreign(path)
+        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version < (self.oldest or self.version):
+            raise self._foreign(path)
+        if version > self.version:
+            raise LensfindError(f"{path} was written by a newer lensfind; upgrade to open it.")
+        return version
+
+    def _foreign(self, path: Path | None) -> LensfindError:
+        return UnusableError(f"{path} is damaged or is no lensfind {self.name}; give another file.")

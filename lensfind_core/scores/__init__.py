@@ -1,1 +1,0 @@
-"""What a model says of each object: computed in batches, and kept as it comes."""

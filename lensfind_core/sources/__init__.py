@@ -1,0 +1,1 @@
+"""How to open data, here or in another process."""

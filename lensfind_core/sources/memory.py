@@ -1,0 +1,60 @@
+"""Sources that Python hands over: arrays, open cutouts, and tables in memory."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.layouts.memory import ArrayCutouts
+from lensfind_core.runtime.arrays import AnyArray
+from lensfind_core.runtime.files import PathLike
+from lensfind_core.sources.source import Source
+from lensfind_core.tables.reading import TableLike, read_table
+from lensfind_core.tables.table import Table
+
+Data: TypeAlias = Cutouts | PathLike | AnyArray | Source
+IN_MEMORY = "cutouts in memory"  # in place of a path
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemorySource(Source):
+    """A source whose ``cutouts`` are open already, or whose table has no file."""
+
+    cutouts: Cutouts | None = field(default=None, compare=False, repr=False)
+    rows: Table | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def has_table(self) -> bool:
+        return self.rows is not None or super().has_table
+
+    @property
+    def vanished(self) -> bool:
+        return self.name != IN_MEMORY and super().vanished
+
+    @cached_property
+    def catalogue(self) -> Table | None:
+        return super().catalogue if self.rows is None else self.rows
+
+    def open(self, rows: Table | None = None) -> Cutouts:
+        return super().open(rows) if self.cutouts is None else self.cutouts
+
+
+def source_of(data: Data, table: "TableLike | None" = None, **said: Any) -> Source:
+    """Return the source of whatever Python gives as data; ``said`` is as for `Source.of`."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, Cutouts):
+        origin = data.source if isinstance(data.source, Source) else Source(path=IN_MEMORY)
+        described = {each.name: getattr(origin, each.name) for each in fields(Source)}
+        return MemorySource(**described, cutouts=data, rows=origin.catalogue)
+    if hasattr(data, "shape"):
+        assembler = Source.of(IN_MEMORY, **said).assembler
+        said["cutouts"] = ArrayCutouts(np.asanyarray(data), assembler)
+        data = IN_MEMORY
+    if table is None or isinstance(table, str) or hasattr(table, "__fspath__"):
+        said["table"] = table
+    else:
+        said["rows"] = read_table(table, said.get("columns"))
+    return (MemorySource if said.keys() & {"cutouts", "rows"} else Source).of(data, **said)

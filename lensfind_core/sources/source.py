@@ -1,0 +1,195 @@
+"""Where cutouts come from: all that is needed to open them again, here or in another process."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from lensfind_core.cutouts.bands import spelt
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
+from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.cutouts.layouts.folders import FolderCutouts
+from lensfind_core.cutouts.layouts.opening import open_images
+from lensfind_core.errors import LensfindError
+from lensfind_core.runtime.arrays import Indices
+from lensfind_core.tables.matching import match_rows, matched_note
+from lensfind_core.tables.meanings import has_positions
+from lensfind_core.tables.reading import read_table
+from lensfind_core.tables.table import Table
+
+MOCK_SUFFIX = ".lfmock"
+SMALLEST_TILE_PIX = 200  # unless it holds several of the catalogue's objects
+PIXEL_SCALES_ARCSEC = (0.005, 25)  # from finer than drizzled Hubble images to coarser than TESS
+TRUTH_NAMES = ("truth.csv", "classifications.csv")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A path, and what the user has said about it.
+
+    ``bands`` names the planes of data that does not, in the order of the file; for other data it
+    selects bands. ``table`` is a catalogue. If none of its IDs is an image's, or if ``size_pix``
+    is given, the images are tiles and its rows are the objects.
+    """
+
+    path: str
+    bands: tuple[str, ...] = ()
+    pixel_scale_arcsec: float | None = None
+    table: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    size_pix: int | None = None
+
+    def __post_init__(self) -> None:
+        if len({band.casefold() for band in self.bands}) < len(self.bands):
+            raise LensfindError("`bands` names a band twice; give each once.")
+        if self.size_pix is not None and not self.has_table:
+            raise LensfindError(
+                "`size_pix` cuts cutouts from tiles; give their catalogue with `table`."
+            )
+
+    @classmethod
+    def of(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        bands: Sequence[str] | None = None,
+        table: str | os.PathLike[str] | None = None,
+        pixel_scale_arcsec: float | None = None,
+        **others: Any,
+    ) -> Self:
+        """Return a source from paths and names as a user gives them; bands may be ``"g,r,i"``."""
+        _check_pixel_scale(pixel_scale_arcsec)  # here, so that a review that has one still opens
+        names = bands.replace(",", " ").split() if isinstance(bands, str) else bands or ()
+        return cls(
+            path=os.path.abspath(os.path.expanduser(path)),
+            bands=tuple(map(spelt, names)),
+            table=None if table is None else os.path.abspath(os.path.expanduser(table)),
+            pixel_scale_arcsec=pixel_scale_arcsec,
+            **others,
+        )
+
+    @property
+    def has_table(self) -> bool:
+        """Whether a table is attached."""
+        return self.table is not None
+
+    @property
+    def vanished(self) -> bool:
+        """Whether the data is no longer where it was."""
+        return not os.path.exists(self.path)
+
+    @property
+    def reading(self) -> str:
+        """All that the user has said that changes a model's results."""
+        return f"{','.join(self.bands)} {self.pixel_scale_arcsec or ''}"
+
+    @property
+    def name(self) -> str:
+        """A short name for the data."""
+        path = Path(self.path)
+        plain = path.name.lower() in ("cutouts", "images", "public", "data", "stamps")
+        return f"{path.parent.name}/{path.name}" if plain else path.name.removesuffix(MOCK_SUFFIX)
+
+    def key_for(self, model_id: str) -> str:
+        """Return the name under which a model's scores are kept. How the data is read counts too."""
+        return f"{model_id} {self.reading}".strip()
+
+    @property
+    def assembler(self) -> Assembler:
+        """What the user has said about bands and pixels."""
+        return Assembler(given_bands=self.bands, pixel_scale_arcsec=self.pixel_scale_arcsec)
+
+    @cached_property
+    def catalogue(self) -> Table | None:
+        """The attached table."""
+        return None if self.table is None else read_table(self.table, self.columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "catalogue"}
+
+    def updated_by(self, given: "Source | None") -> "Source":
+        """Return this stored source with all that the user has said anew."""
+        stored = self
+        if self.table and not Path(self.table).exists():  # which must not lock the grades in
+            stored = replace(self, table=None, size_pix=None)
+        if given is None:
+            return stored
+        said = {f.name: value for f in fields(given) if (value := getattr(given, f.name))}
+        said.pop("columns", None)  # they belong to a table
+        if given.table:
+            moved = stored is not self  # so that the same catalogue cuts as it did
+            said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
+            said["size_pix"] = given.size_pix or (self.size_pix if moved else None)
+        merged = replace(stored, **said)
+        return given if merged == given else merged
+
+    def open(self, rows: Table | None = None) -> Cutouts:
+        """Return the cutouts, going by the table or by only some ``rows`` of it."""
+        path, catalogue = Path(self.path), rows or self.catalogue
+        if path.suffix == MOCK_SUFFIX:
+            from lensfind_core.mocks.collection import MockCutouts
+
+            return MockCutouts.load(path)
+        if catalogue is not None and self.size_pix is not None:
+            return TileCutouts([path], catalogue, self.size_pix, self.assembler)
+        images = open_images(path, self.assembler)
+        if catalogue is None or not _may_list_tile_objects(catalogue, images):
+            return images
+        tiles = TileCutouts([path], catalogue, DEFAULT_SIZE_PIX, self.assembler)
+        first = images.read(images.ids[0])[1]
+        large = first is None or max(first.pixels.shape[1:]) >= SMALLEST_TILE_PIX
+        # Small images with an object each are cutouts, which the table does not fit.
+        return tiles if large or tiles.placed > len(images) else images
+
+    def catalogue_rows(self, cutouts: Cutouts) -> Indices | None:
+        """Return each object's row of the attached table, or -1."""
+        if self.catalogue is None:
+            return None
+        if isinstance(cutouts, TileCutouts):
+            return np.arange(len(cutouts))
+        return match_rows(cutouts.ids, self.catalogue)
+
+    def notes(self, cutouts: Cutouts) -> list[str]:
+        """Return what the user should know about how the data and the table were read."""
+        rows = None if isinstance(cutouts, TileCutouts) else self.catalogue_rows(cutouts)
+        matched = (
+            [matched_note(rows, self.catalogue)] if rows is not None and self.catalogue else []
+        )
+        return [*cutouts.notes, *matched]
+
+    def truth_path(self) -> Path | None:
+        """Return the table of truth that simulations keep with their cutouts."""
+        path = Path(self.path)
+        folders = [path, path.parent] if path.name == "Public" else [path]
+        found = (folder / name for folder in folders for name in TRUTH_NAMES)
+        return next((table for table in found if table.is_file()), None)
+
+
+def _check_pixel_scale(scale_arcsec: float | None) -> None:
+    finest, coarsest = PIXEL_SCALES_ARCSEC
+    if scale_arcsec is None or finest <= scale_arcsec <= coarsest:
+        return
+    advice = f"give {finest} to {coarsest}"
+    for unit, arcsec in (("degrees", 3600), ("radians", 206_265), ("milliarcseconds", 0.001)):
+        if finest <= scale_arcsec * arcsec <= coarsest:
+            advice = f"if it is in {unit}, give {scale_arcsec * arcsec:.3g}"
+            break
+    raise LensfindError(
+        f"`pixel_scale_arcsec` is in arcseconds, and no survey has {scale_arcsec:g}; {advice}."
+    )
+
+
+def _may_list_tile_objects(catalogue: Table, images: Cutouts) -> bool:
+    """Tell whether a table has positions, and no ID that is an image's."""
+    with suppress(LensfindError):
+        match_rows(images.ids, catalogue)
+        return False
+    return isinstance(images, FolderCutouts) and (
+        has_positions(catalogue) or bool(catalogue.find("x") and catalogue.find("y"))
+    )
