@@ -74,11 +74,21 @@ def burnout_levels(signal: Pixels, noise: Pixels, stretch: Stretch) -> Pixels:
 
 
 def bigeye(cutout: Cutout, stretch: Stretch) -> Picture:
-    """Return ``cutout`` scaled from the sky to the burnout, under a square root.
+    """Return the picture of Hartley et al. (2017), section 3.2: ``255 sqrt(signal / burnout)``.
 
-    The paper scales from zero, since its data had no sky. The smoothing and the separate burnout of
-    each band come from the authors' program. Gaps are filled from their surroundings. Pictures are
-    shown as they are.
+    The paper scales from zero, since its data had no sky; we subtract the sky. The smoothing and the
+    separate burnout of each band come from the authors' program.
+
+    Parameters
+    ----------
+    cutout : Cutout
+        In any unit. NaNs are filled from their surroundings, and pictures are shown as they are.
+    stretch : Stretch
+
+    Returns
+    -------
+    Picture
+        Of shape (y, x, 3), or (y, x, 1) for one band, with the top row first.
     """
     if cutout.white:
         pixels = shrink(shown_planes(cutout, stretch), max_side_pix=MAX_SIDE_PIX)

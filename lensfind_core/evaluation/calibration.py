@@ -18,12 +18,23 @@ def log_odds(chances: Floats) -> Floats:
 
 
 def at_base_rate(scores: Floats, base_rate: float) -> Floats:
-    """Return the chance that each object is a lens, if ``base_rate`` of them all are. NaN stays.
+    """Return the chance that each object is a lens: ``k odds / (1 + k odds)``.
 
-    Every score's odds are multiplied by one factor. Bayes' theorem would take that from the base
-    rate alone, but only for data just like the training set; on real KiDS data it made half of all
-    galaxies lenses (Hartley et al. 2017, section 4). So the factor is the one that makes the
-    probabilities average to the base rate.
+    Bayes' theorem would take ``k`` from the base rate alone, but only for data just like the training
+    set; on real KiDS data it made half of all galaxies lenses (Hartley et al. 2017, section 4). So
+    ``k`` is the factor that makes the probabilities average to the base rate.
+
+    Parameters
+    ----------
+    scores : ndarray, shape (object,)
+        From 0 to 1; NaN stays NaN.
+    base_rate : float
+        The share of lenses among them.
+
+    Returns
+    -------
+    ndarray, shape (object,)
+        All NaN if the scores are on another scale.
     """
     if not 0 < base_rate < 1:
         raise LensfindError(

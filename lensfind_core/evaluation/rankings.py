@@ -106,7 +106,7 @@ class Truth:
 
 def rankings_in(table: Table, ids: Sequence[str], name: str) -> list[Ranking]:
     """Return the rankings of ``ids`` in a table: its grades, its scores, or both."""
-    columns = {role: column for role in ("grade", "score") if (column := table.find(role))}
+    columns = table.roles("grade", "score")
     if table.chosen.keys() & columns.keys():
         columns = {role: column for role, column in columns.items() if role in table.chosen}
     if not columns:

@@ -20,7 +20,14 @@ class Roc:
 
     @classmethod
     def of(cls, values: Floats, is_lens: Flags) -> Self:
-        """Return the curve of finite ``values``; higher is more like a lens."""
+        """Return the curve of the rates of eq. 12 and 13.
+
+        Parameters
+        ----------
+        values : ndarray, shape (object,)
+            Finite; higher is more like a lens. Equal values share a point of the curve.
+        is_lens : ndarray of bool, shape (object,)
+        """
         distinct, levels = np.unique(-values, return_inverse=True)
         lenses, others = (
             np.bincount(levels[m], minlength=len(distinct)) for m in (is_lens, ~is_lens)
@@ -54,14 +61,8 @@ class Roc:
 
     def completeness(self, max_false_positives: int) -> float:
         """Return the best TPR of a threshold that admits at most so many non-lenses."""
-        return (
-            int(
-                self.true_positives[
-                    self.false_positives.searchsorted(max_false_positives, "right") - 1
-                ]
-            )
-            / self.lenses
-        )
+        last = self.false_positives.searchsorted(max_false_positives, "right") - 1
+        return int(self.true_positives[last]) / self.lenses
 
     def figures(self) -> dict[str, float]:
         """Return the AUC, and the completeness at no and at fewer than ten false positives."""

@@ -131,7 +131,21 @@ def fold_auc(decisions: Floats, labels: Flags, folds: Sequence[Indices]) -> floa
 
 
 def platt(decisions: Floats, labels: Flags) -> tuple[float, float]:
-    """Return the slope and offset of Platt's (1999) sigmoid, for classes of equal weight."""
+    """Fit the sigmoid of Platt (1999), ``1 / (1 + exp(-(slope * decision + offset)))``.
+
+    Its targets are his, short of 0 and 1. Unlike him, we give the two classes equal weight.
+
+    Parameters
+    ----------
+    decisions : ndarray, shape (object,)
+        Finite, and from SVMs that did not learn from these objects.
+    labels : ndarray of bool, shape (object,)
+
+    Returns
+    -------
+    slope, offset : float
+        The slope is positive.
+    """
     lenses, others = labels.sum(), (~labels).sum()
     targets = np.where(labels, (lenses + 1) / (lenses + 2), 1 / (others + 2))
     balance = len(labels) / np.where(labels, 2 * lenses, 2 * others)

@@ -122,10 +122,22 @@ class GaborFeatures(ChannelFeatures):
 
 @lru_cache(maxsize=4)
 def log_gabor_bank(frequencies: tuple[float, ...], rings: int, angles: int) -> Pixels:
-    """Return one-sided transfer functions, shape (frequency, orientation, radius, angle).
+    """Return the log-Gabor filters of Field (1987), ``exp(-ln(f / f0)^2 / (2 * 0.45^2))``.
 
-    The first orientation answers to tangential arcs and the third to radial streaks. Each filter is
-    a Gaussian in log frequency, 1.5 octaves wide, and has no response to a constant (Field 1987).
+    Each is 1.5 octaves wide, one-sided, and has no response to a constant.
+
+    Parameters
+    ----------
+    frequencies : tuple of float
+        Each ``f0``, in cycles a cell.
+    rings, angles : int
+        The size of the polar grid, before `PAD` rings are added at each end.
+
+    Returns
+    -------
+    ndarray, shape (frequency, orientation, radius, angle)
+        Transfer functions. The first orientation answers to tangential arcs, and the third to radial
+        streaks.
     """
     outward, round_ = np.meshgrid(fft.fftfreq(rings + 2 * PAD), fft.fftfreq(angles), indexing="ij")
     size = np.maximum(np.hypot(outward, round_), 1e-9)

@@ -36,11 +36,19 @@ class GaborBank:
         self._taps = (waves * envelopes[:, None, None, None]).astype(np.float32)
 
     def statistics(self, polar: Pixels) -> Pixels:
-        """Return the statistics of table 1 for images of shape (image, radius, angle).
+        """Return the statistics of table 1 of each response to the kernel of eq. 9.
 
-        The angle axis wraps round and the radial one is mirrored. The result has shape (image,
-        frequency, angle, statistic). Skew and kurtosis are divided by powers of the standard
-        deviation, where the table prints the variance.
+        Skew and kurtosis are divided by powers of the standard deviation, where the table prints the
+        variance; they are 0 for a flat response.
+
+        Parameters
+        ----------
+        polar : ndarray, shape (image, radius, angle)
+            In units of the noise, with no NaN. The angle axis wraps round, and the radial is mirrored.
+
+        Returns
+        -------
+        ndarray, shape (image, frequency, angle, statistic)
         """
         pad = int(self._reaches.max())
         wrapped = polar.take(np.arange(-pad, polar.shape[2] + pad), axis=2, mode="wrap")

@@ -95,7 +95,8 @@ class PaperFeatures(Features):
     def _places(self, cutout: Cutout) -> list[int] | None:
         if not (are_named(self.bands) and are_named(cutout.bands)) or self.pictures:
             return list(range(len(self.bands))) if len(cutout.bands) == len(self.bands) else None
-        places = [at for band in self.bands if (at := band_index(cutout.bands, band)) is not None]
+        found = (band_index(cutout.bands, band) for band in self.bands)
+        places = [place for place in found if place is not None]
         return places if len(places) == len(self.bands) else None
 
     def _step_pix(self, cutout: Cutout) -> float:

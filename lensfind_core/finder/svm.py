@@ -51,7 +51,18 @@ class Svm:
         return (features - self.mean) / self.scale
 
     def decision(self, features: Pixels) -> Floats:
-        """Return the signed distance from the boundary for rows of ``features``."""
+        """Return ``sum(weights * exp(-gamma |x - support|^2)) + intercept``, eq. 8 and 11.
+
+        Parameters
+        ----------
+        features : ndarray, shape (object, feature)
+            Finite, and not yet standardised.
+
+        Returns
+        -------
+        ndarray, shape (object,)
+            Positive on the lenses' side of the boundary, and 1 at the margin.
+        """
         kernel = rbf(
             squared_distances(self.standardised(features), self.support, self._norms), self.gamma
         )

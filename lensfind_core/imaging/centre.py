@@ -12,10 +12,23 @@ from lensfind_core.runtime.arrays import Pixels
 def find_centre(
     plane: Pixels, sigma_pix: float, max_shift_pix: float, start: tuple[float, float] | None = None
 ) -> tuple[float, float]:
-    """Return y and x of the peak that is reached by climbing from ``start``, or from the middle.
+    """Return the peak that is reached by climbing, each step to the centroid under a Gaussian.
 
-    ``plane`` has shape (y, x), no sky and no NaN. Each step goes to the centroid under a Gaussian
-    window. The climb ends ``max_shift_pix`` from there, so no neighbour can take it away.
+    Parameters
+    ----------
+    plane : ndarray, shape (y, x)
+        With no sky and no NaN.
+    sigma_pix : float
+        Of the Gaussian window.
+    max_shift_pix : float
+        The climb ends so far from its start, so that no neighbour can take it away.
+    start : tuple
+        Its y and x; the middle by default.
+
+    Returns
+    -------
+    y, x : float
+        In pixels from the first.
     """
     height, width = plane.shape
     start_y, start_x = ((height - 1) / 2, (width - 1) / 2) if start is None else start

@@ -15,13 +15,23 @@ FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
 
 
 def galaxy_model(signal: Pixels, noise: Pixels) -> Pixels:
-    """Return the central galaxy of ``signal`` (band, y, x), which has no sky and no NaN.
+    """Return the central galaxy, as a sum of concentric elliptical Gaussians (Cappellari 2002).
 
-    ``signal`` should be smoothed by about a pixel, and ``noise`` is what that leaves in each band.
-    Each band's model is a sum of concentric elliptical Gaussians with positive weights. So it is
-    symmetric and falls outwards, and has no room for an arc or a ring. It is fitted first to the
-    lower of each pixel and its opposite, and then again and again with less weight on pixels that
-    stand above it.
+    Their weights are positive. So the model is symmetric and falls outwards, and has no room for an
+    arc or a ring. It is fitted first to the lower of each pixel and its opposite, and then again
+    and again with less weight on pixels that stand above it.
+
+    Parameters
+    ----------
+    signal : ndarray, shape (band, y, x)
+        With no sky and no NaN, and smoothed by about a pixel.
+    noise : ndarray, shape (band,)
+        What the smoothing leaves, in the units of ``signal``.
+
+    Returns
+    -------
+    ndarray, shape (band, y, x)
+        In the units of ``signal``.
     """
     snr = signal / noise[:, None, None]
     _, height, width = signal.shape

@@ -15,10 +15,20 @@ def polar_offsets(radii_pix: Floats, angles: int) -> tuple[Floats, Floats]:
 def sample(
     pixels: Pixels, y_pix: Floats, x_pix: Floats, origin_pix: tuple[float, float] = (0, 0)
 ) -> Pixels:
-    """Return ``pixels`` (band, y, x) at places counted from ``origin_pix`` (y, x), bilinearly.
+    """Return an image between its pixels, by bilinear interpolation.
 
-    The places have shape (rows, columns), or (rows, columns, k) for the mean of k samples in each
-    cell. Outside the image the values are zero.
+    Parameters
+    ----------
+    pixels : ndarray, shape (band, y, x)
+        With no NaN. Outside it the values are zero.
+    y_pix, x_pix : ndarray, shape (rows, columns) or (rows, columns, k)
+        The places; with k, a cell is the mean of so many samples.
+    origin_pix : tuple
+        The y and x from which the places are counted.
+
+    Returns
+    -------
+    ndarray, shape (band, rows, columns)
     """
     rows, columns = y_pix.shape[:2]
     values = np.zeros((len(pixels), rows * columns), np.float32)

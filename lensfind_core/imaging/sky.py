@@ -11,11 +11,20 @@ SAMPLE = 2500
 
 
 def sky_and_noise(plane: Pixels) -> tuple[float, float]:
-    """Return the sky level and the noise of a pixel, in the units of ``plane``, shape (y, x).
+    """Return the sky level and the noise of a pixel.
 
-    Sources only add light. So the sky is a median from which pixels over 2.5 sigma are clipped,
-    and the noise is its distance from the 16th percentile of the rest. NaNs are ignored, and so
-    is a padding of zeros. The noise is positive even where the sky is flat.
+    Sources only add light. So the sky is a median from which pixels over 2.5 sigma are clipped, and
+    the noise is its distance from the 16th percentile of the rest.
+
+    Parameters
+    ----------
+    plane : ndarray, shape (y, x)
+        NaNs are ignored, and so is a padding of zeros.
+
+    Returns
+    -------
+    sky, noise : float
+        In the units of ``plane``. The noise is positive even where the sky is flat.
     """
     step = max(1, math.isqrt(plane.size // SAMPLE))
     values = np.sort(plane[::step, ::step], axis=None)

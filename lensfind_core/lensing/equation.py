@@ -19,10 +19,21 @@ class Lens:
     centre_arcsec: tuple[float, float] = (0.0, 0.0)  # x and y; the source plane is counted from it
 
     def source_plane(self, x: Pixels, y: Pixels) -> tuple[Pixels, Pixels]:
-        """Return where the rays through ``x``, ``y`` came from, all in arcseconds.
+        """Return where rays came from, by the lens equation: beta = theta - alpha(theta).
 
-        The convergence is ``einstein_radius / (2 sqrt(q u^2 + v^2 / q))``, with ``u`` along the
-        major axis, so that the critical curve encloses the area of the Einstein circle.
+        The deflection is that of Kormann et al. (1994), plus the shear's. The convergence is
+        ``einstein_radius / (2 sqrt(q u^2 + v^2 / q))``, with ``u`` along the major axis, so that the
+        critical curve encloses the area of the Einstein circle.
+
+        Parameters
+        ----------
+        x, y : ndarray
+            Places in the image plane, in arcseconds, of shapes that broadcast together.
+
+        Returns
+        -------
+        x, y : ndarray
+            In the source plane, in arcseconds from the lens's centre; finite even at the centre.
         """
         x, y = x - self.centre_arcsec[0], y - self.centre_arcsec[1]
         q = min(self.axis_ratio, 0.9999)

@@ -32,9 +32,22 @@ class Ellipse:
 
 
 def sersic(x: Pixels, y: Pixels, ellipse: Ellipse, index: float, core_arcsec: float) -> Pixels:
-    """Return the surface brightness of a Sersic profile of unit flux and that half-light radius.
+    """Return the profile of Sersic (1963), ``exp(-b (r / radius)^(1 / index))``, with unit flux.
 
-    The cusp is rounded within ``core_arcsec``, which keeps it from flickering between samples.
+    Parameters
+    ----------
+    x, y : ndarray
+        In arcseconds, of shapes that broadcast together.
+    ellipse : Ellipse
+        Its radius holds half the light, with ``b`` from Prugniel & Simien (1997).
+    index : float
+    core_arcsec : float
+        The cusp is rounded within it, which keeps it from flickering between samples.
+
+    Returns
+    -------
+    ndarray
+        The surface brightness, in flux a square arcsecond.
     """
     u, v = ellipse.frame(x, y)
     b = 2 * index - 1 / 3 + 0.009876 / index

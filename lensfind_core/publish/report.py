@@ -39,7 +39,8 @@ def write_report(
     ]
     for done, (heading, exhibits) in enumerate(sections.items()):
         yield Progress("Drawing the report", done, len(sections))
-        if shown := [html for exhibit in exhibits() if (html := _html(exhibit, ids, cutouts))]:
+        drawn = (_html(exhibit, ids, cutouts) for exhibit in exhibits())
+        if shown := list(filter(None, drawn)):
             parts += [f"<h2>{escape(heading)}</h2>", *shown]
     with replacing(path) as scratch:
         scratch.write_text("\n".join([*parts, "</html>"]), "utf-8")

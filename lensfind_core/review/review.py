@@ -168,7 +168,7 @@ class Review:
                     self.settings.pass_name,
                     showing,
                 )
-                values[slot] = "passed" if mark == PASSED else mark
+                values[slot] = "passed" if mark == PASSED else int(mark)  # NumPy's would be a blob
             self.history.record(values)
             self._refresh(info.id for info in marks)
 

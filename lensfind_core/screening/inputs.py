@@ -75,7 +75,7 @@ class Input:
     def _with(self, table: Table) -> Self:
         """Return the input with another table, of rows or of whole objects, which counts first."""
         table = table.with_choices_it_has()
-        named = [n for role in ("is_real", "is_star") if (n := table.find(role))]
+        named = list(table.roles("is_real", "is_star").values())
         objects, matches, failure = self.epochs, [], None
         ways = [(self.ids, np.arange(len(self.ids))), (objects.names, objects.owners)]
         # Small numbers may be the IDs of both rows and objects, so a column object_id settles it.

@@ -61,7 +61,7 @@ class Sections:
             if sum(map(len, waiting)) >= SECTION_ROWS:
                 stretch, waiting = joined(waiting), []
                 yield stretch
-            names = [name for role in PLACING if (name := part.find(role))] or [*part.columns][:1]
+            names = [*part.roles(*PLACING).values()] or [*part.columns][:1]
             waiting.append(
                 replace(part, columns={name: part.columns[name].copy() for name in names})
             )

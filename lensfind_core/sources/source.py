@@ -120,7 +120,7 @@ class Source:
             stored = replace(self, table=None, size_pix=None)
         if given is None:
             return stored
-        said = {f.name: value for f in fields(given) if (value := getattr(given, f.name))}
+        said = {f.name: getattr(given, f.name) for f in fields(given) if getattr(given, f.name)}
         said.pop("columns", None)  # they belong to a table
         if given.table:
             moved = stored is not self  # so that the same catalogue cuts as it did

@@ -123,6 +123,11 @@ class Table:
         spelt = {plain(name) for name in self.columns}
         return next((self.named(usual) for usual in ROLES[role] if usual in spelt), None)
 
+    def roles(self, *wanted: str) -> dict[str, str]:
+        """Return the column of each of some roles that has one."""
+        found = {role: self.find(role) for role in wanted}
+        return {role: name for role, name in found.items() if name}
+
     def require(self, role: str) -> str:
         """Return the column that plays ``role``, or say how to name it."""
         return self.find(role) or self._lacks(role, role)

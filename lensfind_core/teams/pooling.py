@@ -1,10 +1,11 @@
 """When two inputs are by one grader, and two rows are one vote."""
 
 import hashlib
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import ReviewReader, grading_times
 from lensfind_core.runtime.arrays import Flags, Indices
 from lensfind_core.runtime.batches import Progress, Work
-from lensfind_core.tables.reading import TableLike
+from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.spelling import unpadded, without_floats
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
@@ -41,6 +42,8 @@ def read_inputs(
     tables = []
     for done, path in enumerate(paths):
         yield Progress("Reading grades", done, len(paths))
+        if not isinstance(path, str | os.PathLike):
+            path = replace(read_table(path), name=f"table {done + 1}")
         tables.append(
             (yield from reader.read(Path(path))) if is_review(path) else read_votes(path, options)
         )
@@ -184,6 +187,8 @@ class VotePool:
 
 
 def _digest(table: Table) -> str:
+    if not os.path.isfile(table.name):  # it was given in memory
+        return table.name
     with open(table.name, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lensfind_core.scores import file as score_file
 
 from lensfind_core import open_cutouts
+from lensfind_core.analysis import storage
 from lensfind_core.analysis.results import Results
 from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.errors import LensfindError
@@ -88,8 +88,7 @@ def wait_until(condition):
 # The run stands still after its second block of rows, however slow or fast the machine is.
 PAUSING = """
 import itertools, signal, time
-from lensfind_core.analysis import storage as file
-from lensfind_core.analysis import runs
+from lensfind_core.analysis import runs, storage
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 runs.SAVE_EVERY_S, add, count = 0, storage.ResultFile.add, itertools.count(1)
 def add_and_pause(*arguments):
@@ -237,8 +236,7 @@ def test_the_file_is_bounded(tmp_path):
             file.tidy(str(key), SCORING.row_type, features=False)
             file.add(str(key), block({0: 0.5, 1: key / 100}))
         assert (
-            file._db.execute("SELECT count(*) FROM blocks").fetchone()[0]
-            <= score_file.KEPT_KEYS + 1
+            file._db.execute("SELECT count(*) FROM blocks").fetchone()[0] <= storage.KEPT_KEYS + 1
         )
         assert (
             file.read("29", SCORING.row_type)["score"][1] == 0.29

@@ -184,6 +184,7 @@ def test_an_attached_table_ranks_sorts_and_captions(
 ):
     (tmp_path / "cnn.csv").write_text("id,score,z\nmock000050,0.9,1\nmock000060,0.8,2\n")
     monkeypatch.setattr(dialogs, "ask_table", lambda *_: tmp_path / "cnn.csv")
+    window.session.pager.start_over(by="score")
     press("Ctrl+T Home")
     session, grid = window.session, window.workspaces.stage.grid
     assert [info.id for info in session.grading.page[:2]] == ["mock000050", "mock000060"]

@@ -19,7 +19,9 @@ def run(workspaces, survey, answer, qtbot):
         controls.choose(finder.lab.diagnostic, name)
         qtbot.mouseClick(finder.lab.run, LEFT)
         qtbot.waitUntil(lambda: not workspaces.session.jobs.running, timeout=90_000)
-        qtbot.wait(30)
+        for _ in range(5):  # each paint may resize the axes, and so move every point
+            finder.grab()
+            qtbot.wait(1)
         return finder
 
     return run
@@ -36,16 +38,16 @@ def test_a_cell_of_the_search_becomes_the_setting(run):
     assert finder.settings.text() == "C=60 gamma=0.000781"
 
 
-def test_the_map_shows_cutouts_and_a_lasso_opens_them(run, workspaces, qtbot):
+def test_the_map_shows_cutouts_and_a_lasso_opens_them(run, workspaces, qtbot, monkeypatch):
+    monkeypatch.setitem(pg.CONFIG_OPTIONS, "mouseRateLimit", 0)  # or moves are dropped by the clock
     view = run("tsne").lab.map
     points, port = view._points, view.view.viewport()
     view.view.scene().sigMouseMoved.emit(QPointF(view.view.mapToScene(at(view, *points[5]))))
-    assert view.preview.isVisible()
+    qtbot.waitUntil(view.preview.isVisible)
     (left, bottom), (_, top) = points.min(axis=0) - 0.05, points.max(axis=0) + 0.05
     corners = [at(view, x, y) for x, y in ((left, bottom), (0, bottom), (0, top), (left, top))]
     QTest.mousePress(port, LEFT, pos=corners[0])
     for corner in corners[1:]:
-        qtbot.wait(30)  # pyqtgraph drops moves that come too fast
         QTest.mouseMove(port, corner)
     QTest.mouseRelease(port, LEFT, pos=corners[-1])
     picked = set(workspaces.session.grading.order.tolist())

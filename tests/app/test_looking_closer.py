@@ -85,7 +85,7 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
     assert panes.cutout.id == "obj001"
     press("Left")
     assert ": 3" in loupe.facts.text()
-    first = rows_of(lensfind("export", placed.review.path).out)[0]
+    (first,) = rows_of(lensfind("export", placed.review.path, "--where", "grade > 0").out)
     assert (first["grade"], float(first["measured_radius_arcsec"])) == (
         "3",
         pytest.approx(1.4, abs=0.02),
@@ -104,7 +104,7 @@ def test_a_second_pass_with_lettered_grades(window, placed, press, answer, choos
     answer("X, ?, C, B, A", "best", "first")
     choose("Name the grades")
     press("4 0 3 Space")
-    placed.start_over(where="grade >= 3")
+    placed.pager.start_over(where="grade >= 3")
     press("Ctrl+N")
     assert [captions(window, at) for at in (0, 1)] == [["A stands"], ["B stands"]]
     choose("Show earlier")
@@ -125,7 +125,7 @@ def test_space_changes_an_earlier_grade_only_when_pruning(
 ):
     answer("second")
     press("4 3 Space")
-    placed.start_over(where="grade >= 3")
+    placed.pager.start_over(where="grade >= 3")
     choose(command)
     press("1 Space")
     assert [captions(window, at) for at in (0, 1)] == [["was 4"], [caption]]
@@ -154,7 +154,7 @@ def test_known_lenses_are_marked_and_positions_copied(
 
 
 def test_the_selection_goes_to_a_table_a_sheet_and_a_team(placed, tmp_path, answer, choose, qtbot):
-    placed.start_over(top=3)
+    placed.pager.start_over(top=3)
     answer(tmp_path / "top.csv", tmp_path / "top.png", "a, b", "1", tmp_path / "team")
     for command in ("Export the selection", "Contact sheet", "Deal"):
         choose(command)

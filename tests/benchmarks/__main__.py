@@ -21,6 +21,7 @@ NAMES = (
     "screening",
     "scale",
     "commands",
+    "by_hand",
 )
 
 if __name__ == "__main__":

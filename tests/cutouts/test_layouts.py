@@ -122,7 +122,7 @@ def test_cubes_take_their_bands_from_header_or_user(tmp_path):
     given = open_cutouts(tmp_path / "bare", bands=["r", "i", "g"], pixel_scale_arcsec=0.3)["a"]
     assert (given.bands, given.pixel_scale_arcsec) == (("g", "r", "i"), 0.3)
     assert np.array_equal(given.pixels, STACK[0, [2, 0, 1]])
-    with pytest.raises(LensfindError, match="has 3 bands but --bands names 2"):
+    with pytest.raises(LensfindError, match="has 3 bands but `bands` names 2"):
         open_cutouts(tmp_path / "bare", bands=["g", "r"])
     with pytest.raises(LensfindError, match="and no i"):
         open_cutouts(tmp_path / "named", bands=["g", "r", "i"])
@@ -299,7 +299,7 @@ def test_unclear_sets_are_asked_about_once(tmp_path, pattern):
     for at in range(4):
         for part in range(3):
             write(tmp_path / pattern.format(at=at, part=part + 1), STACK[at, part])
-    with pytest.raises(AmbiguousError, match=r"4 sets of .*--bands g,r,i"):
+    with pytest.raises(AmbiguousError, match=r"4 sets of .*`bands` g,r,i"):
         open_cutouts(tmp_path)
     for bands in (["i", "r", "g"], None):
         assert np.array_equal(open_cutouts(tmp_path, bands=bands)["obj2"].pixels, STACK[2, ::-1])

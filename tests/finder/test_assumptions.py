@@ -68,7 +68,7 @@ def test_right_data_is_told_of_what_it_does_not_state_and_never_doubted(name):
 @pytest.mark.parametrize("order", [[-1, -2, -3], [-1, -3, -2], [-2, -1, -3]])
 def test_planes_out_of_order_are_refused_until_they_are_named(name, order):
     pixels = pixels_of(name)[:, order]
-    with pytest.raises(ContradictedError, match=r"is redder than.*--bands"):
+    with pytest.raises(ContradictedError, match=r"is redder than.*`bands`"):
         assumed(Stack(pixels, scale=0.2))
     assert not assumed(Stack(pixels, "gri", 0.2))
 

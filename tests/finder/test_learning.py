@@ -32,7 +32,7 @@ def values(scored):
 def scored(tmp_path_factory):
     mocks, path = MockCutouts(KIDS, 400, 41, 0.2), tmp_path_factory.mktemp("scores") / "s"
     finder = shipped_for(mocks.example())
-    before = values(finish(score(finder, mocks, keep_in=path, key="k", keep_features=True)))
+    before = values(finish(score(finder, mocks, keep_in=path, keep_features=True)))
     return mocks, finder, path, before, np.array(mocks.truth_table().text("kind"))
 
 
@@ -40,7 +40,7 @@ def test_grades_teach_it_what_the_grader_wants(scored):
     mocks, finder, path, before, kinds = scored
     wanted = kinds == "spiral"  # which the model ranks low
     labels = {at: (wanted[at], mocks[mocks.ids[at]].fingerprint) for at in range(150)}
-    learnt = finish(learn(finder, path, "k", mocks.ids, labels, "new"))
+    learnt = finish(learn(finder, path, finder.id, mocks.ids, labels, "new"))
     with ResultFile(path, mocks.ids) as file:
         kept = file.read("new", SCORING.row_type)
     assert (
@@ -58,7 +58,14 @@ def test_a_few_grades_do_no_harm(scored):
     mocks, finder, path, before, kinds = scored
     top, *_, rest = np.split(np.argsort(-before), [32])
     learnt = finish(
-        learn(finder, path, "k", mocks.ids, {at: (kinds[at] == "lens", b"") for at in top}, "new")
+        learn(
+            finder,
+            path,
+            finder.id,
+            mocks.ids,
+            {at: (kinds[at] == "lens", b"") for at in top},
+            "new",
+        )
     )
     after = values(finish(score(learnt, mocks)))
     truth = kinds[rest] == "lens"
@@ -66,9 +73,9 @@ def test_a_few_grades_do_no_harm(scored):
 
 
 def test_more_like_this(scored):
-    mocks, _, path, _, kinds = scored
+    mocks, finder, path, _, kinds = scored
     star = int(np.argmax(kinds == "star"))
-    nearest = np.argsort(-likeness(path, "k", star, mocks.ids))[:8]
+    nearest = np.argsort(-likeness(path, finder.id, star, mocks.ids))[:8]
     assert (nearest[0], (kinds[nearest] == "star").sum() >= 5) == (star, True)
 
 

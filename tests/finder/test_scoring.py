@@ -60,7 +60,7 @@ def test_a_model_for_other_bands_is_refused(tmp_path, model):
 
 def test_a_model_file_is_arrays_and_json(model):
     with np.load(model, allow_pickle=False) as arrays:
-        assert json.loads(arrays["record"].tobytes())["format"] == 1
+        assert json.loads(arrays["record"].tobytes())["format"] == 2
 
 
 @pytest.mark.parametrize(

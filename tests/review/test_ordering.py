@@ -13,7 +13,7 @@ from tests.making import mocks
 @given(st.lists(st.sampled_from([0.1, 0.5, 0.9, np.nan, np.inf]), max_size=30), st.integers(1, 30))
 def test_the_head_is_that_of_a_full_stable_sort(scores, count):
     with Review(ReviewFile(None), Source(path="none"), mocks(len(scores), 0)) as review:
-        review.scores = np.array(scores, float)
+        review.attached.scores = np.array(scores, float)
         arrangement = ordering.Arrangement(review, Order(top=count))
         expected = np.argsort(-review.scores, kind="stable")[:count]
         assert arrangement.head(99).tolist() == expected.tolist()

@@ -72,7 +72,7 @@ def test_what_is_clear_is_read(read, rows, ids, comments):
 
 def test_a_comma_for_thousands_is_not_taken_for_a_decimal(read):
     with pytest.raises(LensfindError, match="thousands or decimals"):
-        read('J1,"1,200",3,a').numbers("z")
+        read('J1,"1,200",3,a|J2,999,3,a').numbers("z")
     assert read('J1,"1,200",3,a|J2,"0,5",3,a').numbers("z").tolist() == [1.2, 0.5]
 
 

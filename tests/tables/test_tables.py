@@ -58,7 +58,7 @@ def test_text_as_people_save_it(tmp_path, text):
         ("id,score\n\xe9,1".encode("cp1252"), "save it as CSV UTF-8"),
         (b"id,score\na,1\nb,0,5\nc,1\n", "starts with 'b' has 3 cells"),
         (b"id,score\na,high\n", "Row 1 .* 'high' under score"),
-        (b"id,other,more\na,1,2\n", "--column score=NAME"),
+        (b"id,other,more\na,1,2\n", "`columns` score=NAME"),
         (b"id,score,SCORE\na,1,2\n", "both score and SCORE"),
         (b"id,score,score\na,1,2\n", "both score and score"),
     ],

@@ -76,6 +76,8 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         from lensfind_core.sources.source import Source
 
+        if column and path.is_dir() and not (table or own.get("labels")):
+            raise LensfindError("--column names a column of a table; give one with --table.")
         told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
         command(Source.of(path, table=table, columns=column_roles(column), **told), **own)
 

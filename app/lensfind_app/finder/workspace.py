@@ -124,7 +124,6 @@ class FinderWorkspace(QWidget):
         self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
         self._learn.setEnabled(bool(scoring) and not busy)
-        self.train.setEnabled(not busy)
         self.score.setEnabled(not busy)
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
         self._save.setEnabled(bool(summary))

@@ -164,8 +164,10 @@ class Loupe(QWidget):
             facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
         if session.anonymous or (place := review.cutouts.place(name)) is None:
             return facts
-        facts += [iau_name(*position)] if (position := session.sky.position_of(info)) else []
-        facts += [f"known as {known}"] if (known := session.sky.known_as(info)) else []
+        if position := session.sky.position_of(info):
+            facts.append(iau_name(*position))
+        if known := session.sky.known_as(info):
+            facts.append(f"known as {known}")
         for when, kind, pass_name, value in review.history.events_of(
             review.registry.keys.get(name, -1)
         )[-6:]:
@@ -180,9 +182,8 @@ class Loupe(QWidget):
             for column in (*analysed, *review.attached.table.columns)
             if session.settings.show_scores
         )
-        return facts + [
-            f"{column} = {cell}" for column in shown if (cell := review.brief(column, place))
-        ]
+        cells = {column: review.brief(column, place) for column in shown}
+        return facts + [f"{column} = {cell}" for column, cell in cells.items() if cell]
 
     def _read_out(self, place: tuple[float, float] | None) -> None:
         cutout = self.panes.cutout

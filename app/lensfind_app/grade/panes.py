@@ -121,7 +121,7 @@ class Panes(QWidget):
         return self._held is not None
 
     def _rooms(self) -> list[QRect]:
-        count = len(self.panes) - 1
+        count = max(len(self.panes) - 1, 0)
         side = min(self.height(), self.width() // 2) if count > 0 else self.width()
         width = self.width() - side
         columns = max(

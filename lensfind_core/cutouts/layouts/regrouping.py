@@ -143,7 +143,7 @@ def _direction(planes: Sequence[Plane]) -> tuple[float, float, float] | None:
 
 
 def _at_one_place(planes: list[Plane]) -> bool:
-    places = [place for plane in planes if (place := _direction([plane]))]
+    places = list(filter(None, (_direction([plane]) for plane in planes)))
     return all(math.degrees(math.dist(place, places[0])) * 3600 < 2 for place in places)
 
 
