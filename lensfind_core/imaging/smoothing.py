@@ -54,6 +54,9 @@ def shrink(pixels: Pixels, *, max_side_pix: int) -> Pixels:
     block = math.ceil(max(pixels.shape[1:]) / max_side_pix)
     if block == 1 or block > min(pixels.shape[1:]):
         return pixels
-    bands, height, width = len(pixels), pixels.shape[1] // block, pixels.shape[2] // block
-    blocks = pixels[:, : height * block, : width * block].reshape(bands, height, block, width, -1)
-    return np.asarray(blocks.mean(axis=(2, 4)), np.float32)
+    from skimage.measure import block_reduce
+
+    height, width = (size - size % block for size in pixels.shape[1:])
+    return np.asarray(
+        block_reduce(pixels[:, :height, :width], (1, block, block), np.mean), np.float32
+    )

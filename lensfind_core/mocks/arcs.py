@@ -1,5 +1,6 @@
 """The lensed images of a background source."""
 
+import cmath
 import math
 from dataclasses import replace
 
@@ -42,17 +43,28 @@ def as_group(lens: Lens, offset: float, rng: Generator) -> Lens:
     )
 
 
-def add_arcs(canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False) -> None:
-    """Add the images of a clumpy galaxy, or of a quasar in its host, at an arbitrary flux."""
+def add_arcs(
+    canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False, on_caustic: bool = False
+) -> None:
+    """Add the images of a clumpy galaxy, or of a quasar in its host, at an arbitrary flux.
+
+    A source ``on_caustic`` gives what searches publish: long arcs, rings and quads, some red.
+    """
     einstein = lens.einstein_radius_arcsec
     radius = float(
         np.clip(0.17 * einstein**0.4 * math.exp(rng.normal(0, 0.55)), 0.04, 0.5 * einstein)
     )
     # Sources nearer the axis are magnified more, and so are found more often.
     source = somewhere(radius, einstein * rng.triangular(0, 0.15, 0.85), rng)
+    if on_caustic:
+        source = _near_caustic(lens, source, rng)
     x, y = lens.source_plane(canvas.x, canvas.y)
     core = 0.5 * canvas.step_arcsec
     spectrum = colours.distant(canvas.wavelengths_nm, rng)
+    if on_caustic and rng.random() < 0.12:
+        spectrum = colours.stellar(
+            canvas.wavelengths_nm, rng.uniform(0.6, 1.3), rng.uniform(0.6, 1)
+        )
     host = rng.uniform(0, 0.3) if quasar else 1.0
     canvas.add(sersic(x, y, source, rng.uniform(0.6, 2), core), host * spectrum)
     for _ in range(0 if quasar else rng.integers(0, 5)):
@@ -66,6 +78,17 @@ def add_arcs(canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False
         for image_x, image_y, magnification in point_images(canvas, x - source.x, y - source.y):
             microlensing = math.exp(rng.normal(0, 0.25))
             canvas.add_point(image_x, image_y, min(magnification, 15) * microlensing * spectrum)
+
+
+def _near_caustic(lens: Lens, source: Ellipse, rng: Generator) -> Ellipse:
+    """Move a source to where a ray near the critical curve came from."""
+    einstein, bearing = lens.einstein_radius_arcsec, turn(rng)
+    stretch = lens.axis_ratio ** rng.uniform(0, 0.5)
+    ray = einstein * rng.normal(1.05, 0.1 / max(einstein, 1) ** 0.5)
+    ray *= complex(math.cos(bearing) / stretch, math.sin(bearing) * stretch)
+    ray = ray * cmath.exp(1j * lens.angle_rad) + complex(*lens.centre_arcsec)
+    x, y = lens.source_plane(np.array(ray.real), np.array(ray.imag))
+    return replace(source, x=float(x), y=float(y), radius=source.radius * rng.uniform(0.5, 1))
 
 
 def point_images(

@@ -5,9 +5,6 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from lensfind_core.imaging.smoothing import smooth
-from lensfind_core.mocks.colours import stellar
-from lensfind_core.mocks.survey import Survey
 from lensfind_core.runtime.arrays import Pixels
 
 
@@ -21,35 +18,11 @@ def spoil(pixels: Pixels, rng: Generator) -> Pixels:
         (0.04, _cosmic_rays),
         (0.08, _masks),
         (0.05, _edge),
+        (0.05, _lost_band),
     ):
         if rng.random() < chance:
             defect(pixels, rng)
     return pixels
-
-
-def as_picture(pixels: Pixels, survey: Survey, rng: Generator) -> Pixels:
-    """Return an 8-bit picture, under one of the stretches that surveys and viewers use."""
-    light = np.nan_to_num(pixels)
-    if rng.random() < 0.3:
-        light = smooth(light, rng.uniform(0.4, 1))
-    # Most makers balance the bands so that ellipticals are orange and arcs are blue.
-    gains = survey.noise / stellar(survey.wavelengths_nm, 0.3, rng.uniform(0.3, 0.85))
-    gains *= np.exp(rng.normal(0, 0.12, len(gains))) * 10 ** rng.uniform(-2.0, -1.05) / gains.mean()
-    light = light * gains.astype(np.float32)[:, None, None]
-    light += rng.uniform(0, 0.05) * (rng.random() < 0.5)
-    strength, kind = 10 ** rng.uniform(0.2, 1.2), rng.random()
-    if kind < 0.6:  # Lupton et al. (2004): the mean is stretched, so colours survive
-        mean = np.maximum(light.mean(axis=0), 1e-4)
-        light *= np.arcsinh(strength * mean) / (strength * mean) * strength**0.3
-        if rng.random() < 0.4:
-            light /= np.maximum(light.max(axis=0), 1)
-    elif kind < 0.85:
-        light = np.arcsinh(strength * light) / strength**0.6
-    else:
-        light = np.sqrt(np.maximum(light * 0.4, 0))
-    if rng.random() < 0.25 and len(light) == 3:
-        light = light.mean(axis=0) + rng.uniform(1, 2) * (light - light.mean(axis=0))
-    return np.round(255 * np.clip(light, 0, 1)).astype(np.float32)
 
 
 def starlight(u: Pixels, v: Pixels, rng: Generator) -> Pixels:
@@ -118,3 +91,8 @@ def _edge(pixels: Pixels, rng: Generator) -> None:
     beyond = _frame(pixels, rng)[0] > 0
     middle = beyond[beyond.shape[0] // 2, beyond.shape[1] // 2]
     pixels[_some_bands(pixels, rng), beyond != middle] = rng.choice([np.nan, 0])
+
+
+def _lost_band(pixels: Pixels, rng: Generator) -> None:
+    if len(pixels) > 2:
+        pixels[rng.integers(len(pixels))] = rng.choice([np.nan, 0])

@@ -76,6 +76,19 @@ def elliptical(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_sersic(companion, rng.uniform(1, 4), fluxes)
 
 
+def group(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """Several ellipticals of one colour, perhaps in a common glow, and none need be the chief."""
+    age, spread = rng.normal(1, 0.08), max(galaxy.einstein_radius_arcsec, 2) * rng.uniform(0.6, 1.8)
+    canvas.add_sersic(galaxy.ellipse, rng.uniform(2, 4), galaxy.fluxes(canvas, rng, 1, age))
+    glow = somewhere(spread * rng.uniform(0.5, 1.2), rng.rayleigh(0.2 * spread), rng, 0.4)
+    canvas.add_sersic(glow, 1, galaxy.fluxes(canvas, rng, rng.uniform(0, 1.2), age))
+    for _ in range(rng.integers(2, 13)):
+        share = 10 ** rng.triangular(-1.8, -1, 0.2)
+        radius = galaxy.ellipse.radius * share**0.35 * rng.uniform(0.5, 1.1)
+        member = somewhere(radius, 0.8 + rng.exponential(spread), rng)
+        canvas.add_sersic(member, rng.uniform(1, 2.2), galaxy.fluxes(canvas, rng, share, age))
+
+
 def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     """A red bulge, perhaps with a bar, in a blue disc with knotty logarithmic arms."""
     bulge = rng.uniform(0.05, 0.65)
@@ -229,7 +242,8 @@ def _knotty(canvas: Canvas, light: Pixels, size_arcsec: float, rng: Generator) -
 KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
     "nothing": lambda canvas, galaxy, rng: None,
     **{
-        kind.__name__: kind for kind in (elliptical, spiral, ring, pair, neighbour, star, irregular)
+        kind.__name__: kind
+        for kind in (elliptical, spiral, ring, pair, neighbour, star, irregular, group)
     },
     "point": point,
     "disc": plain_disc,

@@ -14,13 +14,14 @@ from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.pictures import NOISE_RANGE, restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.mocks import colours
-from lensfind_core.mocks.arcs import add_arcs, draw_lens, signal_to_noise
+from lensfind_core.mocks.arcs import add_arcs, as_group, draw_lens
 from lensfind_core.mocks.canvas import Canvas, Ellipse
 from lensfind_core.mocks.survey import Percentiles, draw
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 MOFFAT_BETA = 2.8
 MAX_CANVAS_PIX = 160
+GLARE = 0.1  # this share of the light under an arc hides it as noise does
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,7 +33,7 @@ class ArcPainter:
     wavelengths_nm: Floats
     pixel_scale_arcsec: float
     einstein_radius_arcsec: Percentiles
-    arc_snr: Percentiles = (20, 60, 220)
+    arc_snr: Percentiles = (30, 60, 200)  # for a radius of 2" or less; wider arcs need more
 
     @classmethod
     def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "ArcPainter":
@@ -45,8 +46,8 @@ class ArcPainter:
     def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "ArcPainter":
         """Return the painter for a survey, from a few hundred of its cutouts with the same bands.
 
-        The PSF is as wide as the sharpest sources. The units are those that give the typical
-        central galaxy the colours of an elliptical, so they need no zero points.
+        The PSF is as wide as the sharpest sources. The units are those that give the redder
+        central galaxies the colours of ellipticals, so they need no zero points.
         """
         first = examples[0]
         scale = first.pixel_scale_arcsec or (0.1 if space else 0.2)
@@ -59,15 +60,16 @@ class ArcPainter:
             for at in range(len(spread))
         ]
         usual = (0.18 if space else 0.8) / scale
-        cores = np.median([np.maximum(_core(signal), noise) for signal, noise in signals], axis=0)
+        cores = np.array([np.maximum(_core(signal), noise) for signal, noise in signals])
+        reddest = np.argsort(cores[:, 0] / cores[:, -1])[: len(cores) // 2 + 1]
         return cls(
             fwhms_pix=np.array(
                 [max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths]
             ),
-            units=cores / colours.stellar(wavelengths, 0.35, 0.9),
+            units=np.median(cores[reddest], axis=0) / colours.stellar(wavelengths, 0.35, 0.9),
             wavelengths_nm=wavelengths,
             pixel_scale_arcsec=scale,
-            einstein_radius_arcsec=(0.4, 0.9, 2.0) if space else (0.9, 1.5, 3.0),
+            einstein_radius_arcsec=(0.4, 0.9, 2.0) if space else (1.0, 2.1, 6.0),
         )
 
     def paint(
@@ -82,27 +84,8 @@ class ArcPainter:
 
         Only the arcs' light is added: with no ``flux``, every pixel stays as it was.
         """
-        signal, noise = _signal(cutout)
-        shape = signal.shape[1:]
-        y, x = (max(size - MAX_CANVAS_PIX, 0) // 2 for size in shape)
-        inner = np.s_[:, y : shape[0] - y, x : shape[1] - x]
-        galaxy = np.ascontiguousarray((signal / noise[:, None, None]).sum(axis=0))
-        centre = np.subtract(find_centre(galaxy, 2.0, 4.0), (np.array(shape) - 1) / 2)
-        scale = self.pixel_scale_arcsec
-        canvas = Canvas(signal[inner].shape[1:], scale, self.wavelengths_nm, tuple(centre))
-        radius = min(
-            radius_arcsec or draw(self.einstein_radius_arcsec, rng), 0.35 * min(shape) * scale
-        )
-        light = Ellipse(
-            radius=1, axis_ratio=rng.uniform(0.55, 1), angle_rad=rng.uniform(0, math.pi)
-        )
-        add_arcs(canvas, draw_lens(radius, light, rng), rng, quasar=rng.random() < 0.04)
-        seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)
-        arcs = np.zeros_like(signal)
-        arcs[inner] = (
-            canvas.observed(canvas.moffat(seeing, MOFFAT_BETA)) * self.units[:, None, None]
-        )
-        arcs *= flux * draw(self.arc_snr, rng) / (signal_to_noise(arcs, noise.astype(float)) or 1)
+        arcs, radius = self.arcs(*_signal(cutout), rng, radius_arcsec=radius_arcsec)
+        arcs *= flux
         if cutout.white:
             pixels = restretched(
                 unstretched(cutout.pixels, cutout.white) + arcs, cutout.pixels, cutout.white
@@ -110,6 +93,35 @@ class ArcPainter:
         else:
             pixels = cutout.pixels + np.where(cutout.pixels == 0, 0, arcs)  # padding stays padding
         return replace(cutout, pixels=pixels, originals=()), radius
+
+    def arcs(
+        self, signal: Pixels, noise: Pixels, rng: np.random.Generator, *, radius_arcsec: float = 0
+    ) -> tuple[Pixels, float]:
+        """Return arcs for the galaxy in ``signal`` (band, y, x; no sky or NaN), and their radius."""
+        shape, scale = signal.shape[1:], self.pixel_scale_arcsec
+        y, x = (max(size - MAX_CANVAS_PIX, 0) // 2 for size in shape)
+        inner = np.s_[:, y : shape[0] - y, x : shape[1] - x]
+        galaxy = np.ascontiguousarray((signal / noise[:, None, None]).sum(axis=0))
+        centre = np.subtract(find_centre(galaxy, 2.0, 4.0), (np.array(shape) - 1) / 2)
+        canvas = Canvas(signal[inner].shape[1:], scale, self.wavelengths_nm, tuple(centre))
+        radius = radius_arcsec or draw(self.einstein_radius_arcsec, rng)
+        radius = min(radius, 0.35 * min(shape) * scale)
+        light = Ellipse(
+            radius=1, axis_ratio=rng.uniform(0.55, 1), angle_rad=rng.uniform(0, math.pi)
+        )
+        lens, quasar = (
+            as_group(draw_lens(radius, light, rng), 0.3, rng),
+            rng.random() < 0.1 / radius,
+        )
+        add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=rng.random() < 0.6 * radius**0.5)
+        seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)
+        arcs = np.zeros_like(signal)
+        arcs[inner] = (
+            canvas.observed(canvas.moffat(seeing, MOFFAT_BETA)) * self.units[:, None, None]
+        )
+        snr = np.linalg.norm(arcs / np.hypot(noise[:, None, None], GLARE * signal))
+        arcs *= draw(self.arc_snr, rng) * max(radius / 2, 1) ** 0.4 / (snr or 1)
+        return arcs, radius
 
 
 class PaintedCutouts(Cutouts):

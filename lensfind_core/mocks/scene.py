@@ -94,7 +94,11 @@ class Scene:
         if self.arc_snr:
             lens = draw_lens(self.galaxy.einstein_radius_arcsec, self.galaxy.ellipse, arc_rng)
             lens = as_group(lens, survey.group_offset, arc_rng)
-            add_arcs(lensed, lens, arc_rng, quasar=arc_rng.random() < survey.quasar_share)
+            quasar = arc_rng.random() < survey.quasar_share
+            on_caustic = bool(survey.caustic_share) and (
+                arc_rng.random() < survey.caustic_share * lens.einstein_radius_arcsec**0.5
+            )
+            add_arcs(lensed, lens, arc_rng, quasar=quasar, on_caustic=on_caustic)
             arcs = lensed.observed(psfs)
             arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise) or 1)
         pixels = self._with_noise(light + arcs, rng)

@@ -9,10 +9,13 @@ import numpy as np
 from lensfind_core.cutouts.bands import PICTURE_BANDS
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.mocks.collection import MockCutouts
-from lensfind_core.mocks.defects import as_picture, spoil
+from lensfind_core.mocks.defects import spoil
+from lensfind_core.mocks.pictures import any_picture
 from lensfind_core.mocks.scene import Scene
 from lensfind_core.mocks.survey import Band, Survey, survey_named
 from lensfind_resources import presets
+
+OFF_CENTRE_ARCSEC = 1.1  # the scatter on each axis, for objects with a poor position
 
 
 class VariedMocks(MockCutouts):
@@ -42,7 +45,10 @@ class VariedMocks(MockCutouts):
         if presets("varied")[self.family].get("pictures"):
             bands = PICTURE_BANDS if len(pixels) == 3 else ("1",)
             return Cutout(
-                id=object_id, pixels=as_picture(pixels, survey, rng), bands=bands, white=255
+                id=object_id,
+                pixels=any_picture(pixels, survey.noise, survey.wavelengths_nm, rng),
+                bands=bands,
+                white=255,
             )
         # Much data does not say; and no model takes pixels far coarser than its grid, if it knows.
         stated = rng.random() < 0.6 and (self.family != "space" or survey.pixel_scale_arcsec < 0.25)
@@ -60,6 +66,8 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
     ]
     sky = known["sky"][instrument["sky"]]
     sky = sky | family.get(instrument["sky"], {})
+    if instrument["sky"] == "ground" and rng.random() < family["group_share"]:
+        sky = sky | known["groups"]
     deeper, seeing = rng.uniform(*sky["deeper_mag"]), rng.uniform(*sky["seeing_factor"])
     correlation = rng.uniform(0.3, 0.9) if rng.random() < 0.3 else 0.0
     bands = []
@@ -82,16 +90,22 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
         title="varied",
         bands=tuple(bands),
         pixel_scale_arcsec=scale,
-        size_pix=101 if rng.random() < 0.7 else int(rng.integers(40, 120)),
+        size_pix=int(rng.choice(sky.get("sizes_pix", [101, 101, 128, rng.integers(40, 120)]))),
         seeing_scatter=sky["seeing_scatter"],
         moffat_beta=(2.0, 4.0),
         neighbours=10 ** rng.uniform(0, 1) * clearer,
         poisson_level=10 ** rng.uniform(1.3, 3.3),
-        centring_pix=rng.uniform(0.1, 1.5),
+        centring_pix=rng.uniform(0.1, 1.5)
+        if rng.random() < 0.75
+        else OFF_CENTRE_ARCSEC / max(scale, 0.12),
         einstein_radius_arcsec=sky["einstein_radius_arcsec"],
         galaxy_mag=[mag + 0.4 * deeper for mag in sky["galaxy_mag"]],
         arc_snr=[snr * clearer for snr in sky["arc_snr"]],
-        deflectors=known["deflectors"],
-        contaminants=known["contaminants"] | family.get("contaminants", {}),
-        group_offset=family.get("group_offset", 0),
+        deflectors=sky.get("deflectors", known["deflectors"]),
+        contaminants=sky.get(
+            "contaminants", known["contaminants"] | family.get("contaminants", {})
+        ),
+        group_offset=0.4,
+        quasar_share=0.07,
+        caustic_share=family["caustic_share"],
     )

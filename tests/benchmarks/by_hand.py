@@ -7,14 +7,14 @@ import sys
 
 import fitsio
 import numpy as np
-from skimage import filters, measure, transform
+from skimage import filters, transform
 
 from lensfind_core.cutouts.formats.fitsbands import read_fits
 from lensfind_core.cutouts.writing import card, write_fits
 from lensfind_core.finder.gabor_bank import GaborBank
 from lensfind_core.finder.grid import PolarGrid, cell_places
 from lensfind_core.imaging.sampling import sample
-from lensfind_core.imaging.smoothing import shrink, smooth
+from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.tables.delimited import read_delimited
 from tests.benchmarks.timing import report, seconds
 from tests.finder.reference import reference_features
@@ -35,7 +35,7 @@ def run(folder):
     cards = [card(*pair) for pair in header.items()]
     compare(
         "write a cutout; fitsio",
-        lambda: write_fits(path, pixels[0], cards),
+        lambda: (path.unlink(missing_ok=True), write_fits(path, pixels[0], cards)),
         lambda: fitsio.write(path, pixels[0], header=header, clobber=True),
     )
     compare(
@@ -52,16 +52,6 @@ def run(folder):
         lambda: filters.gaussian(pixels, 1, truncate=3, channel_axis=0),
     )
     report("import that", importing("lensfind_core.imaging.smoothing"), importing("scipy.ndimage"))
-    compare(
-        "bin; scikit-image",
-        lambda: shrink(pixels[:, :100, :100], max_side_pix=50),
-        lambda: measure.block_reduce(pixels[:, :100, :100], (1, 2, 2), np.mean),
-    )
-    report(
-        "import that",
-        importing("lensfind_core.imaging.smoothing"),
-        importing("skimage.measure.block"),
-    )
     y, x = cell_places(PolarGrid(), 1)
     places = np.array([y, x]).reshape(2, 32, -1) + 50
     compare(
