@@ -17,13 +17,15 @@ _FUNCTIONS = {
     "training": "diagnose train",
     "scoring": "load_finder score",
     "screening": "measure score_artifacts score_stars screen train_artifacts train_stars watch_artifacts",
-    "results": "evaluate export read_review sheet",
+    "results": "evaluate export read_review",
+    "pictures": "sheet",
     "teams": "deal merge subjects",
 }
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from lensfind_core.workflows.data import *
+    from lensfind_core.workflows.pictures import *
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *
     from lensfind_core.workflows.screening import *

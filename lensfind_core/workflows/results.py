@@ -1,7 +1,6 @@
 """From grades and scores to tables, figures and verdicts on them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lensfind_core.errors import LensfindError
@@ -78,49 +77,6 @@ def export(
             f"{path} holds the grades of {table.meta.get('graders')}; leave out `grader`."
         )
     return (yield from delivered(table, target, write_catalogue))
-
-
-@workflow
-def sheet(
-    data: Data,
-    *,
-    out: PathLike,
-    where: str = "",
-    top: int | None = None,
-    ids: Sequence[str] | None = None,
-    view: str | None = None,
-    columns: int = 5,
-) -> Work[int]:
-    """Draw a contact sheet, with names, grades and scale bars.
-
-    Parameters
-    ----------
-    data : Cutouts, path or ndarray
-        Or a review, with its grades, scores and display.
-    out : path
-        A ``.png``, or a ``.pdf`` of pages.
-    where, top, ids
-        As for `export`. With ``top`` and no scores, the shipped finder ranks.
-    view : str
-        As for `render`.
-    columns : int
-        Cutouts in a row.
-
-    Returns
-    -------
-    int
-        How many objects it has.
-    """
-    from lensfind_core.publish.sheets import write_sheet
-    from lensfind_core.publish.shortlist import shortlist
-
-    source, path = source_of(data), Path(out).expanduser()
-    guard([path], [source])
-    chosen = yield from shortlist(source, where=where, top=top, ids=ids)
-    look = replace(chosen.look, view=view or chosen.look.view)
-    yield from write_sheet(chosen.cutouts, chosen.ids, path, look, chosen.captions, columns)
-    yield Progress(note=f"Drew {len(chosen.ids):,} objects in {path}.")
-    return len(chosen.ids)
 
 
 @workflow
