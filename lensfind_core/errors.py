@@ -11,10 +11,14 @@ _SPELT_ALIKE = (
 )
 PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split()} | {
     "answers": "--answer",
+    "caption": "--caption",
+    "chart": "--chart",
     "columns": "--column",
+    "crop_arcsec": "--crop-arcsec",
     "cuts": "--cut",
     "pixel_scale_arcsec": "--pixel-scale",
     "size_pix": "--size",
+    "width": "--width",
 }
 
 KILLED = (

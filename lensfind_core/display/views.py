@@ -1,6 +1,6 @@
 """The ways of showing a cutout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -116,12 +116,12 @@ def band_views(bands: Sequence[str]) -> dict[str, View]:
     }
 
 
-def view_named(name: str) -> View:
-    """Return one of the `VIEWS`, or that of a band, such as ``band r``."""
+def view_named(name: str, also: Iterable[str] = ()) -> View:
+    """Return one of the `VIEWS`, or that of a band, such as ``band r``; ``also`` are other choices."""
     views = VIEWS | band_views(name.split(maxsplit=1)[1:])
     if name not in views:
         raise LensfindError(
-            f"There is no view {name!r}; choose from {', '.join(VIEWS)}, or 'band r'."
+            f"There is no view {name!r}; choose from {', '.join([*VIEWS, *also])}, or 'band r'."
         )
     return views[name]
 

@@ -1,115 +1,182 @@
-"""Pictures on disk: contact sheets, and subjects for Zooniverse."""
+"""Contact sheets and figures: objects in rows, each with its panels and its caption."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.cutouts.writing import make_empty_folder
-from lensfind_core.display.look import Look
-from lensfind_core.display.marks import scale_bar
-from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.batches import Progress, Work, gather
-from lensfind_core.runtime.files import cannot_write, replacing
+from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.publish.panels import Framing, PanelKind, draw_panel
+from lensfind_core.publish.paper import LEADING, PT_A_MM, Box, Page, printing, text_width, wrapped
+from lensfind_core.publish.shortlist import Shortlist
+from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.tables.sky import iau_name
-from lensfind_core.tables.table import Table, text_column
-from lensfind_core.tables.writing import write_table
 
-CELL_PIX, GAP_PIX, CAPTION_PIX = 300, 10, 46
-PAGE_ROWS = 6  # with 5 columns, about the shape of a page
-MAX_OBJECTS = {".png": 600, ".pdf": 6000}
-
-
-def write_sheet(
-    cutouts: Cutouts,
-    ids: Sequence[str],
-    out: Path,
-    look: Look,
-    captions: Mapping[str, str] | None = None,
-    columns: int = 5,
-) -> Work[None]:
-    """Write a PNG, or a PDF of pages, with each object's name, caption and scale bar."""
-    kind = out.suffix.lower()
-    if kind not in MAX_OBJECTS:
-        raise LensfindError(f"{out} names no kind of sheet; end it in .png or .pdf.")
-    if not 0 < len(ids) <= MAX_OBJECTS[kind]:
-        raise LensfindError(
-            f"A {kind} sheet holds 1 to {MAX_OBJECTS[kind]:,} objects, not {len(ids):,}; choose with `top` or `where`."
-        )
-    columns = min(columns, len(ids))
-    per_page = len(ids) if kind == ".png" else columns * PAGE_ROWS
-    step_x, step_y = CELL_PIX + GAP_PIX, CELL_PIX + CAPTION_PIX
-    size = (columns * step_x + GAP_PIX, -(-min(per_page, len(ids)) // columns) * step_y + GAP_PIX)
-    with replacing(out) as scratch:
-        for start in range(0, len(ids), per_page):
-            page = Image.new("RGB", size, "white")
-            for at, name in enumerate(ids[start : start + per_page]):
-                yield Progress("Drawing", start + at, len(ids))
-                cell = _cell(cutouts, name, look, (captions or {}).get(name, ""))
-                page.paste(
-                    cell, (GAP_PIX + at % columns * step_x, GAP_PIX + at // columns * step_y)
-                )
-            if kind == ".png":
-                page.save(scratch, "PNG", compress_level=2)
-            else:
-                page.save(scratch, "PDF", resolution=200, quality=92, append=start > 0)
+MAX_PANELS = {".png": 600, ".pdf": 6000}
+WIDTHS_MM = {"column": 84.0, "page": 178.0}  # of MNRAS; A&A and the AAS journals are a little wider
+MAX_WIDTH_MM = 1000
+HEIGHT_MM = 225  # of a figure that leaves room for its caption
+PANEL_PT, MARGIN_PT = 108, 3.6  # on a sheet of no set width
+PRINTED_PANEL_PT, SMALLEST_PANEL_PT = 80, 30
+GAP_PT, SEAM_PT = 3.6, 1  # between objects; between the panels of one
+TEXT_PT, SMALLEST_TEXT_PT = 7, 5.5
+SHEET_ROWS = 6
 
 
-def write_subjects(cutouts: Cutouts, ids: Sequence[str], folder: Path, look: Look) -> Work[int]:
-    """Write a Zooniverse subject set, and return its size. Volunteers see no ID and no order."""
-    make_empty_folder(folder)
-    numbers = np.random.default_rng(0).permutation(len(ids)).tolist()
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """What a sheet shows of each object, and how large."""
 
-    def write_one(at: int) -> tuple[str, str] | None:
-        if (cutout := cutouts.read(ids[at])[1]) is None:
+    kinds: Sequence[PanelKind]
+    framing: Framing = field(default_factory=Framing)
+    iau_names: bool = True  # under the IDs
+    columns: int | None = None  # objects in a row
+    width: str | float | None = None  # one of `WIDTHS_MM`, or millimetres
+
+    def __post_init__(self) -> None:
+        if self.columns is not None and self.columns < 1:
+            raise LensfindError(f"A row cannot hold {self.columns} objects; give 1 or more.")
+
+    @property
+    def width_pt(self) -> float | None:
+        """The width of the page, if it is set."""
+        if self.width is None:
             return None
-        path = folder / f"subject{numbers[at]:06}.png"
-        try:
-            look.image(cutout, 500).save(path, compress_level=2)
-        except OSError as error:
-            raise cannot_write(path, error) from error
-        return path.name, ids[at]
-
-    written = sorted(filter(None, (yield from gather("Drawing", write_one, range(len(ids))))))
-    files, names = (text_column([row[part] for row in written]) for part in (0, 1))
-    write_table(Table({"image": files, "#id": names}), folder / "manifest.csv")
-    return len(written)
-
-
-def _cell(cutouts: Cutouts, name: str, look: Look, caption: str) -> Image.Image:
-    cell = Image.new("RGB", (CELL_PIX, CELL_PIX + CAPTION_PIX), "white")
-    draw, (info, cutout) = ImageDraw.Draw(cell), cutouts.read(name)
-    if cutout is None:
-        draw.rectangle((0, 0, CELL_PIX, CELL_PIX), "#ddd")
-        draw.text((8, CELL_PIX / 2), _fitted(info.problem, 13), "#a00", _font(13))
-    else:
-        image = look.image(cutout, CELL_PIX)
-        cell.paste(image, (0, CELL_PIX - image.height))
-        length, label = scale_bar(cutout.pixels.shape[2], cutout.pixel_scale_arcsec)
-        right, ink = (
-            12 + length * image.width / cutout.pixels.shape[2],
-            "black" if np.asarray(image).mean() > 128 else "white",
+        text = str(self.width).lower().removesuffix("mm").strip()
+        width_mm = WIDTHS_MM.get(text) or (
+            float(text) if text.replace(".", "", 1).isdecimal() else 0
         )
-        draw.line((12, CELL_PIX - 12, right, CELL_PIX - 12), ink, 3)
-        draw.text(((12 + right) / 2, CELL_PIX - 17), label, ink, _font(15), anchor="ms")
-        if cutout.ra_deg is not None and cutout.dec_deg is not None:
-            caption = f"{iau_name(cutout.ra_deg, cutout.dec_deg)}   {caption}"
-    for line, text in enumerate((name, caption)):
-        size = 15 if _font(15).getlength(text) <= CELL_PIX else 12
-        draw.text((0, CELL_PIX + 3 + 19 * line), _fitted(text, size), "black", _font(size))
-    return cell
+        if not 0 < width_mm <= MAX_WIDTH_MM:
+            raise LensfindError(
+                f"`width` is {self.width!r}; give column, page, or millimetres up to {MAX_WIDTH_MM}."
+            )
+        return width_mm * PT_A_MM
 
 
-def _fitted(text: str, size: int) -> str:
-    text = " ".join(text.split())[:120]
-    while _font(size).getlength(text) > CELL_PIX - 8:
-        text = text.removesuffix("...")[:-1] + "..."
-    return text
+class Cell(NamedTuple):
+    """An object, with the lines of its caption and their sizes."""
+
+    cutout: Cutout | None
+    problem: str
+    lines: list[tuple[str, float]]
 
 
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def check_size(out: Path, objects: int, panels_each: int = 1) -> None:
+    """Refuse a file that is no kind of sheet, or would be too large."""
+    kind = out.suffix.lower()
+    if kind not in MAX_PANELS:
+        raise LensfindError(f"{out} names no kind of sheet; end it in .png or .pdf.")
+    if not 0 < objects <= (most := MAX_PANELS[kind] // panels_each):
+        raise LensfindError(
+            f"This {kind} sheet holds 1 to {most:,} objects, not {objects:,}; choose with `top` or `where`."
+        )
+
+
+def write_sheet(chosen: Shortlist, out: Path, design: Design) -> Work[None]:
+    """Write a PNG, or a PDF of pages."""
+    check_size(out, len(chosen.ids), len(design.kinds))
+    sheet = Sheet(chosen, design, out)
+    rows: list[list[Cell]] = []
+    with printing(out) as add:
+        for start in range(0, len(chosen.ids), sheet.columns):
+            yield Progress("Drawing", start, len(chosen.ids))
+            row = [sheet.cell(name) for name in chosen.ids[start : start + sheet.columns]]
+            if rows and out.suffix.lower() == ".pdf" and sheet.overflows([*rows, row]):
+                add(sheet.page(rows))
+                rows = []
+            rows.append(row)
+        add(sheet.page(rows))
+
+
+class Sheet:
+    """Lays out pages. A figure of a set width has no margin, and is as high as its rows."""
+
+    def __init__(self, chosen: Shortlist, design: Design, out: Path) -> None:
+        self._chosen, self._design, self._out = chosen, design, out
+        views, width = len(design.kinds), design.width_pt
+        fitting = (
+            round(width / PRINTED_PANEL_PT / views) if width else (6 if views > 1 else 5) // views
+        )
+        self.columns = design.columns or max(fitting, 1)
+        if not (width and design.columns):
+            self.columns = min(self.columns, len(chosen.ids))
+        spaces = (self.columns - 1) * GAP_PT + self.columns * (views - 1) * SEAM_PT
+        self._margin = 0 if width else MARGIN_PT
+        self._side = (width - spaces) / (self.columns * views) if width else PANEL_PT
+        if self._side < SMALLEST_PANEL_PT:
+            raise LensfindError(
+                f"{self.columns * views} panels in a row are too small for this `width`; "
+                "give fewer objects in a row, or fewer views."
+            )
+        self._cell_width = views * (self._side + SEAM_PT) - SEAM_PT
+        self._width = self.columns * views * self._side + spaces + 2 * self._margin
+        self._titles = [
+            wrapped(kind.title, TEXT_PT, self._side) if views > 1 else [] for kind in design.kinds
+        ]
+        self._top = self._margin + LEADING * TEXT_PT * max(map(len, self._titles))
+
+    def cell(self, name: str) -> Cell:
+        """Read an object. A long name is set smaller, and only then broken."""
+        info, cutout = self._chosen.cutouts.read(name)
+        position = self._chosen.position_of(info)
+        texts = [name, iau_name(*position) if position and self._design.iau_names else ""]
+        lines = []
+        for text in dict.fromkeys(filter(None, texts)):
+            size = min(TEXT_PT, 0.99 * self._cell_width / max(text_width(text, 1), 1))
+            size = max(size, SMALLEST_TEXT_PT)
+            lines += [(line, size) for line in wrapped(text, size, self._cell_width)]
+        facts = wrapped(self._chosen.captions[name], TEXT_PT, self._cell_width)
+        return Cell(cutout, info.problem, lines + [(line, TEXT_PT) for line in facts])
+
+    def overflows(self, rows: Sequence[Sequence[Cell]]) -> bool:
+        """Tell whether some rows are too many for a page."""
+        if self._design.width is None:
+            return len(rows) > SHEET_ROWS
+        return self._height(rows) > HEIGHT_MM * PT_A_MM
+
+    def page(self, rows: Sequence[Sequence[Cell]]) -> Page:
+        """Draw some rows, under the titles of the views."""
+        page = Page(self._width, self._height(rows), 300 if self._design.width else 200, self._out)
+        lefts = [self._margin + at * (self._cell_width + GAP_PT) for at in range(self.columns)]
+        for left in lefts[: len(rows[0])]:
+            for at, lines in enumerate(self._titles):
+                for above, line in enumerate(reversed(lines)):
+                    x = left + at * (self._side + SEAM_PT) + self._side / 2
+                    y = self._top - TEXT_PT * (0.4 + LEADING * above)
+                    page.text(x, y, line, TEXT_PT, align="center")
+        top = self._top
+        for row in rows:
+            for left, cell in zip(lefts, row, strict=False):
+                self._draw_cell(page, left, top, cell)
+            top += self._row_height(row)
+        return page
+
+    def _height(self, rows: Sequence[Sequence[Cell]]) -> float:
+        return self._top + sum(map(self._row_height, rows))
+
+    def _row_height(self, row: Sequence[Cell]) -> float:
+        return self._side + LEADING * TEXT_PT * max(len(cell.lines) for cell in row) + 1.5 * GAP_PT
+
+    def _draw_cell(self, page: Page, left: float, top: float, cell: Cell) -> None:
+        for at, kind in enumerate(self._design.kinds):
+            box = Box(left + at * (self._side + SEAM_PT), top, self._side, self._side)
+            try:
+                if cell.cutout is None:
+                    raise UnreadableError(cell.problem)
+                panel = kind.draw(cell.cutout, self._chosen.look)
+                draw_panel(page, box, cell.cutout, panel, self._design.framing)
+            except UnreadableError as error:
+                _draw_problem(page, box, str(error))
+        for at, (line, size) in enumerate(cell.lines, start=1):
+            page.text(left, top + self._side + at * LEADING * TEXT_PT - 1, line, size)
+
+
+def _draw_problem(page: Page, box: Box, problem: str) -> None:
+    page.picture(Image.new("RGB", (1, 1), "#e6e6e6"), box)
+    step = LEADING * SMALLEST_TEXT_PT
+    lines = wrapped(problem, SMALLEST_TEXT_PT, box.width - 6)[: int(box.height / step) - 1]
+    for at, line in enumerate(lines, start=1):
+        page.text(box.left + 3, box.top + 2 + at * step, line, SMALLEST_TEXT_PT, "#a00")

@@ -1,24 +1,28 @@
 """Choosing objects from data or from a review, for a sheet, a subject set or a team."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from lensfind_core.analysis.runs import analyse
-from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.look import Look
+from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
 from lensfind_core.review.opening import copy_review
+from lensfind_core.review.positions import SkyLookup
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.pools import local_pool
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
+from lensfind_core.tables.sky import iau_name
+from lensfind_core.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,12 +32,19 @@ class Shortlist:
     source: Source
     cutouts: Cutouts
     ids: list[str]
-    look: Look = field(default_factory=Look)
-    captions: dict[str, str] = field(default_factory=dict)
+    look: Look
+    views: tuple[str, ...]  # side by side
+    captions: dict[str, str]
+    position_of: Callable[[CutoutInfo], tuple[float, float] | None]
 
 
 def shortlist(
-    source: Source, *, where: str = "", top: int | None = None, ids: Sequence[str] | None = None
+    source: Source,
+    *,
+    where: str = "",
+    top: int | None = None,
+    ids: Sequence[str] | None = None,
+    printed: Sequence[str] | None = None,
 ) -> Work[Shortlist]:
     """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
     path = Path(source.path)
@@ -55,17 +66,16 @@ def shortlist(
         places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))
         places = places if ids is None else review.cutouts.places(ids)
         places = (places[passing(table, where)[places]] if where else places)[:top].tolist()
-    captions = {}
-    for at in places:
-        parts = f"grade {grades[at]:.0f}", f"score {review.scores[at]:.2f}"
-        captions[review.cutouts.ids[at]] = ", ".join(p for p in parts if not p.endswith("nan"))
+        captions = _captions(review, table, places, printed)
     look = Look(view=settings.view, stretch=settings.stretch, burnout=settings.burnout)
     return Shortlist(
         source=review.source,
         cutouts=review.cutouts,
         ids=list(captions),
         look=look,
+        views=settings.views,
         captions=captions,
+        position_of=SkyLookup(review).position_of,
     )
 
 
@@ -79,3 +89,35 @@ def _score(review: Review) -> Work[None]:
     )
     review.use(SCORING, replace(plan.run, reading=review.source.reading))
     review.findings.add(SCORING.name, results)
+
+
+def _captions(
+    review: Review, table: Table, places: list[int], printed: Sequence[str] | None
+) -> dict[str, str]:
+    """Return what to print of each object: the cells of columns, given as ``[label=]name``."""
+    labels = {"grade": "grade ", "rank": "#", "score": "score "} if printed is None else {}
+    for wanted in printed or ():
+        label, _, name = (part.strip() for part in wanted.rpartition("="))
+        if not (column := table.named(name) or {"name": "name"}.get(name.lower())):
+            raise LensfindError(
+                f"There is no column {name!r} for the `caption`; choose from name, {', '.join(table.columns)}."
+            )
+        labels[column] = "" if column == "name" and not label else f"{label or column} = "
+    sky, ids = SkyLookup(review), review.cutouts.ids
+    cells = Table({name: table.columns[name][places] for name in labels if name in table.columns})
+
+    def text(column: str, row: int) -> str:
+        if column not in cells.columns:
+            position = sky.position_of(review.cutouts.info(ids[places[row]]))
+            return iau_name(*position) if position else ""
+        brief = cells.brief(column, row)
+        return score_text(cells.columns[column][row]) if column == "score" and brief else brief
+
+    return {
+        ids[place]: ", ".join(  # no line breaks within a fact
+            (label + cell).replace(" ", "\N{NO-BREAK SPACE}", label.count(" "))
+            for column, label in labels.items()
+            if (cell := text(column, row))
+        )
+        for row, place in enumerate(places)
+    }

@@ -52,6 +52,8 @@ class Settings:
         default_factory=dict
     )  # the title of each key of scores so far
     view: str = "bigeye"
+    second_view: str = ""  # beside the first in each cell
+    zoom: float = 1.0
     passes: tuple[str, ...] = ("",)  # the first has no name
     # The passes in which only a key changes an earlier grade. In any other, no key means 0.
     keeping_passes: tuple[str, ...] = ()
@@ -75,6 +77,11 @@ class Settings:
     def page_size(self) -> int:
         """The number of cutouts on a full page."""
         return self.columns * self.rows
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """What each cell shows, from left to right."""
+        return (self.view, self.second_view) if self.second_view else (self.view,)
 
     @property
     def counted_passes(self) -> list[str]:

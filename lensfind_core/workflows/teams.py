@@ -121,7 +121,7 @@ def subjects(data: Data, *, out: PathLike, where: str = "", top: int | None = No
     int
         How many subjects it has.
     """
-    from lensfind_core.publish.sheets import write_subjects
+    from lensfind_core.publish.subjects import write_subjects
 
     chosen = yield from shortlist(source_of(data), where=where, top=top)
     count = yield from write_subjects(chosen.cutouts, chosen.ids, Path(out), chosen.look)
