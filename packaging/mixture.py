@@ -12,6 +12,7 @@ from real_sky import (
     LEGACY_PIXEL_ARCSEC,
     Real,
     faded,
+    field_galaxies,
     framed,
     real_objects,
     resized,
@@ -91,10 +92,11 @@ def _as_it_is(name):
 
 def _blank_sky(samples, rng):
     """Return a real sky with its galaxy rolled to one side."""
-    real = _any(real_objects(samples)["red"], rng)
     while True:
+        real = _any(real_objects(samples)["red" if rng.random() < 0.5 else "bright"], rng)
         light = np.roll(real.light, rng.integers(36, SIDE - 36, 2), axis=(1, 2))
-        if (framed(light, 16) / _column(real.noise)).mean() < 0.7 or rng.random() < 0.1:
+        snr = light / _column(real.noise)
+        if framed(snr, 24).mean() < 0.5 and snr.mean() < 2:
             return replace(real, light=light)
 
 
@@ -125,6 +127,16 @@ def _distant(samples, rng, for_arcs):
     light *= sky.noise[1] * 10 ** rng.uniform(0.8, 2.1) / max(framed(light, 9)[1].max(), 1e-6)
     real = replace(sky, light=sky.light + light, kind=real.kind)
     return _with_company(real, samples, rng) if rng.random() < 0.4 else real
+
+
+def _field(samples, rng, for_arcs):
+    """Return a source from the edge of a picture, rolled to its middle. There are thousands."""
+    real, y, x, red = _any(field_galaxies(samples), rng)
+    while not red and rng.random() < (0.9 if for_arcs else 0.6):
+        real, y, x, red = _any(field_galaxies(samples), rng)
+    light = np.roll(real.light, (SIDE // 2 - y, SIDE // 2 - x), axis=(1, 2))
+    real = replace(real, light=light, kind="elliptical")
+    return _with_company(real, samples, rng) if rng.random() < 0.3 else real
 
 
 def _crowded(samples, rng, for_arcs):
@@ -280,5 +292,6 @@ HOSTS = {
     **{name: _as_it_is(name) for name in ("lens", "red", "bright", "zoo", "linear")},
     "distant": _distant,
     "crowded": _crowded,
+    "field": _field,
     "junk": _junk,
 }

@@ -1,6 +1,7 @@
 """The real data that the shipped finders learn from, and how it is split. docs/finders.md credits it."""
 
 import csv
+import math
 import zlib
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from lensfind_core import open_cutouts
 from lensfind_core.imaging.sky import above_sky
@@ -76,6 +78,21 @@ def small_galaxies(samples):
         small = framed(resized(grey, rng.uniform(0.1, 0.25)), 33)
         small = smooth(small, rng.uniform(1.2, 1.7))[0]
         found.setdefault(real.kind, []).append(small / small.max())
+    return found
+
+
+@cache
+def field_galaxies(samples):
+    """Return the sources that happen to lie beside the non-lenses: object, y, x, and whether red."""
+    objects, found = real_objects(samples), []
+    for real in objects["red"] + objects["bright"]:
+        snr = smooth(real.light / real.noise[:, None, None], 1.5)
+        light = snr.sum(axis=0)
+        alone = light > 4 * ndimage.uniform_filter(light, 31)
+        for y, x in np.argwhere((light == ndimage.maximum_filter(light, 9)) & (light > 7) & alone):
+            if math.hypot(y - 64, x - 64) > 24 and 8 <= min(y, x) <= max(y, x) < 120:
+                blue, _, red = snr[:, y, x] * real.noise
+                found.append((real, y, x, red > 4 * blue))
     return found
 
 

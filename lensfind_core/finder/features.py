@@ -66,8 +66,10 @@ class Features(ABC):
             else f"it learnt from {kinds[pictures]} and these are {kinds[not pictures]}"
         )
 
-    def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[CutoutInfo], Pixels]:
-        """Return what was found under ``ids``, and a row for each object without a problem."""
+    def read_prepared(
+        self, cutouts: Cutouts, ids: Sequence[str]
+    ) -> tuple[list[CutoutInfo], Pixels]:
+        """Return what was found under ``ids``, and the stack of those without a problem."""
         infos, prepared = [], []
         for object_id in ids:
             info, cutout = cutouts.read(object_id)
@@ -76,9 +78,12 @@ class Features(ABC):
             except UnreadableError as error:
                 info = info._replace(problem=str(error))
             infos.append(info)
-        if not prepared:
-            return infos, np.empty((0, 0), np.float32)
-        return infos, self.measure(np.stack(prepared))
+        return infos, np.stack(prepared) if prepared else np.empty((0, 0), np.float32)
+
+    def read(self, cutouts: Cutouts, ids: Sequence[str]) -> tuple[list[CutoutInfo], Pixels]:
+        """Return what was found under ``ids``, and a row for each object without a problem."""
+        infos, prepared = self.read_prepared(cutouts, ids)
+        return infos, self.measure(prepared) if len(prepared) else prepared
 
     def read_all(
         self, cutouts: Cutouts, ids: Sequence[str]

@@ -28,10 +28,11 @@ SEARCH_OBJECTS = 4000
 
 
 class Fit(NamedTuple):
-    """A fitted SVM, and its AUC on held-out folds."""
+    """A fitted SVM, with the AUC and each object's decision on held-out folds."""
 
     svm: Svm
     auc: float
+    held_out: Floats
 
 
 def fit_svm(
@@ -59,7 +60,7 @@ def fit_svm(
     yield Progress("Fitting the SVM")
     slope, offset = platt(held_out, labels)
     svm = replace(fit_at(features, labels, c, gamma, keep), platt_slope=slope, platt_offset=offset)
-    return Fit(svm, fold_auc(held_out, labels, folds))
+    return Fit(svm, fold_auc(held_out, labels, folds), held_out)
 
 
 def fit_at(features: Pixels, labels: Flags, c: float, gamma: float, keep: int | None = None) -> Svm:
@@ -72,6 +73,32 @@ def fit_at(features: Pixels, labels: Flags, c: float, gamma: float, keep: int | 
         scale=scale,
         support=standard[svc.support_],
         weights=svc.dual_coef_[0],
+        intercept=float(svc.intercept_[0]),
+        gamma=gamma,
+        c=c,
+    )
+
+
+def fit_wary(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
+    """Return what `fit_at` does, but with whatever is unlike all these objects among the non-lenses.
+
+    Far from its support vectors an RBF SVM gives its intercept. One more non-lens at infinity,
+    whose kernel is zero and whose error costs most, holds that at -1 or below.
+    """
+    mean, scale = standardisation(features)
+    standard, count = (features - mean) / scale, len(labels)
+    balance = count / (2 * np.where(labels, labels.sum(), (~labels).sum()))
+    svc = SVC(C=c, kernel="precomputed").fit(
+        np.pad(rbf_kernel(standard, gamma), (0, 1)),
+        np.append(labels, False),
+        np.append(balance, count),
+    )
+    real = svc.support_ < count
+    return Svm(
+        mean=mean,
+        scale=scale,
+        support=standard[svc.support_[real]],
+        weights=svc.dual_coef_[0][real],
         intercept=float(svc.intercept_[0]),
         gamma=gamma,
         c=c,

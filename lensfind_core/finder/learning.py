@@ -14,11 +14,13 @@ from lensfind_core.evaluation.calibration import log_odds
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.svm import rbf, squared_distances
+from lensfind_core.finder.trial import FEWEST, Trial
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices, Pixels
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.pools import on_threads
 
 MAX_GRADED = 1500
+FOLDS = 4
 STRENGTH = 4.0  # the prior variance of the correction to a logit
 REACH = 1.0  # the correction's gamma, times the mean squared distance between graded objects
 
@@ -66,8 +68,10 @@ def learn(
     ids: Sequence[str],
     graded: Mapping[int, tuple[bool, bytes]],
     new_key: str,
-) -> Work[Finder]:
+) -> Work[Finder | None]:
     """Return ``finder`` corrected by grades, and keep its scores under ``new_key``.
+
+    If the correction gains nothing on held-out grades, return None. A note gives both figures.
 
     ``graded`` gives, by place in ``ids``, whether an object is a lens and its fingerprint.
     """
@@ -86,7 +90,19 @@ def learn(
                 "No scored object has a grade of 0, 1, 3 or 4 yet; grade a page first."
             )
         used, support = np.array(list(rows)), np.array(list(rows.values()), np.float32)
-        weights, gamma = correction(support, logits[used], np.array([graded[at][0] for at in used]))
+        is_lens = np.array([graded[at][0] for at in used])
+        trial = Trial.of(logits[used], _held_out(support, logits[used], is_lens), is_lens)
+        if trial is None or not trial.gained(errors=0):
+            why = (
+                trial.against("the model")
+                if trial
+                else f"it takes {FEWEST} lenses and {FEWEST} non-lenses to tell"
+            )
+            yield Progress(
+                note=f"Learning from {len(used):,} grades gained nothing ({why}), so the model's ranking is kept."
+            )
+            return None
+        weights, gamma = correction(support, logits[used], is_lens)
 
         def change_of(block: tuple[Indices, AnyArray]) -> tuple[Indices, Pixels]:
             distances = squared_distances(block[1].astype(np.float32), support)
@@ -100,6 +116,7 @@ def learn(
         known["trained_on"][used] = True
         file.drop(new_key)
         file.add(new_key, known)
+    yield Progress(note=f"Learnt from {len(used):,} grades: {trial.against('the model')}.")
     prints = np.frombuffer(b"".join(graded[at][1] for at in used), "<u8")
     training = replace(finder.training, grades=finder.training.grades + len(used))
     return replace(
@@ -108,6 +125,18 @@ def learn(
         training=training,
         seen=np.union1d(finder.seen, prints),
     )
+
+
+def _held_out(standard: Pixels, logits: Floats, is_lens: Flags) -> Floats:
+    """Return each object's logit after a correction that did not see it."""
+    folds, corrected = np.empty(len(logits), np.intp), logits.copy()
+    folds[np.lexsort((logits, is_lens))] = np.arange(len(logits)) % FOLDS
+    for fold in range(min(FOLDS, len(logits)) if len(logits) > 1 else 0):
+        test = folds == fold
+        weights, gamma = correction(standard[~test], logits[~test], is_lens[~test])
+        change = rbf(squared_distances(standard, standard[~test]), gamma) @ weights
+        corrected[test] += change[test] - change.mean()  # the folds' constants are not comparable
+    return corrected
 
 
 def _most_telling(logits: Floats, is_lens: Flags) -> Indices:

@@ -21,6 +21,7 @@ class TrainingOptions:
     """A finder, with any settings of its SVM and features. C and gamma are otherwise searched for."""
 
     finder: str = DEFAULT_FINDER
+    by_name: bool = False  # the user named the finder, and gets it whether it gains or not
     fine_tune: bool = False
     seed: int = 0
     c: float | None = None
@@ -37,6 +38,12 @@ class TrainingOptions:
             raise LensfindError(
                 f"The {self.finder} finder has no network to fine-tune; use hybrid."
             )
+
+    @property
+    def as_asked(self) -> bool:
+        """Whether the user chose the finder or any setting."""
+        chosen = (self.c, self.gamma, self.keep, self.features)
+        return self.by_name or self.finder != DEFAULT_FINDER or any(chosen)
 
     def with_settings(self, pairs: Iterable[str] | Mapping[str, Any]) -> Self:
         """Return the options with settings by name, or as typed: ``C=10``, ``frequencies=0.05,0.1``."""

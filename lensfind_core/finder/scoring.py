@@ -1,6 +1,7 @@
 """Scoring a collection."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from lensfind_core.analysis.results import Results
 from lensfind_core.analysis.runs import analyse
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.families import family_of
+from lensfind_core.cutouts.fields.tiles import TileCutouts
+from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.finder.assumptions import check_assumptions
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
@@ -18,6 +22,7 @@ from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.runtime.batches import Work
 from lensfind_core.runtime.pools import Pool, on_threads
 from lensfind_core.sources.source import Source
+from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 
 
 def scoring_plan(
@@ -34,8 +39,10 @@ def scoring_plan(
     else:
         title, summary = f"{finder.features.name} finder", str(finder)
     assumptions = tuple(check_assumptions(cutouts, finder))
-    run = Run(key=source.key_for(finder.id), title=title, summary=summary, assumptions=assumptions)
-    return Plan(run, partial(_score_batch, finder, keep_features), keep_features)
+    seen = listed_as_seen(finder, source, cutouts)
+    key = source.key_for(f"{finder.id}+{len(seen)}" if seen else finder.id)
+    run = Run(key=key, title=title, summary=summary, assumptions=assumptions)
+    return Plan(run, partial(_score_batch, finder, keep_features, seen), keep_features)
 
 
 def score(
@@ -48,22 +55,35 @@ def score(
 ) -> Work[Results]:
     """Return every object's ``"score"``, NaN for those with a problem, kept under the finder's ID."""
     finder.check_fits(cutouts)
-    plan = Plan(Run(key=finder.id), partial(_score_batch, finder, keep_features), keep_features)
+    plan = Plan(
+        Run(key=finder.id), partial(_score_batch, finder, keep_features, frozenset()), keep_features
+    )
     return analyse(SCORING, plan, cutouts, keep_in=keep_in, pool=pool)
 
 
+def listed_as_seen(finder: Finder, source: Source, cutouts: Cutouts) -> frozenset[str]:
+    """Return the objects that ``finder`` was trained on, going by the attached table's positions."""
+    if not len(finder.seen_at_deg) or isinstance(cutouts, TileCutouts):  # those know their own
+        return frozenset()
+    table, rows = source.catalogue, source.catalogue_rows(cutouts)
+    with suppress(LensfindError):  # a table with senseless positions still has its other columns
+        if table is not None and rows is not None and has_positions(table):
+            seen = finder.has_seen_at(*(at_rows(axis, rows) for axis in positions_deg(table)))
+            return frozenset(cutouts.ids[at] for at in np.flatnonzero(seen).tolist())
+    return frozenset()
+
+
 def _score_batch(
-    finder: Finder, keep_features: bool, cutouts: Cutouts, ids: Sequence[str]
+    finder: Finder, keep_features: bool, seen: frozenset[str], cutouts: Cutouts, ids: Sequence[str]
 ) -> Results:
-    infos, rows = finder.features.read(cutouts, ids)
+    infos, prepared = finder.features.read_prepared(cutouts, ids)
     found, usable = Results.of(infos, SCORING.row_type), [not info.problem for info in infos]
     if keep_features:
         found.features = np.zeros((len(ids), len(finder.svm.mean)), np.float16)
-    if len(rows):
-        found["score"][usable] = finder.svm.score(rows)
-        found["trained_on"][:] = [
-            not info.problem and finder.has_seen(info.fingerprint) for info in infos
-        ]
+    if len(prepared):
+        rows = finder.features.measure(prepared)
+        found["score"][usable] = chance(finder.logits(prepared, rows))
+        found["trained_on"][:] = (finder.has_seen(infos) | [name in seen for name in ids]) & usable
         if found.features is not None:
             found.features[usable] = finder.svm.standardised(rows).clip(-1e4, 1e4)
     return found

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 
@@ -68,14 +69,18 @@ class Svm:
         )
         return np.asarray(kernel @ self.weights + self.intercept)
 
-    def score(self, features: Pixels) -> Floats:
-        """Return scores from 0 to 1: probabilities only if lenses were as common as non-lenses."""
+    def logit(self, features: Pixels) -> Floats:
+        """Return the log-odds of a lens, were lenses as common as non-lenses."""
         logit = self.platt_slope * self.decision(features) + self.platt_offset
         if self.learnt_weights.size:
             support = self.learnt_support.reshape(-1, len(self.mean))
             distances = squared_distances(self.standardised(features), support)
             logit += rbf(distances, self.learnt_gammas) @ self.learnt_weights
-        return np.asarray(np.exp(-np.logaddexp(0, -logit)))
+        return logit
+
+    def score(self, features: Pixels) -> Floats:
+        """Return the `logit` on a scale from 0 to 1."""
+        return chance(self.logit(features))
 
     def with_term(self, support: Pixels, weights: Pixels, gamma: float) -> "Svm":
         """Return the SVM with one more learnt term."""

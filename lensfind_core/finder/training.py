@@ -1,23 +1,31 @@
 """Training a finder."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lensfind_core.cutouts.collection import CutoutInfo
+from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.errors import LensfindError
+from lensfind_core.finder.blending import Blend
+from lensfind_core.finder.features import Features
 from lensfind_core.finder.fine_tuning import fine_tune
 from lensfind_core.finder.fitting import balanced_sample, fit_svm, make_folds
 from lensfind_core.finder.hybrid import HybridFeatures
 from lensfind_core.finder.model import Finder, Training
 from lensfind_core.finder.options import TrainingOptions
+from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training_sets import TrainingSet
-from lensfind_core.runtime.arrays import Flags, Indices, Pixels
-from lensfind_core.runtime.batches import Work
+from lensfind_core.finder.trial import Trial
+from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
+from lensfind_core.runtime.batches import Progress, Work, notes
 
 MAX_OBJECTS = 20_000  # the kernel takes 8 bytes for each pair: 3.2 GB
 MIN_PER_CLASS = 3
 MIN_TO_FINE_TUNE = 50  # of each class
+MIN_TO_SEARCH = 1000  # objects, for C and gamma; with fewer they are the usual ones
+USUAL_C, USUAL_GAMMA = 3.0, 0.3  # gamma in units of 1 / the number of features
+SURE_ERRORS = 1.5  # the standard errors by which a finder must beat the shipped model
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,34 +64,101 @@ def labelled_sample(training_set: TrainingSet, count: int, seed: int) -> Indices
 
 
 def train(training_set: TrainingSet, options: TrainingOptions) -> Work[Finder]:
-    """Return a finder trained on up to `MAX_OBJECTS` of ``training_set``."""
+    """Return a finder trained on up to `MAX_OBJECTS` of a training set.
+
+    The hybrid builds on the shipped model. Every finder is compared with that on held-out objects,
+    and one that the user has not asked for by name gives way to it if it has gained nothing.
+    """
     cutouts, chosen = training_set.cutouts, labelled_sample(training_set, MAX_OBJECTS, options.seed)
-    example = cutouts.example()
-    features, ids = options.features_for(example), np.array(cutouts.ids, object)
+    example, ids = cutouts.example(), np.array(cutouts.ids, object)
+    features, shipped = options.features_for(example), shipped_for(example)
     infos, rows = yield from features.read_all(cutouts, ids[chosen].tolist())
     found = Measured.of(training_set, chosen, infos, rows)
-    for_svm = np.arange(len(rows))
+    infos = [info for info in infos if not info.problem]
+    base = replace(shipped, features=features) if isinstance(features, HybridFeatures) else None
+    held = np.arange(len(rows))  # the objects that the SVM learns from, and is judged on
     if options.fine_tune and isinstance(features, HybridFeatures):
-        # The SVM gets objects that the network has not seen, or its scores would be too sure.
-        check_classes(found.is_lens, f"{training_set.source}, to fine-tune on", MIN_TO_FINE_TUNE)
-        for_svm = make_folds(found.is_lens, found.groups, options.seed)[0]
-        rest = np.delete(np.arange(len(rows)), for_svm)
-        names = ids[found.places[rest]].tolist()
-        features = yield from fine_tune(
-            features, cutouts, names, rows[rest], found.is_lens[rest], options.seed
-        )
-        _, rows = yield from features.read_all(cutouts, ids[found.places[for_svm]].tolist())
-    svm, auc = yield from fit_svm(rows, found.is_lens[for_svm], found.groups[for_svm], options)
+        features, held = yield from _fine_tuned(features, training_set, found, options.seed)
+        _, rows = yield from features.read_all(cutouts, ids[found.places[held]].tolist())
+    is_lens = found.is_lens[held]
+    settings = _unsearched(options, rows) if base and len(held) < MIN_TO_SEARCH else options
+    svm, auc, ranking = yield from fit_svm(rows, is_lens, found.groups[held], settings)
+    if base:
+        known = base.svm.logit(found.rows[held])
+        blend = Blend.fitted(known, ranking, is_lens, simulated=training_set.simulated)
+        kept, svm = blend.applied(base.svm, svm)
+        base, ranking = replace(base, svm=kept), blend.logits(known, ranking)
+    if base and _reads_alike(base.features, shipped, example):
+        before = known
+    else:
+        before = yield from _shipped_logits(shipped, cutouts, ids[found.places[held]].tolist())
+
+    fair = ~np.isnan(before) & ~shipped.has_seen([infos[at] for at in held.tolist()])
+    fair &= True if training_set.fair is None else training_set.fair[found.places[held]]
+    trial = Trial.of(before[fair], ranking[fair], is_lens[fair])
     training = Training(
         source=training_set.source,
         lenses=int(found.is_lens.sum()),
         non_lenses=int((~found.is_lens).sum()),
         auc=auc,
         skipped=len(chosen) - len(found.places),
+        trial=trial.against("the shipped model") if trial else "",
     )
-    prints = b"".join(s.fingerprint for s in infos if training_set.true_labels and not s.problem)
-    seen = np.unique(np.frombuffer(prints, "<u8"))
-    return Finder(features=features, svm=svm, training=training, seen=seen, bands=example.bands)
+    gained = trial is not None and trial.gained(SURE_ERRORS)
+    if not (gained or options.as_asked or np.isnan(before).all()):
+        figures = training.trial or "too few objects that the shipped model has not seen"
+        yield Progress(
+            note=f"Training gained nothing sure ({figures}), so the shipped ranking is kept."
+        )
+        return replace(
+            shipped,
+            training=replace(training, trial=f"{figures}; it ranks as the shipped model does"),
+        )
+    yield from notes([f"The new finder has an {training.trial}."] if trial else [])
+    prints = b"".join(info.fingerprint for info in infos if training_set.true_labels)
+    return Finder(
+        features=features,
+        svm=svm,
+        training=training,
+        seen=np.union1d(np.frombuffer(prints, "<u8"), shipped.seen[: None if base else 0]),
+        seen_at_deg=shipped.seen_at_deg[: None if base else 0],
+        bands=example.bands,
+        base=base,
+    )
+
+
+def _fine_tuned(
+    features: HybridFeatures, training_set: TrainingSet, found: Measured, seed: int
+) -> Work[tuple[HybridFeatures, Indices]]:
+    """Return the tuned features, and the objects that they have not seen, which the SVM must get."""
+    check_classes(found.is_lens, f"{training_set.source}, to fine-tune on", MIN_TO_FINE_TUNE)
+    held = make_folds(found.is_lens, found.groups, seed)[0]
+    rest, cutouts = np.delete(np.arange(len(found.rows)), held), training_set.cutouts
+    ids = [cutouts.ids[at] for at in found.places[rest].tolist()]
+    tuned = yield from fine_tune(
+        features, cutouts, ids, found.rows[rest], found.is_lens[rest], seed
+    )
+    return tuned, held
+
+
+def _unsearched(options: TrainingOptions, rows: Pixels) -> TrainingOptions:
+    """On few objects, the best of many settings would owe its figure to chance."""
+    gamma = USUAL_GAMMA / (options.keep or rows.shape[1])
+    return replace(options, c=options.c or USUAL_C, gamma=options.gamma or gamma)
+
+
+def _reads_alike(features: Features, shipped: Finder, example: Cutout) -> bool:
+    usable = shipped.features.why_unusable(example) is None
+    return usable and np.array_equal(features.prepare(example), shipped.features.prepare(example))
+
+
+def _shipped_logits(shipped: Finder, cutouts: Cutouts, ids: Sequence[str]) -> Work[Floats]:
+    """Return NaN for objects that the shipped model cannot score."""
+    infos, rows = yield from shipped.features.read_all(cutouts, ids)
+    logits = np.full(len(ids), np.nan)
+    if len(rows):
+        logits[[not info.problem for info in infos]] = shipped.svm.logit(rows)
+    return logits
 
 
 def check_classes(is_lens: Flags, source: str, fewest: int = MIN_PER_CLASS) -> None:

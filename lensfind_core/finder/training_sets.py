@@ -10,13 +10,13 @@ from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.painting import ArcPainter, PaintedCutouts
 from lensfind_core.mocks.survey import survey_like
-from lensfind_core.runtime.arrays import Floats, Indices
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work
 
 MAX_MOCK_ARCSEC = 20.3
-MAX_PAINTED_GALAXIES = 6000
-FEWEST_PAINTED = 2000  # a small collection is painted several times over
-SUSPECTS = 0.02  # the share of the user's galaxies that may be real lenses
+MAX_PAINTED_GALAXIES = 3000
+FEWEST_PAINTED = 1200  # a small collection is painted several times over
+SUSPECTS = (0.02, 0.5)  # the least and the greatest share of the galaxies that may be real lenses
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,8 @@ class TrainingSet:
     source: str
     groups: Indices | None = None  # of objects that must stay in one fold
     true_labels: bool = True  # if not, learning from the objects does not bar them from judging
+    fair: Flags | None = None  # the objects on which to compare finders, if not all
+    simulated: bool = False  # so that what is learnt from it may only correct the shipped model
 
 
 def mocks_like(cutouts: Cutouts, count: int, seed: int = 0) -> TrainingSet:
@@ -45,14 +47,17 @@ def mocks_like(cutouts: Cutouts, count: int, seed: int = 0) -> TrainingSet:
     mocks = MockCutouts(
         replace(survey, pixel_scale_arcsec=scale, size_pix=size), count, 2**40 + seed
     )
-    return TrainingSet(mocks, mocks.truth_table().numbers("is_lens"), f"{survey.title} mocks")
+    return TrainingSet(
+        mocks, mocks.truth_table().numbers("is_lens"), f"{survey.title} mocks", simulated=True
+    )
 
 
 def painted_on(cutouts: Cutouts, seed: int = 0) -> Work[TrainingSet]:
     """Return the user's galaxies as non-lenses, and the same galaxies with arcs as lenses.
 
-    Those that the shipped model suspects most are left out, so that no clear lens is taught as a
-    non-lens.
+    Those that the shipped model suspects are left out, so that no lens is taught as a non-lens. So
+    that paint alone is no sign of a lens, they also get plain neighbours, and finders are compared
+    only on arcs against those.
     """
     yield Progress("Measuring the PSF and colours")
     rng, example = np.random.default_rng(seed), cutouts.example()
@@ -60,13 +65,20 @@ def painted_on(cutouts: Cutouts, seed: int = 0) -> Work[TrainingSet]:
     shipped = shipped_for(example)
     if shipped.features.why_unusable(example) is None:
         infos, rows = yield from shipped.features.read_all(cutouts, ids)
-        if usable := [info.id for info in infos if not info.problem]:
-            calm = np.argsort(shipped.svm.decision(rows))[
-                : len(usable) - int(SUSPECTS * len(usable))
-            ]
-            ids = [usable[at] for at in sorted(calm.tolist())]
+        usable = [info.id for info in infos if not info.problem]
+        if usable:
+            scores = shipped.svm.score(rows)
+            suspects = int(np.clip(np.mean(scores > 0.5), *SUSPECTS) * len(usable))
+            ids = [usable[at] for at in np.sort(np.argsort(scores)[: len(usable) - suspects])]
     copies = int(np.clip(FEWEST_PAINTED // len(ids), 1, 10))
     painted = PaintedCutouts(cutouts, ids, ArcPainter.for_survey(cutouts, ids[:300]), copies, seed)
+    source = f"arcs painted on {len(ids):,} galaxies"
     return TrainingSet(
-        painted, painted.labels, f"arcs painted on {len(ids):,} galaxies", painted.galaxies, False
+        painted,
+        painted.labels,
+        source,
+        painted.galaxies,
+        true_labels=False,
+        fair=painted.painted,
+        simulated=True,
     )

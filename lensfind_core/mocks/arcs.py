@@ -80,6 +80,16 @@ def add_arcs(
             canvas.add_point(image_x, image_y, min(magnification, 15) * microlensing * spectrum)
 
 
+def add_neighbours(canvas: Canvas, distance_arcsec: float, rng: Generator) -> None:
+    """Add a few background galaxies that are not lensed, about where arcs would be."""
+    for _ in range(rng.integers(1, 4)):
+        distance = distance_arcsec * rng.uniform(0.7, 1.8)
+        shape = somewhere(rng.uniform(0.08, 0.4) * distance**0.5, distance, rng)
+        canvas.add_sersic(
+            shape, 1, rng.uniform(0.3, 1) * colours.distant(canvas.wavelengths_nm, rng)
+        )
+
+
 def _near_caustic(lens: Lens, source: Ellipse, rng: Generator) -> Ellipse:
     """Move a source to where a ray near the critical curve came from."""
     einstein, bearing = lens.einstein_radius_arcsec, turn(rng)

@@ -14,7 +14,7 @@ from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.pictures import NOISE_RANGE, restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.mocks import colours
-from lensfind_core.mocks.arcs import add_arcs, as_group, draw_lens
+from lensfind_core.mocks.arcs import add_arcs, add_neighbours, as_group, draw_lens
 from lensfind_core.mocks.canvas import Canvas, Ellipse
 from lensfind_core.mocks.survey import Percentiles, draw
 from lensfind_core.runtime.arrays import Floats, Pixels
@@ -79,12 +79,14 @@ class ArcPainter:
         *,
         flux: float = 1.0,
         radius_arcsec: float = 0,
+        lensed: bool = True,
     ) -> tuple[Cutout, float]:
         """Return ``cutout`` with arcs round its galaxy, and their Einstein radius in arcseconds.
 
-        Only the arcs' light is added: with no ``flux``, every pixel stays as it was.
+        Only the arcs' light is added: with no ``flux``, every pixel stays as it was. Unless it is
+        ``lensed``, the same light comes as plain neighbours, which is the control for the painting.
         """
-        arcs, radius = self.arcs(*_signal(cutout), rng, radius_arcsec=radius_arcsec)
+        arcs, radius = self.arcs(*_signal(cutout), rng, radius_arcsec=radius_arcsec, lensed=lensed)
         arcs *= flux
         if cutout.white:
             pixels = restretched(
@@ -95,7 +97,13 @@ class ArcPainter:
         return replace(cutout, pixels=pixels, originals=()), radius
 
     def arcs(
-        self, signal: Pixels, noise: Pixels, rng: np.random.Generator, *, radius_arcsec: float = 0
+        self,
+        signal: Pixels,
+        noise: Pixels,
+        rng: np.random.Generator,
+        *,
+        radius_arcsec: float = 0,
+        lensed: bool = True,
     ) -> tuple[Pixels, float]:
         """Return arcs for the galaxy in ``signal`` (band, y, x; no sky or NaN), and their radius."""
         shape, scale = signal.shape[1:], self.pixel_scale_arcsec
@@ -113,7 +121,10 @@ class ArcPainter:
             as_group(draw_lens(radius, light, rng), 0.3, rng),
             rng.random() < 0.1 / radius,
         )
-        add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=rng.random() < 0.6 * radius**0.5)
+        if lensed:
+            add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=rng.random() < 0.6 * radius**0.5)
+        else:
+            add_neighbours(canvas, radius, rng)
         seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)
         arcs = np.zeros_like(signal)
         arcs[inner] = (
@@ -125,15 +136,16 @@ class ArcPainter:
 
 
 class PaintedCutouts(Cutouts):
-    """Some galaxies as they are, and then each with arcs ``copies`` times. IDs count from 0."""
+    """Some galaxies as they are; then, ``copies`` times, each with arcs and each with neighbours."""
 
     def __init__(
         self, cutouts: Cutouts, ids: Sequence[str], painter: ArcPainter, copies: int, seed: int
     ) -> None:
         self._cutouts, self._hosts, self._painter, self._seed = cutouts, ids, painter, seed
-        numbers = np.arange((copies + 1) * len(ids))
+        numbers = np.arange((2 * copies + 1) * len(ids))
         self.ids, self.bands = [str(number) for number in numbers], cutouts.bands
-        self.labels = (numbers >= len(ids)).astype(float)
+        self.labels = (numbers // len(ids) % 2).astype(float)
+        self.painted = numbers >= len(ids)
         self.galaxies = numbers % len(ids)
 
     def host_of(self, object_id: str) -> str:
@@ -145,9 +157,10 @@ class PaintedCutouts(Cutouts):
 
     def _read(self, object_id: str) -> Cutout:
         number, cutout = int(object_id), self._cutouts[self.host_of(object_id)]
-        if not self.labels[number] or cutout.bands != self.bands:
+        if not self.painted[number] or cutout.bands != self.bands:
             return cutout
-        return self._painter.paint(cutout, np.random.default_rng([self._seed, number]))[0]
+        rng = np.random.default_rng([self._seed, number])
+        return self._painter.paint(cutout, rng, lensed=bool(self.labels[number]))[0]
 
 
 def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:

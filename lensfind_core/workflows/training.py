@@ -41,6 +41,9 @@ def train(
 ) -> "Work[Finder]":
     """Train a finder on labels, on mocks, or else on arcs painted on the data's own galaxies.
 
+    By default it builds on the shipped model, and is compared with that on held-out objects. If it
+    has gained nothing, the shipped ranking is kept, unless you named ``finder`` or ``settings``.
+
     Parameters
     ----------
     data : Cutouts, path or ndarray
@@ -126,7 +129,9 @@ def diagnose(
 def _options(
     finder: str | None, settings: Settings, seed: int, fine_tune: bool = False
 ) -> TrainingOptions:
-    options = TrainingOptions(finder=finder or DEFAULT_FINDER, fine_tune=fine_tune, seed=seed)
+    options = TrainingOptions(
+        finder=finder or DEFAULT_FINDER, by_name=bool(finder), fine_tune=fine_tune, seed=seed
+    )
     return options.with_settings(settings)
 
 
