@@ -81,13 +81,7 @@ def _mock(family, seed, rng):
 
 
 def _as_it_is(name):
-    def host(samples, rng, for_arcs):
-        real = _any(real_objects(samples)[name], rng)
-        while for_arcs and name == "bright" and real.kind != "elliptical" and rng.random() < 0.95:
-            real = _any(real_objects(samples)[name], rng)
-        return real
-
-    return host
+    return lambda samples, rng, for_arcs: _any(real_objects(samples)[name], rng)
 
 
 def _blank_sky(samples, rng):

@@ -12,6 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from lensfind_core import open_cutouts
+from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks.pictures import viewer_light
@@ -20,14 +21,28 @@ LEGACY_PIXEL_ARCSEC = 0.262
 
 
 def part_of(object_id):
-    """Return the part of ``legacy/`` that an object is in: 65% train, 15% study and 20% test."""
+    """Return the part of ``legacy/`` that an object is in: train, study or test."""
     number = zlib.crc32(object_id.encode()) % 20
     return "train" if number < 13 else "study" if number < 16 else "test"
 
 
 def legacy_rows(samples, *parts):
     with Path(samples, "legacy/labels.csv").open() as file:
-        return [row for row in csv.DictReader(file) if part_of(row["id"]) in parts]
+        rows = [row | {"part": part_of(row["id"])} for row in csv.DictReader(file)]
+    return [row for row in rows if row["part"] in parts]
+
+
+def legacy_cutouts(samples, rows, family):
+    """Yield pictures as they are; or, for the ground model, with the viewer's stretch undone."""
+    pictures = open_cutouts(Path(samples, "legacy/pictures"))
+    for row in rows:
+        cutout = pictures[row["id"]]
+        if family == "ground":
+            light, scale = viewer_light(cutout.pixels), LEGACY_PIXEL_ARCSEC
+            cutout = Cutout(
+                id=cutout.id, pixels=light, bands=("g", "r", "z"), pixel_scale_arcsec=scale
+            )
+        yield cutout
 
 
 @dataclass(frozen=True)

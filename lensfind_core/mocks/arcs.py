@@ -123,6 +123,9 @@ def point_images(
     return images
 
 
-def signal_to_noise(arcs: Pixels, noise: Floats) -> float:
-    """Return the matched-filter signal-to-noise of ``arcs`` (band, y, x) against the sky's noise."""
-    return float(np.sqrt(np.sum((arcs / noise[:, None, None]) ** 2)))
+def signal_to_noise(arcs: Pixels, noise: Floats | Pixels, glare: Pixels | float = 0) -> float:
+    """Return the matched-filter signal-to-noise of ``arcs`` (band, y, x).
+
+    ``noise`` is each band's, and ``glare`` is light that hides them as further noise would.
+    """
+    return float(np.sqrt(np.sum((arcs / np.hypot(noise[:, None, None], glare)) ** 2)))

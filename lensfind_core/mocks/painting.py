@@ -14,7 +14,7 @@ from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.pictures import NOISE_RANGE, restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.mocks import colours
-from lensfind_core.mocks.arcs import add_arcs, add_neighbours, as_group, draw_lens
+from lensfind_core.mocks.arcs import add_arcs, add_neighbours, as_group, draw_lens, signal_to_noise
 from lensfind_core.mocks.canvas import Canvas, Ellipse
 from lensfind_core.mocks.survey import Percentiles, draw
 from lensfind_core.runtime.arrays import Floats, Pixels
@@ -130,7 +130,7 @@ class ArcPainter:
         arcs[inner] = (
             canvas.observed(canvas.moffat(seeing, MOFFAT_BETA)) * self.units[:, None, None]
         )
-        snr = np.linalg.norm(arcs / np.hypot(noise[:, None, None], GLARE * signal))
+        snr = signal_to_noise(arcs, noise, GLARE * signal)
         arcs *= draw(self.arc_snr, rng) * max(radius / 2, 1) ** 0.4 / (snr or 1)
         return arcs, radius
 

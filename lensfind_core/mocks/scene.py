@@ -100,7 +100,7 @@ class Scene:
             )
             add_arcs(lensed, lens, arc_rng, quasar=quasar, on_caustic=on_caustic)
             arcs = lensed.observed(psfs)
-            arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise) or 1)
+            arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise, survey.glare * light) or 1)
         pixels = self._with_noise(light + arcs, rng)
         if self.kind in ARTIFACTS:
             fwhm_pix = float(fwhms.mean()) / survey.pixel_scale_arcsec

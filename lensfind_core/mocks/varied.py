@@ -107,5 +107,6 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
         ),
         group_offset=0.4,
         quasar_share=0.07,
+        glare=family.get("glare", 0),
         caustic_share=family["caustic_share"],
     )
