@@ -21,6 +21,7 @@ from lensfind_core.runtime.arrays import Floats, Pixels
 
 MOFFAT_BETA = 2.8
 MAX_CANVAS_PIX = 160
+PICTURE_BLUENESS = 0.55  # makers of pictures show a flat spectrum as this power of the frequency
 GLARE = 0.1  # this share of the light under an arc hides it as noise does
 
 
@@ -46,8 +47,8 @@ class ArcPainter:
     def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "ArcPainter":
         """Return the painter for a survey, from a few hundred of its cutouts with the same bands.
 
-        The PSF is as wide as the sharpest sources. The units are those that give the redder
-        central galaxies the colours of ellipticals, so they need no zero points.
+        The PSF is as wide as the sharpest sources. The units come from the galaxies' colours,
+        so they need no zero points.
         """
         first = examples[0]
         scale = first.pixel_scale_arcsec or (0.1 if space else 0.2)
@@ -60,16 +61,23 @@ class ArcPainter:
             for at in range(len(spread))
         ]
         usual = (0.18 if space else 0.8) / scale
-        cores = np.array([np.maximum(_core(signal), noise) for signal, noise in signals])
-        reddest = np.argsort(cores[:, 0] / cores[:, -1])[: len(cores) // 2 + 1]
-        return cls(
-            fwhms_pix=np.array(
-                [max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths]
-            ),
-            units=np.median(cores[reddest], axis=0) / colours.stellar(wavelengths, 0.35, 0.9),
+        fwhms = np.array([max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths])
+        painter = cls(
+            fwhms_pix=fwhms,
+            units=_units(signals, wavelengths),
             wavelengths_nm=wavelengths,
             pixel_scale_arcsec=scale,
             einstein_radius_arcsec=(0.4, 0.9, 2.0) if space else (1.0, 2.1, 6.0),
+        )
+        if not first.white:
+            return painter
+        # A stretch widens sources and changes colours with brightness, so pictures go by custom.
+        return replace(
+            painter,
+            fwhms_pix=np.full_like(fwhms, max(0.85 * fwhms.min(), 1.2)),
+            units=(wavelengths / wavelengths[0]) ** -PICTURE_BLUENESS,
+            einstein_radius_arcsec=(1.3, 2.8, 7.5),
+            arc_snr=(40, 80, 240),
         )
 
     def paint(
@@ -171,6 +179,18 @@ def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:
         )  # none in a missing band
     signal, noise = above_sky(unstretched(cutout.pixels, cutout.white))
     return signal, np.clip(noise, *NOISE_RANGE)
+
+
+def _units(signals: Sequence[tuple[Pixels, Pixels]], wavelengths_nm: Floats) -> Floats:
+    """Return the units in which the redder half of the central galaxies are ellipticals.
+
+    Their redshift is the one that leaves the units most alike, as they are in most surveys.
+    """
+    cores = np.array([np.maximum(_core(signal), noise) for signal, noise in signals])
+    redder = np.argsort(cores[:, 0] / cores[:, -1])[: len(cores) // 2 + 1]
+    typical = np.median(cores[redder], axis=0)
+    choices = (typical / colours.stellar(wavelengths_nm, z) for z in np.linspace(0.15, 0.75, 13))
+    return np.asarray(min(choices, key=lambda units: np.log(units).std()))
 
 
 def _core(signal: Pixels) -> Pixels:
