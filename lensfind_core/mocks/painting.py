@@ -61,7 +61,9 @@ class ArcPainter:
             for at in range(len(spread))
         ]
         usual = (0.18 if space else 0.8) / scale
-        fwhms = np.array([max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths])
+        fwhms = np.array(
+            [max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths]
+        )
         painter = cls(
             fwhms_pix=fwhms,
             units=_units(signals, wavelengths),

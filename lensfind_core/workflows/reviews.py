@@ -140,9 +140,9 @@ def learn_from_grades(
         )
     learnt = replace(run, learnt=True)
     finder = yield from learn(before, keep_in, run.key, ids, graded, learnt.stored_key)
+    if finder is None:
+        return replace(run, learnt=False)
     finder.save(out)
-    grades = finder.training.grades - before.training.grades
-    yield Progress(note=f"Learnt from {grades:,} grades. The next page is the best of the unseen.")
     return learnt
 
 

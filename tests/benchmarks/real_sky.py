@@ -108,13 +108,19 @@ def _ranking(samples, finders):
         print(f"    Legacy, {family}: found {with_interval(found, is_lens, scores)}")
         for kind in ("bright", "red"):
             some = is_lens | (kinds == kind)
-            print(f"      AUC against {kind} {with_interval(roc_auc_score, is_lens[some], scores[some])}")
+            print(
+                f"      AUC against {kind} {with_interval(roc_auc_score, is_lens[some], scores[some])}"
+            )
         above = (np.mean(scores[side] > 0.5) for side in (~is_lens, is_lens))
         print("      above 0.5: {:.3f} of the non-lenses, {:.3f} of the lenses".format(*above))
         moved = scores_of(finders[family], off_centre(cutouts, 0.262))
-        print(f"      AUC {roc_auc_score(is_lens, scores):.3f}, off centre {roc_auc_score(is_lens, moved):.3f}")
+        print(
+            f"      AUC {roc_auc_score(is_lens, scores):.3f}, off centre {roc_auc_score(is_lens, moved):.3f}"
+        )
         others = [cutout for cutout, lens in zip(cutouts, is_lens, strict=True) if not lens]
-        spoilt = scores_of(finders[family], without_a_band(others, 32 if family == "pictures" else np.nan))
+        spoilt = scores_of(
+            finders[family], without_a_band(others, 32 if family == "pictures" else np.nan)
+        )
         print(f"      non-lenses that lack a band, above 0.5: {np.mean(spoilt > 0.5):.3f}")
     warps, is_lens = space_warps(samples)
     scores = scores_of(finders["pictures"], [warps[name] for name in warps])
@@ -140,7 +146,9 @@ def _screening(samples):
     ):
         shares = []
         for cutouts in (lenses, off_centre(lenses, scale)):
-            pixels = np.array([c.pixels for c in cutouts], np.uint8 if lenses[0].white else np.float32)
+            pixels = np.array(
+                [c.pixels for c in cutouts], np.uint8 if lenses[0].white else np.float32
+            )
             verdicts = lf.screen(lf.open_cutouts(pixels, pixel_scale_arcsec=scale))
             shares.append(np.mean(verdicts["p_real"] < load(ARTIFACTS).threshold()))
         print("  lenses rejected as artifacts, {}: {:.3f}, off centre {:.3f}".format(name, *shares))
@@ -164,8 +172,15 @@ def _arcs(samples):
             width = np.gradient(radii)[4:34][ridge == ridge[ring]].sum()
             blue, red = (named[slot][4 + ring, angle] for slot in ("blue", "red"))
             measured.append((blue, width, blue / max(red, 0.1)))
-        text = ("{:.2g}, {:.2g}, {:.2g}".format(*q) for q in np.percentile(measured, [25, 50, 75], axis=0).T)
-        print("  {} arcs, quartiles: brightness {}; width {} pixels; blue over red {}".format(name, *text))
+        text = (
+            "{:.2g}, {:.2g}, {:.2g}".format(*q)
+            for q in np.percentile(measured, [25, 50, 75], axis=0).T
+        )
+        print(
+            "  {} arcs, quartiles: brightness {}; width {} pixels; blue over red {}".format(
+                name, *text
+            )
+        )
 
 
 def _training(samples):
@@ -181,7 +196,11 @@ def _training(samples):
             roc_auc_score(truth, lf.score(cutouts, finder)["score"])
             for cutouts, truth in ((rest, is_lens[1::2]), (warps, warps_truth))
         )
-        print("  {}: AUC {:.3f} on Legacy, {:.3f} on Space Warps; {}".format(name, *aucs, finder or ""))
+        print(
+            "  {}: AUC {:.3f} on Legacy, {:.3f} on Space Warps; {}".format(
+                name, *aucs, finder or ""
+            )
+        )
 
 
 def _grades(folder, samples):
@@ -192,7 +211,12 @@ def _grades(folder, samples):
     pictures, kinds = legacy(samples)
     shipped = lf.load_finder(shipped_path("pictures"))
     for name, finder, cutouts, is_lens in (
-        ("0.1.0 on all of Legacy", released(folder, "pictures"), whole, np.array([labels[n] for n in whole])),
+        (
+            "0.1.0 on all of Legacy",
+            released(folder, "pictures"),
+            whole,
+            np.array([labels[n] for n in whole]),
+        ),
         ("shipped on the test part", shipped, pictures, kinds == "lens"),
         ("shipped on Space Warps", shipped, *space_warps(samples)),
     ):

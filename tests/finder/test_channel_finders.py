@@ -12,6 +12,7 @@ import lensfind_core
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
+from lensfind_core.evaluation.calibration import chance
 from lensfind_core.finder import fine_tuning
 from lensfind_core.finder.channels import channels, slots_of
 from lensfind_core.finder.features import features_class
@@ -61,7 +62,8 @@ def scores(finder, cutouts, change=lambda pixels: pixels):
     changed = [
         replace(c, pixels=np.ascontiguousarray(change(c.pixels), np.float32)) for c in cutouts
     ]
-    return finder.svm.score(finder.features.transform(changed))
+    prepared = np.stack([*map(finder.features.prepare, changed)])
+    return chance(finder.logits(prepared, finder.features.measure(prepared)))
 
 
 def test_it_finds_lenses(finder, sample):
@@ -192,7 +194,7 @@ def test_fine_tuning_changes_the_network_and_survives_saving(tmp_path, monkeypat
     finder = finish(
         train(
             TrainingSet(training, training.truth_table().numbers("is_lens"), "mocks"),
-            TrainingOptions(fine_tune=True),
+            TrainingOptions(fine_tune=True, by_name=True),
         )
     )
     finder.save(tmp_path / "m")

@@ -30,7 +30,7 @@ def test_the_svm_is_scikit_learns():
 def test_scores_are_the_analytic_probabilities(monkeypatch, searched):
     monkeypatch.setattr(fitting, "SEARCH_OBJECTS", searched)
     features, labels = blobs(900, 0)
-    svm, auc = finish(fitting.fit_svm(features, labels, np.arange(900)))
+    svm, auc, _ = finish(fitting.fit_svm(features, labels, np.arange(900)))
     others, truth = blobs(2000, 1)
     exact = 1 / (1 + np.exp(-2 * others[:, 0]))
     assert np.abs(svm.score(others) - exact).mean() < 0.06

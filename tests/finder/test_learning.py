@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -67,9 +68,16 @@ def test_a_few_grades_do_no_harm(scored):
             "new",
         )
     )
-    after = values(finish(score(learnt, mocks)))
+    after = values(finish(score(learnt or finder, mocks)))
     truth = kinds[rest] == "lens"
     assert roc_auc_score(truth, after[rest]) > roc_auc_score(truth, before[rest]) - 0.005
+
+
+def test_grades_that_gain_nothing_leave_the_ranking(scored):
+    mocks, finder, path, before, _ = scored
+    agreeing, heard = {at: (before[at] > 0.5, b"") for at in range(64)}, []
+    assert finish(learn(finder, path, finder.id, mocks.ids, agreeing, "new"), heard.append) is None
+    assert "against 1.000 for the model" in heard[-1].note
 
 
 def test_more_like_this(scored):
@@ -94,7 +102,7 @@ def galaxies():
     return [mocks[name] for name in mocks]
 
 
-def test_the_brush_matches_the_psf_and_the_units(galaxies):
+def test_the_painter_matches_the_psf_and_the_units(galaxies):
     units = np.array([1, 1e3, 1e6, 1e9], np.float32)
     painter = ArcPainter.matching(
         [replace(c, pixels=c.pixels * units[:, None, None]) for c in galaxies], space=False
@@ -117,20 +125,24 @@ def test_arcs_of_no_flux_change_no_pixel(family):
 def test_arcs_of_no_flux_teach_nothing(monkeypatch):
     paint = ArcPainter.paint
     monkeypatch.setattr(
-        ArcPainter, "paint", lambda self, cutout, rng: paint(self, cutout, rng, flux=0)
+        ArcPainter, "paint", lambda self, cutout, rng, lensed: paint(self, cutout, rng, flux=0)
     )
     monkeypatch.setattr("lensfind_core.finder.training_sets.FEWEST_PAINTED", 100)
     training_set = finish(painted_on(MockCutouts(KIDS, 100, 43, 0)))
     finder = finish(train(training_set, TrainingOptions()))
-    rows = finder.features.transform(map(training_set.cutouts.__getitem__, training_set.cutouts))
-    assert np.ptp(finder.svm.decision(rows)) < 1e-3
-    assert finder.training.auc == pytest.approx(0.5, abs=0.08)  # it ranks rounding errors
+    assert finder.id == shipped_for(training_set.cutouts.example()).id
+    assert re.match(r"AUC 0\.50\d .* against 0\.500", finder.training.trial)
 
 
-def test_painted_arcs_teach_it_to_find_real_ones(scored, monkeypatch):
+def test_painted_arcs_do_no_harm(scored, monkeypatch):
     monkeypatch.setattr("lensfind_core.finder.training_sets.FEWEST_PAINTED", 400)
-    finder = finish(train(finish(painted_on(MockCutouts(KIDS, 400, 44, 0.005))), TrainingOptions()))
-    assert roc_auc_score(scored[4] == "lens", values(finish(score(finder, scored[0])))) > 0.9
+    painted = finish(
+        painted_on(MockCutouts(KIDS, 300, 44, 0.2))
+    )  # with lenses that nobody knows of
+    finder = finish(train(painted, TrainingOptions(by_name=True)))
+    mocks, _, _, before, kinds = scored
+    after = values(finish(score(finder, mocks)))
+    assert roc_auc_score(kinds == "lens", after) > roc_auc_score(kinds == "lens", before) - 0.005
 
 
 def test_too_few_labels_are_refused():
