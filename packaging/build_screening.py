@@ -1,12 +1,15 @@
-"""Rebuild the shipped artifact filter and star classifier from mocks alone."""
+"""Rebuild the shipped artifact filter and star classifier: from mocks, and the filter from real galaxies too."""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
+from mixture import example
 
 from lensfind_core.analysis.epochs import Epochs
+from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.mocks.epochs import PIXEL_BLUR, MockEpochs
 from lensfind_core.mocks.survey import Band, survey_named
 from lensfind_core.mocks.varied import VariedMocks
@@ -21,13 +24,16 @@ from lensfind_core.screening.sample import Sample
 from lensfind_core.screening.training import train
 
 CHUNK = 100
-CHUNKS = {"stamps": 1200, "ground": 220, "space": 160, "pictures": 120}
+CHUNKS = {"one band": 1200, "ground": 220, "space": 160, "pictures": 120}
 ARTIFACT_SHARE = 0.25
+# Chunks of real objects for the filter, from mixture.py. Many are off centre.
+REAL_CHUNKS = {"ground": 110, "pictures": 50}
+INGREDIENTS = ("lens", "lens", "red", "bright", "distant", "field", "red with arcs")
 FIRST_SEED = 2**49  # far from any that tests and users give
 
 
-def stamp_survey(seed):
-    """Return one-band stamps from a survey of any pixel scale, seeing and depth."""
+def one_band_survey(seed):
+    """Return one-band cutouts from a survey of any pixel scale, seeing and depth."""
     rng = np.random.default_rng([seed, 9])
     scale = float(np.exp(rng.uniform(np.log(0.15), np.log(1.2))))
     band = Band(
@@ -52,17 +58,44 @@ def stamp_survey(seed):
     return mocks
 
 
+class RealViews(Cutouts):
+    """Real objects under other noise and at other scales."""
+
+    def __init__(self, family, samples, seed):
+        self.ids, self.bands = [str(at) for at in range(CHUNK)], ()
+        self._drawn = family, samples, seed
+
+    def version(self, object_id):
+        return ""
+
+    def _read(self, object_id):
+        (family, samples, seed), at = self._drawn, int(object_id)
+        cutout, _ = example(family, INGREDIENTS[at % len(INGREDIENTS)], samples, CHUNK * seed + at)
+        return cutout
+
+
+def measured_real(samples, job):
+    """Return what `measured` does, for the filter alone."""
+    family, seed = job
+    views = RealViews(family, samples, seed)
+    found = detect(views, views.ids, Morphology())
+    rows = found.rows_for(ARTIFACTS)
+    values = finite([*found.parameters.take(rows).columns.values()])
+    ones = np.ones(len(rows))
+    return {ARTIFACTS: (values, ones, found.cutouts[rows] + CHUNK * seed, np.nan * ones)}, []
+
+
 def measured(job):
     """Return each question's parameters, labels, cutouts and seeing in pixels."""
     family, seed = job
-    stamps = family == "stamps"
-    mocks = stamp_survey(seed) if stamps else VariedMocks(family, CHUNK, seed, ARTIFACT_SHARE)
+    one_band = family == "one band"
+    mocks = one_band_survey(seed) if one_band else VariedMocks(family, CHUNK, seed, ARTIFACT_SHARE)
     found, truth, rng = (
         detect(mocks, mocks.ids, Morphology()),
         mocks.truth_table(),
         np.random.default_rng(seed),
     )
-    if stamps:  # surveys define the seeing in different ways, and many state no pixel scale
+    if one_band:  # surveys define the seeing in different ways, and many state no pixel scale
         seeing = truth.numbers("seeing") / mocks.survey.pixel_scale_arcsec
         seeing = (seeing * rng.lognormal(0, 0.04, CHUNK))[found.cutouts]
         found.parameters.columns["pixel_scale"][rng.random(len(seeing)) < 0.3] = np.nan
@@ -84,18 +117,23 @@ def measured(job):
     return results, list(found.parameters.columns)
 
 
-def build(out, seed):
+def build(samples, models, out, seed):
     families = [family for family, count in CHUNKS.items() for _ in range(count)]
     jobs = [(family, FIRST_SEED + 2**20 * seed + at) for at, family in enumerate(families)]
-    with on_processes(measured) as run:
-        chunks = list(run(jobs))
+    chunks = Parallel(-1)(map(delayed(measured), jobs))
+    families = [family for family, count in REAL_CHUNKS.items() for _ in range(count)]
+    chunks += [
+        measured_real(samples, (family, jobs[-1][1] + at)) for at, family in enumerate(families, 1)
+    ]
     for question, design in ((ARTIFACTS, "single"), (STARS, "seeing")):
-        columns = zip(*(results[question] for results, _ in chunks), strict=True)
+        if question.name not in models:
+            continue
+        columns = zip(*(found[question] for found, _ in chunks if question in found), strict=True)
         values, labels, cutouts, seeing = (np.concatenate(parts, axis=-1) for parts in columns)
         names, owners = np.unique(cutouts, return_inverse=True)
         sample = Sample(
             question=question,
-            source="varied mocks",
+            source="varied mocks" + " and real galaxies" * (question == ARTIFACTS),
             parameters=[*map(Parameter, chunks[0][1])],
             values=values,
             labels=labels,
@@ -113,6 +151,8 @@ def build(out, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("samples", type=Path, help="the folder of real data")
+    parser.add_argument("models", nargs="*", default=[ARTIFACTS.name, STARS.name], help="which")
     parser.add_argument("--seed", type=int, default=0, help="of the mocks and the training")
     parser.add_argument("--out", type=Path, default=shipped_path(STARS).parent, help="the folder")
     build(**vars(parser.parse_args()))
