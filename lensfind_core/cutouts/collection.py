@@ -30,6 +30,7 @@ class Cutout:
     wcs: Wcs | None = field(default=None, repr=False)
     white: float | None = None  # for pictures, which are stretched already: the brightest value
     originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
+    remark: str = field(default="", repr=False)  # what was left out in reading it
     # For the views whose stretch is the collection's.
     collection: "Cutouts | None" = field(default=None, repr=False)
 

@@ -23,7 +23,8 @@ def listing(cutouts: Cutouts) -> Work[Table]:
             continue
         missing = cutout.missing_bands
         bands[row] = ",".join(band for band in cutout.bands if band not in missing)
-        problems[row] = f"lacks {', '.join(missing)}" if missing else ""
+        lacks = f"lacks {', '.join(missing)}" if missing else ""
+        problems[row] = "; ".join(filter(None, [lacks, cutout.remark]))
         shapes[row] = cutout.pixels.shape[1:]
         places[row] = cutout.ra_deg, cutout.dec_deg
     columns = {

@@ -16,10 +16,19 @@ from lensfind_core.runtime.arrays import Floats
 
 Values = TypeVar("Values", float, Floats)
 Matrix = tuple[float, float, float, float]  # degrees a pixel, row by row
-WCS_CARDS = re.compile(
-    r"(?:CTYPE|CRVAL|CRPIX|CUNIT|CDELT|CROTA)[12] |(?:CD|PC)[12]_[12] |PC00[12]00[12]|PV[12]_\d+ "
-    r"|[AB]P?_(?:ORDER|\d)|(?:RADESYS|RADECSYS|EQUINOX|LONPOLE|LATPOLE) *="
+# The cards that `Tangent` may understand, and those that only astropy does: old spellings of the
+# matrix, parameters of a projection, and the solutions of photographic plates and of IRAF.
+_USUAL = (
+    r"(?:CTYPE|CRVAL|CRPIX|CUNIT|CDELT|CROTA)[12] |(?:CD|PC)[12]_[12] |PC00[12]00[12]"
+    r"|[AB]P?_(?:ORDER|\d)|(?:RADESYS|RADECSYS|EQUINOX|EPOCH|LONPOLE|LATPOLE) *="
 )
+_RARE = (
+    r"(?:CD|PC)(?:0+[12]_0*|[12]_0+)[12] *=|CD00[12]00[12]|P[VS]0*[12]_\d+ *=|PROJP\d|LONGPOLE"
+    r"|PLT(?:RA[HMS]|DEC(?:SN|[DMS])|SCALE) *=|AMD[XY]\d|PPO\d|CNPIX[12]|[XY]PIXELSZ|WAT[12]_\d"
+)
+WCS_CARDS = re.compile(f"{_USUAL}|{_RARE}")
+_RARE_CARDS = re.compile(_RARE)
+_SIP_CARDS = re.compile(r"[AB]P?_")
 
 
 class Wcs(ABC):
@@ -99,7 +108,7 @@ class Distorted(Wcs):
 
         with self._lock, warnings.catch_warnings(action="ignore"):  # of old cards that it mends
             self._wcs = WCS(fits.Header.fromstring(header.text), naxis=2)
-            self._frame = wcs_to_celestial_frame(self._wcs)
+            wcs_to_celestial_frame(self._wcs)  # which refuses what is not on the sky
             self.matrix = tuple(self._wcs.pixel_scale_matrix.ravel().tolist())
 
     def to_sky(self, x: float, y: float) -> tuple[float, float]:
@@ -139,26 +148,43 @@ def read_wcs(header: Header) -> Wcs | None:
 @lru_cache(maxsize=16)  # an object's bands often share their WCS
 def _read_wcs(text: str) -> Wcs | None:
     header = Header(text)
-    kind = header.string("CTYPE1")
-    if not kind.startswith(("RA--", "DEC-", "GLON", "GLAT")):
+    kind, on_plate = header.string("CTYPE1"), "PLTRAH" in text and "AMDX1" in text
+    if not on_plate and not re.match(r"RA--|DEC-|[GE]L(?:ON|AT)", kind):
         return None
     ra, dec, x, y = (header.number(key) or 0.0 for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"))
-    matrix = _matrix(header)
-    if matrix[0] * matrix[3] == matrix[1] * matrix[2] or not abs(dec) <= 90:
+    matrix, rare = _matrix(header), header.cards(_RARE_CARDS)
+    if not rare and matrix[0] * matrix[3] == matrix[1] * matrix[2]:
         return None
-    plain = (
-        kind == "RA---TAN"
-        and "PV1_" not in text
-        and "FK4" not in text
-        and header.number("EQUINOX") in (None, 2000)
+    frame = header.string("RADESYS", "RADECSYS")
+    equinox = header.as_text("EQUINOX") or (header.as_text("EPOCH") if _is_a_year(header) else "")
+    if (
+        not rare
+        and (kind, header.string("CTYPE2")) == ("RA---TAN", "DEC--TAN")
+        and (
+            frame == "ICRS"
+            or (frame in ("", "FK5") and re.fullmatch(r"(J?2000\.?0*|2\.0*E\+?0*3)?", equinox))
+        )
         and header.number("LONPOLE") in (None, 180)
-        and header.string("CUNIT1").lower()[:3] in ("", "deg")
-        and dec < 90
+        and all(header.string(key).lower()[:3] in ("", "deg") for key in ("CUNIT1", "CUNIT2"))
+        and -90 <= dec < 90
+    ):
+        return Tangent((ra, dec), (x - 1, y - 1), matrix)
+    # Drizzled images keep the SIP cards of their exposures, and say so by leaving it out of CTYPE.
+    idle = (
+        []
+        if kind.endswith("-SIP")
+        else [key for key, _ in header.entries() if _SIP_CARDS.match(key)]
     )
+    idle += [] if _is_a_year(header) else ["EPOCH"]
     try:
-        return Tangent((ra, dec), (x - 1, y - 1), matrix) if plain else Distorted(header)
+        return Distorted(Header("".join(card for key, card in header.entries() if key not in idle)))
     except (ValueError, KeyError, MemoryError):
         return None
+
+
+def _is_a_year(header: Header) -> bool:
+    """Tell an ``EPOCH`` that is the old name of the equinox from one that counts observations."""
+    return 1800 < (header.number("EPOCH") or 0) < 2200
 
 
 def _matrix(header: Header) -> Matrix:

@@ -1,7 +1,10 @@
-"""The settings of a review of format 1, in which scoring and screening each had keys of their own."""
+"""A review of format 1: scoring and screening had settings of their own, and the last pass counted."""
 
+import sqlite3
 from pathlib import PurePosixPath
 from typing import Any
+
+from lensfind_core.review.marks import UNSEEN, mark_of
 
 SHIPPED_FOLDER = "lensfind_resources"
 
@@ -35,6 +38,17 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
         }
     finders = {key: _title(summary) for key, summary in summaries.items()}
     return stored | {"analyses": analyses, "finders": finders}
+
+
+def last_mark(db: sqlite3.Connection, key: int) -> int:
+    """Return the mark that counts for an object, by its key."""
+    events = db.execute(
+        "SELECT pass, value FROM events WHERE object = ? AND showing = 'ordinary' "
+        "AND field = 'grade' AND pass NOT LIKE 'burnout trial%' ORDER BY rowid",
+        (key,),
+    )
+    given = [value for value in dict(events).values() if value is not None]
+    return mark_of(given[-1]) if given else UNSEEN
 
 
 def _reading(key: str, skipped_words: int) -> str:

@@ -1,14 +1,18 @@
 """Opening a review with its data, for writing or as a copy."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
 from lensfind_core.cutouts.fields.tiles import TileCutouts
+from lensfind_core.cutouts.format1 import is_of_format_1
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
+from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.batches import finish
 from lensfind_core.sources.source import Source
@@ -114,7 +118,7 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
     lost_table = stored.table if source.table is None else None
     if lost_table and stored.size_pix is not None:
         raise _catalogue_moved(file, lost_table)
-    review = Review(file, source, cutouts if cutouts is not None else source.open())
+    review = _reopened(file, source, stored) if cutouts is None else Review(file, source, cutouts)
     if lost_table and _were_on_tiles(review):
         raise _catalogue_moved(file, lost_table)
     other = source.path != stored.path or (
@@ -126,6 +130,32 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
             f"{' when cut in this way' * (source.path == stored.path)}; give it a `review` of its own."
         )
     return review
+
+
+def _reopened(file: ReviewFile, source: Source, stored: Source) -> Review:
+    """Open the data. Bands and a table that fitted only its misreading by 0.1.0 are let go."""
+    try:
+        return Review(file, source, source.open())
+    except LensfindError:
+        seen = [record.info for record in Registry(file.db).records.values()]
+        if not any(map(is_of_format_1, seen)):
+            raise
+        on_tiles = any("," in info.version for info in seen)
+        outdated: dict[str, dict[str, Any]] = {}
+        if source.bands and source.bands == stored.bands:
+            outdated["bands no longer fit"] = {"bands": ()}
+        if source.table == stored.table and source.catalogue is not None and not on_tiles:
+            outdated["table no longer fits"] = {"table": None}
+        for what, changes in outdated.items():
+            with suppress(LensfindError):
+                fitting = replace(source, **changes)
+                review = Review(file, fitting, fitting.open())
+                note = (
+                    f"{source.name} is now read otherwise than by 0.1.0, and the review's {what}."
+                )
+                review.cutouts.notes = [*review.cutouts.notes, note]
+                return review
+        raise
 
 
 def _were_on_tiles(review: Review) -> bool:

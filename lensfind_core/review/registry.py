@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import parts, same_object
+from lensfind_core.cutouts.format1 import is_of_format_1, was_misread
+from lensfind_core.review.format1 import last_mark
 from lensfind_core.runtime.batches import Progress, Work, gather
 
 
@@ -53,21 +55,25 @@ class Registry:
         Return the IDs that lost their record, each with the ID that has it now, if any.
         """
         moved: dict[str, str | None] = {}
+        reread: set[str] = set()  # IDs that were last seen by 0.1.0
         for info in infos:
             self._note_problem(info, cutouts)
             key = self.keys.get(info.id)
             if info.problem or key is None:  # an unreadable file takes no grade away
                 continue
             record = self.records[key]
-            if not same_object(record.fingerprint, info.fingerprint):
+            reread.update([info.id] if is_of_format_1(record.info) else ())
+            if not _is_still(record, info, cutouts):
                 self._displace(record)
                 moved[record.id] = None
             elif (record.version, record.fingerprint) != (info.version, info.fingerprint):
                 self._store(key, info)
         for info in infos:
-            if not info.problem and info.id not in self.keys:
-                lost = (r for r in self._alike(info.fingerprint) if not self._in_place(r, cutouts))
-                if found := next(lost, None):
+            if not info.problem and (info.id not in self.keys or info.id in reread):
+                lost = [r for r in self._alike(info.fingerprint) if not self._in_place(r, cutouts)]
+                if bands := [record for record in lost if is_of_format_1(record.info)]:
+                    moved |= self._unite(bands, info)
+                elif info.id not in self.keys and (found := next(iter(lost), None)):
                     self._displace(found)
                     self._store(found.key, info)
                     moved[found.id] = info.id
@@ -92,7 +98,7 @@ class Registry:
         for info in infos:
             if not info.problem and (key := self.keys.get(info.id)) is not None:
                 known = self.records[key]
-                lost += [] if same_object(known.fingerprint, info.fingerprint) else [known]
+                lost += [] if _is_still(known, info, cutouts) else [known]
         if wanted := {part for record in lost for part in parts(record.fingerprint)}:
             unknown = [
                 name for name in cutouts.ids if name not in self.keys and name not in doubtful
@@ -110,7 +116,26 @@ class Registry:
         """Tell whether ``cutouts``, at a new path, are the data that the records were made on."""
         shared = [name for name in self.keys if name in cutouts]
         names = shared[:: 1 + len(shared) // 20] or cutouts.ids[:200]
-        return not self.records or any(self._alike(cutouts.info(n).fingerprint) for n in names)
+        return not self.records or any(
+            self._alike(cutouts.info(name).fingerprint)
+            or (name in self.keys and was_misread(self.record_of(name).info, cutouts))
+            for name in names
+        )
+
+    def _unite(self, lost: list[Record], info: CutoutInfo) -> dict[str, str]:
+        """Give an object the highest mark of those that 0.1.0 made of its bands.
+
+        The other records stay as they are, so that the export still has them.
+        """
+        files = set(info.version.split())
+        lost = [record for record in lost if files & set(record.version.split())] or lost
+        own = [self.record_of(info.id)] if info.id in self.keys else []
+        best = max([*own, *lost], key=lambda record: last_mark(self._db, record.key))
+        if best not in own:
+            for record in (*own, best):
+                self._displace(record)
+            self._store(best.key, info)
+        return {record.id: info.id for record in lost}
 
     def _alike(self, fingerprint: bytes) -> list[Record]:
         bands = parts(fingerprint)
@@ -126,7 +151,7 @@ class Registry:
         if cutouts.version(record.id) == record.version:
             return True
         now = cutouts.info(record.id)
-        return bool(now.problem) or same_object(now.fingerprint, record.fingerprint)
+        return bool(now.problem) or _is_still(record, now, cutouts)
 
     def _store(self, key: int, info: CutoutInfo) -> None:
         self._write(
@@ -154,6 +179,10 @@ class Registry:
         else:
             del self.problems[info.id]
             self._db.execute("DELETE FROM problems WHERE id = ?", (info.id,))
+
+
+def _is_still(record: Record, now: CutoutInfo, cutouts: Cutouts) -> bool:
+    return same_object(record.fingerprint, now.fingerprint) or was_misread(record.info, cutouts)
 
 
 def _infos(cutouts: Cutouts, ids: Sequence[str]) -> Work[list[CutoutInfo]]:

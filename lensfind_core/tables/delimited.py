@@ -101,11 +101,18 @@ def _cells(content: bytes, name: str) -> Cells:
     header, start = _header(rows, delimiter, name)
     kept = without_comments(rows[start:], header, delimiter, name)
     units: dict[str, str] = {}
-    while kept and _holds_units(kept[0]):  # VizieR has a row of units and one of dashes
+    # VizieR has a row of units, which may be any, and then one of dashes.
+    ruled = len(kept) > 1 and _is_rule(kept[1]) and not has_number(kept[0])
+    while kept and (ruled or _holds_units(kept[0])):
+        ruled = False
         for heading, cell in zip(header, kept.pop(0), strict=False):
             if re.search(r"[^-\d]", unit := cell.strip("[]()")):
                 units[heading] = unit
     return Cells(header, as_columns(kept, header, delimiter, name), delimiter, units)
+
+
+def _is_rule(row: list[str]) -> bool:
+    return all(set(cell) == {"-"} for cell in row) and max(map(len, row)) > 2
 
 
 def _holds_units(row: list[str]) -> bool:

@@ -19,6 +19,7 @@ from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.database import REVIEW_ID, application_id
 from lensfind_core.runtime.files import PathLike
+from lensfind_core.tables.archives import archive_format, readme_of, with_positions, without_markup
 from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
@@ -80,7 +81,7 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
     if application_id(path) == REVIEW_ID:
         raise LensfindError(f"{path} is a review, where a table is needed; give its export.")
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        start = file.read(2048).removeprefix(codecs.BOM_UTF8)
+        start = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
         file.seek(0)
         if start.startswith(b"SIMPLE  ="):
             yield from _read_fits(path, part_bytes)
@@ -90,13 +91,15 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
             raise LensfindError(f"{path} is a spreadsheet or an archive; save it as CSV UTF-8.")
         elif _stated_bytes(path) > MAX_TEXT_BYTES:
             raise _too_large(path)
-        elif b"<VOTABLE" in start.upper() or start.lstrip().startswith(b"<?xml"):
+        elif b"<VOTABLE" in start[:2048].upper() or start.lstrip().startswith(b"<?xml"):
             document = io.BytesIO(_all_text(file, path))
             yield _read_by_astropy(document, format="votable", use_names_over_ids=True, table_id=0)
         elif start.startswith(b"# %ECSV"):
             yield _read_ecsv(_lines(_all_text(file, path)))
         elif start[:80].split()[:2] == [b"#", b"1"]:
             yield _read_by_astropy(_lines(_all_text(file, path)), format="ascii.sextractor")
+        elif (kind := "cds" if readme_of(path) else archive_format(start)) is not None:
+            yield _read_from_archive(path, _lines(_all_text(file, path)), kind)
         elif part_bytes is None:
             yield read_delimited(_all_text(file, path), str(path), chosen)
         else:  # every part is read under the file's first lines, which settle its layout
@@ -184,6 +187,22 @@ def _read_by_astropy(source: object, **options: Any) -> Table:
 
     with warnings.catch_warnings(action="ignore"):  # of units that break a standard
         return _from_astropy(astropy.table.Table.read(source, **options))
+
+
+def _read_from_archive(path: Path, lines: list[str], kind: str) -> Table:
+    from astropy.io import ascii
+
+    options: dict[str, Any] = {}
+    if kind in ("latex", "aastex"):
+        lines = without_markup(lines)
+    if kind in ("latex", "aastex", "rst"):  # which state no types, so 007 would become 7
+        options["converters"] = {"*": str}
+    reader = ascii.get_reader(ascii.core.FORMAT_CLASSES[kind], fill_values=[("", "0")], **options)
+    if kind == "cds":
+        reader = ascii.get_reader(ascii.Cds, readme=str(readme_of(path)))
+        reader.data.table_name = path.name.removesuffix(".gz")
+    with warnings.catch_warnings(action="ignore"):
+        return with_positions(_from_astropy(reader.read(lines)))
 
 
 def _read_ecsv(lines: list[str]) -> Table:

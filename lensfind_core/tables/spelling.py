@@ -20,7 +20,8 @@ THOUSANDS = re.compile(r"\n\d{1,3}(?:,\d{3})+(?=\n)")
 FRACTION = re.compile(r"\n\d+\.\d*[1-9]\d*\n")
 LONG = re.compile(rf"\n-?(\d{{{SPREADSHEET_DIGITS + 1},40}})(?=\n)")
 PADDING = re.compile(r"\n0+(?=\d+\n)")
-SUFFIX = re.compile(r"\.(?i:(?:fits?|fts)(?:\.gz|\.fz)?|fz|npy|png|jpe?g|tiff?)(?=\n)")
+SUFFIX = re.compile(r"\.(?i:(?:fits?|fts)(?:\.gz|\.bz2|\.fz)?|fz|npy|png|jpe?g|tiff?)(?=\n)")
+CUTANA_ENDING = re.compile(r"_\d{1,3}\.\d{4,}_[+-]?\d\d?\.\d{4,}_cutout$", re.MULTILINE)
 FOLDER = re.compile(r"\n[^\n]*[/\\]")
 
 
@@ -74,6 +75,8 @@ def bare(ids: list[str]) -> list[str]:
     """Return IDs without a file's folder and suffix, and with whole numbers in plain digits."""
     text = _as_lines(ids)
     changed = SUFFIX.sub("", text)
+    if "_cutout" in text:
+        changed = CUTANA_ENDING.sub("", changed)
     if "/" in text or "\\" in text:
         changed = FOLDER.sub("\n", changed)
     changed = _with_whole_numbers(changed)

@@ -109,6 +109,8 @@ class Table:
         ]
         if wanted in names and wanted != plain(wanted):
             return wanted
+        if sorted(names) in (["RAJ2000", "_RAJ2000"], ["DEJ2000", "_DEJ2000"]):
+            return max(names)  # VizieR adds these, in degrees, to a catalogue's own
         if len(names) > 1:
             raise LensfindError(
                 f"{self.name} has both {names[0]} and {names[1]}; "

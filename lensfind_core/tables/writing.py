@@ -4,7 +4,7 @@ import csv
 import unicodedata
 import warnings
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -13,6 +13,7 @@ import numpy as np
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.files import replacing
+from lensfind_core.tables.angles import named_unit_deg, stated_unit_deg
 from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table, distinct, joined
 
@@ -21,6 +22,19 @@ if TYPE_CHECKING:
 
 FITS_NAME_LETTERS = 60  # a card holds 68, and a repeat needs room for its number
 _SIGNS = {"°": "deg", "\N{PRIME}": "'", "−": "-"}
+UCDS = {
+    "id": "meta.id;meta.main",
+    "ra": "pos.eq.ra;meta.main",
+    "dec": "pos.eq.dec;meta.main",
+    "x": "pos.cartesian.x;instr.det",
+    "y": "pos.cartesian.y;instr.det",
+    "grade": "meta.code.qual",
+    "score": "stat.likelihood",
+    "label": "meta.code.class",
+    "radius": "phys.angSize",
+    "state": "meta.code.status",
+    "seeing": "instr.obsty.seeing",
+}
 FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -133,9 +147,29 @@ def _write_votable(written: Any, table: Table, path: Path) -> None:
     for field, name in zip(document.get_first_table().fields, table.columns, strict=True):
         if name in table.units:  # as it is spelt, even if the standard lacks it
             field.unit = units.UnrecognizedUnit(table.units[name])
+    _say_what_columns_mean(document, table)
     for key, text in table.meta.items():
         document.get_first_table().infos.append(votable.tree.Info(name=key, value=text))
     document.to_xml(str(path))
+
+
+def _say_what_columns_mean(document: Any, table: Table) -> None:
+    """Give a VOTable's columns their UCDs, and its positions their frame."""
+    from astropy.io.votable.tree import CooSys
+
+    fields = dict(zip(table.columns, document.get_first_table().fields, strict=True))
+    for role, ucd in UCDS.items():
+        with suppress(LensfindError):  # two columns could play it
+            if name := table.find(role):
+                fields[name].ucd = fields[name].ucd or ucd
+                if role in ("ra", "dec"):
+                    fields[name].ref = "ICRS"
+                    numbers = table.columns[name].dtype != object
+                    stated = stated_unit_deg(table, name) or named_unit_deg(table, name)
+                    if numbers and name not in table.units and stated in (None, 1):
+                        fields[name].unit = "deg"
+    if any(field.ref for field in fields.values()):
+        document.resources[0].coordinate_systems.append(CooSys(ID="ICRS", system="ICRS"))
 
 
 def _write_ecsv(written: Any, table: Table, path: Path) -> None:

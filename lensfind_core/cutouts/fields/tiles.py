@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
-from lensfind_core.cutouts.formats.containers import naming_file
+from lensfind_core.cutouts.formats.containers import naming_file, version_of
 from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.formats.limits import MAX_SIDE_PIX
@@ -22,7 +22,6 @@ from lensfind_core.cutouts.layouts.opening import find_objects
 from lensfind_core.cutouts.wcs import Shifted, Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Floats, Indices
-from lensfind_core.runtime.files import file_version
 from lensfind_core.tables.meanings import has_positions, positions_deg
 from lensfind_core.tables.table import Table, distinct
 
@@ -49,7 +48,10 @@ class Layer:
         part = part.reshape(part.shape[-2:])
         pixels = padded_section(part, min(bottom, 0), min(left, 0), (size_pix, size_pix))
         wcs = self.wcs and Shifted(self.wcs, (left, bottom), self.wcs.matrix)
-        return Plane(pixels, self.band, wcs, self.pixel_scale_arcsec), (left, bottom)
+        return self.image.plane(pixels, self.band, wcs, self.pixel_scale_arcsec), (left, bottom)
+
+
+Cut = tuple[Layer, Plane, tuple[int, int]]  # with the corner
 
 
 class TileCutouts(Cutouts):
@@ -70,9 +72,7 @@ class TileCutouts(Cutouts):
         self.ids = distinct(row_names(catalogue)) if ids is None else ids
         self.size_pix = size_pix
         self._tiles = dict(enumerate(map(tuple, tiles.values())))
-        self._versions = {
-            at: " ".join(file_version(f.path) for f in files) for at, files in self._tiles.items()
-        }
+        self._versions = {at: version_of(files) for at, files in self._tiles.items()}
         self._open = lru_cache(maxsize=OPEN_TILES)(_open_layers)
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
@@ -118,7 +118,11 @@ class TileCutouts(Cutouts):
         at = self._places[object_id]
         return (float(self._first[at]), float(self._second[at])) if self._on_sky else None
 
-    def cut_bands(self, object_id: str) -> list[tuple[Layer, Plane, tuple[int, int]]]:
+    def files_of(self, object_id: str) -> tuple[ImageFile, ...]:
+        """Return the files of the tile that an object is cut from, if any."""
+        return self._tiles.get(int(self._tile_of[self._places[object_id]]), ())
+
+    def cut_bands(self, object_id: str) -> list[Cut]:
         """Cut each band through its own WCS, over one field, with no resampling."""
         at = self._places[object_id]
         if (tile := int(self._tile_of[at])) < 0:
@@ -137,7 +141,7 @@ class TileCutouts(Cutouts):
             size = math.ceil(self.size_pix / coarser) + 2 if coarser > 1.01 else self.size_pix
             if math.isfinite(x + y):
                 cut.append((layer, *naming_file(layer.file.path, partial(layer.cut, x, y, size))))
-        return cut
+        return _best_of_each_band(cut)
 
     def _read(self, object_id: str) -> Cutout:
         planes = [plane for _, plane, _ in self.cut_bands(object_id)]
@@ -172,12 +176,13 @@ class TileCutouts(Cutouts):
                 notes.append(f"Left out: {layers[0].file.path} has no WCS.")
                 continue
             opened.append([layer.band for layer in layers])
-            rows = self._rows_near(layers[0], by_dec)
             grids = {
                 (layer.wcs, layer.image.shape): layer
                 for layer in layers
                 if layer.wcs or not self._on_sky
             }
+            chips = [layer for layer in layers if layer.band == layers[0].band]
+            rows = reduce(np.union1d, [self._rows_near(layer, by_dec) for layer in chips])
             places = [self._pixels_on(layer, rows) for layer in grids.values()]
             (x, y, _), margin = places[0], np.fmax.reduce([margin for _, _, margin in places])
             better = margin > margins[rows]
@@ -214,6 +219,16 @@ def row_names(catalogue: Table, first_row: int = 0) -> list[str]:
     column = catalogue.find("id")
     names = catalogue.text(column) if column else [""] * len(catalogue)
     return names if all(names) else [n or str(row) for row, n in enumerate(names, first_row)]
+
+
+def _best_of_each_band(cuts: list[Cut]) -> list[Cut]:
+    """Where a band has several images, as a camera has chips, keep the one that shows the most."""
+    best: dict[object, Cut] = {}
+    for at, cut in enumerate(cuts):
+        first = best.setdefault(band := cut[1].band or at, cut)
+        if first is not cut and np.isnan(cut[1].pixels).sum() < np.isnan(first[1].pixels).sum():
+            best[band] = cut
+    return list(best.values())
 
 
 def _open_layers(files: tuple[ImageFile, ...], _version: str) -> list[Layer]:

@@ -1,8 +1,11 @@
 """Files that hold one large array, read a part at a time: NumPy, HDF5, Zarr and FITS."""
 
+import math
+import re
 import struct
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +14,12 @@ from typing import IO, Any
 import numpy as np
 
 from lensfind_core.cutouts.bands import spelt
+from lensfind_core.cutouts.formats.chunks import Chunked
 from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
 from lensfind_core.cutouts.formats.mapping import Mapped
+from lensfind_core.cutouts.formats.naming import names_a_map, names_an_image
 from lensfind_core.cutouts.formats.planes import Plane, as_pixels
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Floats
@@ -39,6 +44,7 @@ class ArrayFile:
     bands: Sequence[str] = ()
     pixel_scale_arcsec: float | None = None
     catalogue: Table = field(default_factory=lambda: Table({}))  # a row for each object
+    others: Sequence["ArrayFile"] = ()  # the file's other arrays, such as maps of exposure
 
     @property
     def ids(self) -> list[str] | None:
@@ -110,7 +116,7 @@ def open_npz(path: str) -> ArrayFile:
 def open_hdf5(path: str) -> ArrayFile:
     """Open an HDF5 file of arrays, or of a table with an image in each row."""
     h5py = import_extra("h5py", path)
-    file = h5py.File(path, "r", locking=False)
+    file = _shared_hdf5(h5py, path)
     arrays = {name: np.asarray(value) for name, value in file.attrs.items()}
 
     def collect(name: str, item: Any) -> None:
@@ -119,7 +125,8 @@ def open_hdf5(path: str) -> ArrayFile:
         if item.dtype.names:
             arrays.update({column: _Field(item, column) for column in item.dtype.names})
         else:
-            arrays.setdefault(name.rpartition("/")[2], item)
+            group, _, own = name.rpartition("/")
+            arrays.setdefault(name if names_a_map(group) else own, item)
 
     file.visititems(collect)
     return _from_arrays(arrays)
@@ -170,6 +177,14 @@ class _Field:
         return self._column[part]
 
 
+def _shared_hdf5(h5py: Any, path: str) -> Any:
+    """Within a process, HDF5 wants every handle of a file to lock it in the same way."""
+    for locking in (None, True):
+        with suppress(OSError):
+            return h5py.File(path, "r", locking=locking)
+    return h5py.File(path, "r", locking=False)  # as on NFS, or while another process writes
+
+
 def _mapped(file: IO[bytes], path: str) -> AnyArray | Mapped:
     """Map the array that starts at the position of ``file``."""
     npy = np.lib.format
@@ -187,14 +202,30 @@ def _mapped(file: IO[bytes], path: str) -> AnyArray | Mapped:
         raise UnreadableError(f"is truncated: it claims the shape {shape}") from None
 
 
+def _likeness_to_images(name: str, array: Any) -> tuple[int, ...]:
+    """Rank an array: by its shape, by what its name says, and then by its size."""
+    usual = IMAGE_NAMES[::-1].index(plain(name)) if plain(name) in IMAGE_NAMES else -1
+    two_sides = sum(size > FEW_BANDS for size in array.shape) > 1
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    no_map = not names_a_map(words)
+    named = two_sides and names_an_image(words)
+    return usual, two_sides, no_map, named, len(array.shape), math.prod(array.shape)
+
+
+def _rows_of(array: Any) -> ArrayFile:
+    packed = getattr(array, "chunks", None) and getattr(array, "compression", True)
+    read = Chunked(array).row if packed else lambda index: np.asarray(array[index])
+    return ArrayFile(tuple(array.shape), read)
+
+
 def _from_arrays(found: Mapping[str, Any]) -> ArrayFile:
-    arrays = {plain(name): array for name, array in found.items()}
-    numeric = {n: a for n, a in arrays.items() if len(a.shape) > 1 and a.dtype.kind in "iuf"}
+    numeric = {n: a for n, a in found.items() if len(a.shape) > 1 and a.dtype.kind in "iuf"}
     if not numeric:
         raise UnreadableError("holds no image")
-    usual = next((name for name in IMAGE_NAMES if name in numeric), None)
-    images = numeric[usual or max(numeric, key=lambda name: len(numeric[name].shape))]
-    opened = ArrayFile(tuple(images.shape), lambda index: np.asarray(images[index]))
+    images = numeric.pop(max(numeric, key=lambda name: _likeness_to_images(name, numeric[name])))
+    arrays = {plain(name): array for name, array in found.items()}
+    opened = _rows_of(images)
+    opened.others = [_rows_of(array) for array in numeric.values()]
     if not images.shape[0]:
         return opened
     if (names := next((arrays[n] for n in BAND_NAMES if n in arrays), None)) is not None:

@@ -3,7 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from lensfind_core.cutouts.formats import arrayfiles
@@ -14,8 +14,11 @@ from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.pictures import read_picture
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError, reason
+from lensfind_core.runtime.files import file_version
 
 T = TypeVar("T")
+# Raise this when a release reads some file otherwise, so that reviews and scores look again.
+READING = "r2"
 
 
 class Format(NamedTuple):
@@ -46,7 +49,7 @@ DAMAGE = (
 def split_suffix(name: str) -> tuple[str, str | None]:
     """Return a name without its suffix, and the kind of file that the suffix stands for."""
     stem, _, suffix = name.rpartition(".")
-    if (suffix := suffix.lower()) in ("gz", "fz"):
+    if (suffix := suffix.lower()) in ("gz", "bz2", "fz"):
         inner, kind = split_suffix(stem)
         if kind == "fits":
             return inner, kind
@@ -56,6 +59,11 @@ def split_suffix(name: str) -> tuple[str, str | None]:
 def kind_of(path: str) -> str:
     """Return the kind of a file; one that is given by a strange name is tried as FITS."""
     return split_suffix(path)[1] or "fits"
+
+
+def version_of(files: Iterable[ImageFile]) -> str:
+    """Return a token that changes with any of some files, and with the way that they are read."""
+    return " ".join([READING, *[file_version(file.path) for file in files]])
 
 
 def naming_file(path: str, read: Callable[[], T]) -> T:

@@ -10,11 +10,12 @@ from lensfind_core.cutouts.bands import band_in, spelt
 from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.formats.header import Header
 from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
-from lensfind_core.cutouts.formats.naming import names_a_sidecar
+from lensfind_core.cutouts.formats.naming import names_a_map, names_a_sidecar, names_an_image
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError
 
-BAND_CARDS = ("FILTER", "BAND", "FILT_ID", "FPA.FILTER", "FILTNAM1", "FILTER1", "FILTER2")
+# Where Webb has a filter in its PUPIL, that is the narrower of the two.
+BAND_CARDS = ("PUPIL", "FILTER", "BAND", "FILT_ID", "FPA.FILTER", "FILTNAM1", "FILTER1", "FILTER2")
 BAD_MASK_CARDS = ("MP_BAD", "MP_SAT", "MP_NO_DATA", "MP_UNMASKEDNAN")
 _BAND_KEYS = re.compile("FILT|BAND")
 
@@ -34,21 +35,25 @@ def sky_images(file: FitsFile, band: str | None = None) -> list[FitsImage]:
         images.append(image)
     if not images:
         raise UnreadableError("holds no image")
+    images = _without_maps(images)
     if len(images) == 1:
         images[0].band = band or _band_of(images[0])
         return images
     if named := [image for image in images if band_in(image.name)]:
-        bands = [band_in(image.name) for image in named]
-        for image, own in zip(named, bands, strict=True):
+        bands = [band_in(name) for name in {image.name for image in named}]
+        for image in named:
+            own = band_in(image.name)
             image.band = own if bands.count(own) == 1 else image.name  # as DES_G beside HSC_G
         return named
     # Of the extensions that share a band, the first is its image. With no band, each may be one.
     firsts: dict[object, FitsImage] = {}
+    twins = []  # such as the two chips of a camera
     for at, image in enumerate(images):
         image.band = band or _band_of(image)
         if image.band or (images[0].band is None and image.shape == images[0].shape):
-            firsts.setdefault(image.band or at, image)
-    return list(firsts.values())
+            first = firsts.setdefault(image.band or at, image)
+            twins += [image] if first is not image and _are_twins(first, image) else []
+    return [*firsts.values(), *twins]
 
 
 def cube_bands(image: FitsImage, count: int) -> Sequence[str | None]:
@@ -71,8 +76,34 @@ def read_fits(path: str, band: str | None) -> list[Plane]:
             scale = image.pixel_scale_arcsec(wcs)
             layers = np.moveaxis(pixels, 2, 0) if bands_last else pixels.reshape(-1, *shape[-2:])
             for at, name in enumerate(cube_bands(image, len(layers))):
-                planes.append(Plane(layers[at], name, wcs, scale))
+                planes.append(image.plane(layers[at], name, wcs, scale))
         return planes
+
+
+def _without_maps(images: list[FitsImage]) -> list[FitsImage]:
+    """Leave out ``VAR_FLAT`` and its like, and beside a ``SCI`` whatever else has a name but a band's."""
+    if len(images) == 1:
+        return images
+    images = [image for image in images if not names_a_map(image.name)] or images
+    if not any(names_an_image(image.name) for image in images):
+        return images
+    return [
+        image
+        for image in images
+        if names_an_image(image.name) or band_in(image.name) or not image.name
+    ]
+
+
+def _are_twins(first: FitsImage, other: FitsImage) -> bool:
+    """Tell a second image of a band from a mask or a variance that has no name."""
+    return (bool(first.name) and _bare(first.name) == _bare(other.name)) or (
+        bool(first.header.string("FILTER") and other.header.string("FILTER"))
+        and first.wcs != other.wcs
+    )
+
+
+def _bare(name: str) -> str:
+    return name.rstrip("0123456789")
 
 
 @lru_cache(maxsize=16)

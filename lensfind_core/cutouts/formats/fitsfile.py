@@ -1,5 +1,6 @@
 """FITS files: their image extensions, and parts of those."""
 
+import bz2
 import gzip
 import io
 import math
@@ -8,6 +9,7 @@ import re
 import shutil
 import tempfile
 import threading
+import weakref
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
@@ -16,12 +18,13 @@ import numpy as np
 
 from lensfind_core.cutouts.formats.header import BLOCK, CARD, Header
 from lensfind_core.cutouts.formats.mapping import Mapped
-from lensfind_core.cutouts.formats.planes import as_pixels
+from lensfind_core.cutouts.formats.planes import Plane, as_pixels
 from lensfind_core.cutouts.wcs import Wcs, read_wcs
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Pixels
 
 SMALL_BYTES = 2**20
+MAX_UNPACKED_BYTES = 4 * 2**30  # of a bzip2 file
 # CFITSIO reads these as its extended file name syntax, and fitsio expands variables.
 _SPECIAL = re.compile(r"[\[$%]")
 _FITSIO_LOCK = threading.Lock()  # threads share an open tile or stack, which has one position
@@ -51,6 +54,17 @@ class FitsImage:
         if self.mask:
             pixels[self.mask[0]._stored(part).astype(np.int64) & self.mask[1] != 0] = np.nan
         return pixels
+
+    def plane(
+        self, stored: Pixels, band: str | None, wcs: Wcs | None, scale: float | None
+    ) -> Plane:
+        """Return some of its values as flux: Pan-STARRS stores its skycells on an asinh scale."""
+        if not (softening := self.header.number("BSOFTEN")):
+            return Plane(stored, band, wcs, scale)
+        with np.errstate(over="ignore"):
+            flux = 2 * softening * np.sinh(0.4 * math.log(10) * stored.astype(np.float64))
+        flux += self.header.number("BOFFSET") or 0.0
+        return Plane(as_pixels(flux), band, wcs, scale, stored=stored)
 
     @property
     def holds_integers(self) -> bool:
@@ -85,11 +99,17 @@ class FitsFile:
     """An open FITS file, with every extension of two or more axes in `extensions`."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path = self._plain_path = path
         self._fits: Any = None
+        self._read(path)
+
+    def _read(self, path: str) -> None:
         with open(path, "rb", buffering=0) as file:
             self._size = os.fstat(file.fileno()).st_size
             start = file.read(self._size if self._size <= SMALL_BYTES else BLOCK)
+            if start.startswith(b"BZh") and self._plain_path == self.path:
+                self._read(self._unpacked())
+                return
             self._zipped = start.startswith(b"\x1f\x8b")
             if not self._zipped and not start.startswith(b"SIMPLE"):
                 raise UnreadableError("is not a FITS file" if start else "is empty")
@@ -125,7 +145,19 @@ class FitsFile:
         self.check_whole(image)
         if image.floats is None and not self._zipped and (kind := _float_type(image.header)):
             start = image.hdu.get_offsets()["data_start"]
-            image.floats = Mapped(self.path, kind, start, image.shape)
+            image.floats = Mapped(self._plain_path, kind, start, image.shape)
+
+    def _unpacked(self) -> str:
+        """Unpack bzip2 to a file that lasts as long as this one; few builds of CFITSIO read it."""
+        folder = tempfile.mkdtemp(prefix="lensfind")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._plain_path = os.path.join(folder, "unpacked")
+        with bz2.open(self.path) as packed, open(self._plain_path, "wb") as plain:
+            while part := packed.read(SMALL_BYTES):
+                plain.write(part)
+                if plain.tell() > MAX_UNPACKED_BYTES:
+                    raise UnreadableError("unpacks to over 4 GB; unpack it with bunzip2")
+        return self._plain_path
 
     def _extensions(self, file: io.FileIO) -> list[FitsImage]:
         file.seek(0)
@@ -145,10 +177,11 @@ class FitsFile:
         return found
 
 
-def lone_floats(content: bytes) -> FitsImage | None:
+def lone_floats(content: bytes, *, among_others: bool = False) -> FitsImage | None:
     """Return the image of a file that is one header and its floats, and nothing else.
 
     Most cutouts are such files, and opening one with fitsio takes three times as long as this.
+    With ``among_others``, extensions may follow, and are passed over.
     """
     start = BLOCK
     while start < len(content):
@@ -156,7 +189,8 @@ def lone_floats(content: bytes) -> FitsImage | None:
         if last.endswith(b"END") and len(last) % CARD == 3:
             header = Header(content[: start - BLOCK + len(last) - 3].decode("latin-1"))
             kind, shape = _structure(header.cards(_STRUCTURE))
-            if not kind or not 0 <= len(content) - start - kind.itemsize * math.prod(shape) < BLOCK:
+            spare = len(content) - start - kind.itemsize * math.prod(shape) if kind else -1
+            if spare < 0 or (spare >= BLOCK and not among_others):
                 return None
             return FitsImage(header, header, shape, floats=np.ndarray(shape, kind, content, start))
         start += BLOCK

@@ -34,6 +34,20 @@ class Header:
         except ValueError:
             return None
 
+    def as_text(self, key: str) -> str:
+        """Return a text, or a number with all the digits that it was written with."""
+        return self.string(key) or self._value(key).partition("/")[0].strip(" '")
+
+    def entries(self) -> list[tuple[str, str]]:
+        """Return each key that has a value, with its card and any that continue it."""
+        found: list[tuple[str, str]] = []
+        for card in (self.text[at : at + CARD] for at in range(0, len(self.text), CARD)):
+            if card.startswith("CONTINUE") and found:
+                found[-1] = found[-1][0], found[-1][1] + card
+            elif card[8:9] == "=" or card.startswith("HIERARCH "):
+                found.append((card.partition("=")[0].strip(), card))
+        return found
+
     def cards(self, pattern: re.Pattern[str]) -> str:
         """Return the cards whose first nine characters match."""
         keys = _matching(pattern, tuple(self._starts))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from lensfind_core.cutouts.bands import BAND_PATTERN, spelt
@@ -13,6 +13,9 @@ LAYOUTS = presets("layouts")
 _GAP = r"[-_. ]"
 _BAND = rf"(?P<band>{BAND_PATTERN})"
 _SCIENCE = rf"(?:{_GAP}(?:{'|'.join(LAYOUTS['science'])}))?"
+
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+_MAPS = [*LAYOUTS["sidecars"], *LAYOUTS["final_sidecars"], *LAYOUTS["maps"]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +55,24 @@ def names_a_sidecar(name: str) -> bool:
     return bool(re.search(rf"(?:^|{_GAP})(?:{words})s?\d*$", name, re.IGNORECASE))
 
 
+@lru_cache(maxsize=1024)
+def names_a_map(name: str) -> bool:
+    """Tell whether an extension or an array has any word for errors, exposure or the like."""
+    return bool(_marker(tuple(_MAPS)).search(name))
+
+
+@lru_cache(maxsize=1024)
+def names_an_image(name: str) -> bool:
+    """Tell whether an extension or an array has a word such as ``SCI`` in its name."""
+    return bool(_marker(tuple(LAYOUTS["science"])).search(name))
+
+
+def subject_of(stem: str) -> str:
+    """Return what an image's name shares with those of its maps: ``j1 g`` for ``J1_err_g``."""
+    kinds = _marker((*_MAPS, *LAYOUTS["map_words"], *LAYOUTS["science"]))
+    return " ".join(re.sub(_GAP, " ", kinds.sub("", stem.lower())).split())
+
+
 def sidecars(stems: list[str]) -> set[str]:
     """Return the names of weights, masks and the like. A word in every name marks none."""
     everything = "\n".join(stems).lower()
@@ -67,7 +88,7 @@ def sidecars(stems: list[str]) -> set[str]:
     for survey in SURVEYS:
         if survey.sidecar_pattern and _occurs(survey.pattern, stems):
             found.update(filter(re.compile(survey.sidecar_pattern, re.IGNORECASE).fullmatch, stems))
-    return found
+    return found | _beside_their_images([s for s in stems if s not in found] if found else stems)
 
 
 def read_names(stems: list[str]) -> dict[str, tuple[str, str, Survey | None]]:
@@ -101,6 +122,30 @@ def split_last_word(stem: str) -> tuple[str, str]:
     """Return ``J01`` and ``b2`` for ``J01_b2``."""
     at = max(stem.rfind("_"), stem.rfind("-"), stem.rfind("."))
     return (stem[:at], stem[at + 1 :]) if at > 0 else (stem, "")
+
+
+@lru_cache(maxsize=16)
+def _marker(words: tuple[str, ...]) -> re.Pattern[str]:
+    """Return what finds any of some words in a name, as ``err``, ``errors``, ``err1`` or ``errmap``."""
+    return re.compile(
+        rf"(?<![^-_. /])(?:{'|'.join(words)})(?:s|map)?\d?(?![^-_. /])", re.IGNORECASE
+    )
+
+
+def _beside_their_images(stems: list[str]) -> set[str]:
+    """Return the names that are another's but for a word such as ``sig`` or ``model``."""
+    # The names of a large folder differ in little but their digits.
+    kinds = set("\n".join(stems).lower().translate(_DIGITS_ALIKE).split("\n"))
+    everything = "\n".join(kinds)
+    searches = {word: _marker((word,)).search for word in _MAPS if word in everything}
+    words = [
+        w for w, search in searches.items() if 0 < sum(1 for k in kinds if search(k)) < len(kinds)
+    ]
+    if not words:
+        return set()
+    marked = set(filter(_marker(tuple(words)).search, stems))
+    images = {subject_of(stem) for stem in stems if stem not in marked}
+    return {stem for stem in marked if subject_of(stem) in images}
 
 
 def _rules() -> Iterator[tuple[str, Survey | None]]:

@@ -18,6 +18,7 @@ class Plane:
     pixel_scale_arcsec: float | None = None
     white: float | None = None
     position_deg: tuple[float, float] | None = None  # of the centre, where there is no WCS
+    stored: Pixels | None = None  # the file's own values, where they are not yet the flux
 
     @property
     def centre_pix(self) -> tuple[float, float]:

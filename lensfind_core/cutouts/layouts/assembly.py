@@ -1,6 +1,7 @@
 """From an object's planes to its cutout, the same for every layout."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,6 +62,9 @@ class Assembler:
                 raise UnreadableError("every pixel is NaN or masked")
             if not np.nan_to_num(pixels).any():
                 raise UnreadableError("is blank: every pixel is zero")
+        for layer in pixels if reference.white is None else ():
+            if not abs(layer[0, 0]) > 0 and not (abs(layer) > 0).any():
+                layer[:] = np.nan  # archives fill a band that was not observed with zeros
         position = position or reference.position_deg
         if position is None and reference.wcs:
             position = reference.wcs.to_sky(*reference.centre_pix)
@@ -74,7 +78,9 @@ class Assembler:
             pixel_scale_arcsec=reference.pixel_scale_arcsec or self.pixel_scale_arcsec,
             wcs=reference.wcs,
             white=reference.white,
-            originals=[plane.pixels for plane in planes],
+            originals=[plane.pixels for plane in planes]
+            + [plane.stored for plane in planes if plane.stored is not None],
+            remark=_left_out(planes) if len(by_band) < len(planes) else "",
         )
 
     def _name(self, planes: list[Plane]) -> tuple[str, ...]:
@@ -91,6 +97,11 @@ class Assembler:
         for plane, name in zip(planes, names, strict=True):
             plane.band = name
         return blue_to_red(names)
+
+
+def _left_out(planes: list[Plane]) -> str:
+    band, count = Counter(str(plane.band) for plane in planes).most_common(1)[0]
+    return f"has {count} images in {band}, and all but the first are left out"
 
 
 def _default_names(count: int, white: bool) -> tuple[str, ...]:

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Self
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
-from lensfind_core.cutouts.formats.containers import read_planes
+from lensfind_core.cutouts.formats.containers import read_planes, version_of
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import Indices
-from lensfind_core.runtime.files import file_version
 
 SAMPLE = 12
 
@@ -23,18 +22,27 @@ class FolderCutouts(Cutouts):
         named = {file.band: None for files in objects.values() for file in files}
         found = [band for band in named if band]
         unnamed, white = 0, False
+        self.notes = []
         for object_id in self.ids[:: 1 + len(self.ids) // SAMPLE] if None in named else ():
             try:
                 planes = [plane for file in objects[object_id] for plane in read_planes(file)]
             except UnreadableError:
                 continue
             found += [plane.band for plane in planes if plane.band]
+            if not self.notes and any(planes[0].band == p.band is not None for p in planes[1:]):
+                self.notes = [
+                    f"{object_id} has several images in {planes[0].band}; only the first is shown."
+                ]
             unnamed, white = max(unnamed, len(planes)), planes[0].white is not None
         self._assembler = assembler.expecting(found, unnamed, white, path)
         self.bands = self._assembler.bands
 
     def version(self, object_id: str) -> str:
-        return " ".join([file_version(file.path) for file in self._objects[object_id]])
+        return version_of(self._objects[object_id])
+
+    def files_of(self, object_id: str) -> list[ImageFile]:
+        """Return the files of an object."""
+        return self._objects[object_id]
 
     def part(self, places: Indices) -> Self:
         part = super().part(places)

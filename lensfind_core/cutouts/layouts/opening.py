@@ -11,7 +11,7 @@ from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.grouping import Groups, group_files, name_objects
-from lensfind_core.cutouts.layouts.regrouping import join_by_position, join_sets
+from lensfind_core.cutouts.layouts.regrouping import join_by_position, join_sets, named_by_cards
 from lensfind_core.cutouts.layouts.scanning import Found, scan, without_sidecars
 from lensfind_core.cutouts.layouts.stacks import Stack, StackCutouts
 from lensfind_core.errors import LensfindError, UnreadableError
@@ -29,7 +29,7 @@ def open_images(path: Path, assembler: Assembler) -> Cutouts:
         cutouts = StackCutouts(path, stacks, assembler)
     else:
         cutouts = FolderCutouts(path, objects, assembler)
-    cutouts.notes = notes
+    cutouts.notes = [*notes, *cutouts.notes]
     return cutouts
 
 
@@ -56,6 +56,7 @@ def find_objects(
     if not groups:
         raise LensfindError(f"{paths[0]} holds tables but no images; open the cutouts.")
     groups, used = join_sets(join_by_position(groups), paths[0], assembler.given_bands)
+    groups = named_by_cards(groups)
     root_name = paths[0].name if paths[0].is_dir() else paths[0].parent.name
     assembler = replace(assembler, given_bands=()) if used else assembler
     return name_objects(groups, root_name), assembler, notes

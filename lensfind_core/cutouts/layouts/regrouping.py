@@ -2,18 +2,24 @@
 
 import json
 import math
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.cutouts.formats.containers import kind_of, read_planes
+from lensfind_core.cutouts.formats.containers import kind_of, naming_file, read_planes, split_suffix
+from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.cutouts.formats.naming import ImageFile, split_last_word
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.grouping import NUMBERED_FOLDER, Groups, Key, in_natural_order
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.files import data_folder, replacing
+from lensfind_core.tables.spelling import CUTANA_ENDING
 
 SEPARATE = "separate"
 SAME_PLACE_ARCSEC = 0.5
@@ -78,14 +84,12 @@ def join_by_position(groups: Groups) -> Groups:
     }
     if not loose:
         return groups
-    from scipy.spatial import KDTree
-
     joined = {key: files for key, files in groups.items() if key not in loose}
     keys = sorted(loose, key=lambda key: (len(key[1]), key[1], key[0]))
     files = [(key, file) for key in keys for file in loose[key]]
     # A file without a position is placed far from every other, off the sphere.
-    places = np.array([_direction(_planes(f)) or (2 + at, 0, 0) for at, (_, f) in enumerate(files)])
-    near = KDTree(places).query_ball_point(places, math.radians(SAME_PLACE_ARCSEC / 3600))
+    places = np.array([_direction_of(f) or (2 + at, 0, 0) for at, (_, f) in enumerate(files)])
+    near = _neighbours(places, math.radians(SAME_PLACE_ARCSEC / 3600))
     taken: set[int] = set()
     for at, ((below, name), file) in enumerate(files):
         if at not in taken:
@@ -94,6 +98,48 @@ def join_by_position(groups: Groups) -> Groups:
             key = (below, name) if (below, name) not in joined else (below, Path(file.path).stem)
             joined[key] = [files[other][1] for other in bands.values()]
     return joined
+
+
+def named_by_cards(groups: Groups) -> Groups:
+    """Give Cutana's files the IDs of their ``SOURCE`` cards, which their names only start with."""
+    key, files = next(iter(groups.items()))
+    if not CUTANA_ENDING.search(key[1]) or kind_of(files[0].path) != "fits":
+        return groups
+    told = (
+        _source_card(files[0].path) == CUTANA_ENDING.sub("", key[1])
+        for key, files in groups.items()
+    )
+    if not any(islice(told, 3)):
+        return groups
+    renamed: Groups = {}
+    for (below, name), files in groups.items():
+        short = below, CUTANA_ENDING.sub("", name)
+        renamed[(below, name) if short in renamed or short in groups else short] = files
+    return renamed
+
+
+def _source_card(path: str) -> str:
+    with suppress(UnreadableError, IndexError), naming_file(path, lambda: FitsFile(path)) as file:
+        image = file.extensions[0]
+        return image.primary.as_text("SOURCE") or image.header.as_text("SOURCE")
+    return ""
+
+
+def _neighbours(places: Floats, reach: float) -> list[list[int]]:
+    """Return the rows within ``reach`` of each row. SciPy's import would delay the first page."""
+    along = places @ np.array([0.6, 0.48, 0.64])  # a slant that no survey's edge has
+    order = np.argsort(along)
+    near = [[at] for at in range(len(places))]
+    for step in range(1, len(places)):
+        close = along[order[step:]] - along[order[:-step]] <= reach
+        if not close.any():
+            break
+        pairs = np.c_[order[:-step][close], order[step:][close]]
+        apart = np.linalg.norm(places[pairs[:, 0]] - places[pairs[:, 1]], axis=1)
+        for one, other in pairs[apart <= reach].tolist():
+            near[one].append(other)
+            near[other].append(one)
+    return near
 
 
 def _regular_sets(groups: Groups) -> Iterator[dict[Key, dict[str, ImageFile]]]:
@@ -135,10 +181,23 @@ def _planes(file: ImageFile) -> list[Plane]:
         return []
 
 
+def _direction_of(file: ImageFile) -> tuple[float, float, float] | None:
+    """Return a file's place on the sky, from its name if that has it."""
+    assert file.survey is not None
+    stem = split_suffix(os.path.basename(file.path))[0]
+    if "<ra>" in file.survey.pattern and (told := re.fullmatch(file.survey.pattern, stem, re.I)):
+        return _unit_vector(float(told["ra"]), float(told["dec"]))
+    return _direction(_planes(file))
+
+
 def _direction(planes: Sequence[Plane]) -> tuple[float, float, float] | None:
     if not planes or planes[0].wcs is None:
         return None
-    ra, dec = map(math.radians, planes[0].wcs.to_sky(*planes[0].centre_pix))
+    return _unit_vector(*planes[0].wcs.to_sky(*planes[0].centre_pix))
+
+
+def _unit_vector(ra_deg: float, dec_deg: float) -> tuple[float, float, float]:
+    ra, dec = math.radians(ra_deg), math.radians(dec_deg)
     return math.cos(dec) * math.cos(ra), math.cos(dec) * math.sin(ra), math.sin(dec)
 
 

@@ -9,13 +9,12 @@ from typing import Self
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
-from lensfind_core.cutouts.formats.containers import naming_file, open_array
+from lensfind_core.cutouts.formats.containers import naming_file, open_array, version_of
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Indices
-from lensfind_core.runtime.files import file_version
 from lensfind_core.tables.table import distinct
 
 MAX_OBJECTS = 50_000_000
@@ -28,7 +27,7 @@ class StackCutouts(Cutouts):
     def __init__(self, path: Path, stacks: dict[str, Stack], assembler: Assembler) -> None:
         self._stacks: list[Stack] = list(stacks.values())
         self._files = [tuple(file for file, _ in stack) for stack in self._stacks]
-        self._versions = [" ".join(file_version(file.path) for file, _ in s) for s in self._stacks]
+        self._versions = [version_of(files) for files in self._files]
         self._starts = [0, *accumulate(map(_length, self._stacks))]
         if self._starts[-1] > MAX_OBJECTS:
             raise LensfindError(f"{path} claims over {MAX_OBJECTS:,} objects; open it in parts.")
@@ -54,13 +53,15 @@ class StackCutouts(Cutouts):
         part._stacks, part._rows = [], [self._rows[place] for place in places.tolist()]
         return part
 
-    def _read(self, object_id: str) -> Cutout:
+    def row_of(self, object_id: str) -> tuple[Stack, int]:
+        """Return the stack that holds an object, and its place there."""
         which, index = self._locate(object_id)
-        stack = (
-            self._stacks[which]
-            if self._stacks
-            else _reopened(self._files[which], self._versions[which])
-        )
+        if self._stacks:
+            return self._stacks[which], index
+        return _reopened(self._files[which], self._versions[which]), index
+
+    def _read(self, object_id: str) -> Cutout:
+        stack, index = self.row_of(object_id)
         places = stack[0][1].positions_deg
         position = (float(places[0][index]), float(places[1][index])) if places else None
         return self._assembler.cutout(object_id, _planes(stack, index), position)
