@@ -14,6 +14,8 @@ from lensfind_core.version import __version__ as __version__
 # The public functions of each module of workflows/.
 _FUNCTIONS = {
     "data": "clear cut list_cutouts open_cutouts render select simulate",
+    "fields": "detect",
+    "fetching": "fetch",
     "training": "diagnose train",
     "scoring": "load_finder score",
     "screening": "measure score_artifacts score_stars screen train_artifacts train_stars watch_artifacts",
@@ -25,6 +27,8 @@ _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in nam
 
 if TYPE_CHECKING:
     from lensfind_core.workflows.data import *
+    from lensfind_core.workflows.fetching import *
+    from lensfind_core.workflows.fields import *
     from lensfind_core.workflows.pictures import *
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *

@@ -17,7 +17,10 @@ PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split
     "crop_arcsec": "--crop-arcsec",
     "cuts": "--cut",
     "pixel_scale_arcsec": "--pixel-scale",
+    "size_arcsec": "--size-arcsec",
     "size_pix": "--size",
+    "survey": "--survey",
+    "url": "--url",
     "width": "--width",
 }
 

@@ -75,6 +75,7 @@ class Cutouts(ABC):
     ids: Sequence[str]
     bands: tuple[str, ...]
     notes: Sequence[str] = ()  # what the user should know about how it was read
+    credit: str = ""  # to whom its pictures are owed, if that is known
     source: object = None  # the `Source` that a user opened it from, which has its table
 
     @abstractmethod

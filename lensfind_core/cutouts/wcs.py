@@ -44,6 +44,10 @@ class Wcs(ABC):
     def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
         """Return x and y; they are NaN for the far side of the sky."""
 
+    def all_to_sky(self, x: Floats, y: Floats) -> Floats:
+        """Return `to_sky` of many pixels, shape (2, pixel)."""
+        return np.reshape([*map(self.to_sky, x.tolist(), y.tolist())], (-1, 2)).T
+
     def east_and_north(self, x: float, y: float) -> Floats:
         """Return, as columns, the steps in x and y that go one arcsecond east and north of a pixel."""
         ra, dec = self.to_sky(x, y)
@@ -115,6 +119,11 @@ class Distorted(Wcs):
         with self._lock:
             place = self._wcs.pixel_to_world(x, y).icrs
         return float(place.ra.deg), float(place.dec.deg)
+
+    def all_to_sky(self, x: Floats, y: Floats) -> Floats:
+        with self._lock:
+            places = self._wcs.pixel_to_world(x, y).icrs
+        return np.array([places.ra.deg, places.dec.deg])
 
     def to_pixel(self, ra_deg: Values, dec_deg: Values) -> tuple[Values, Values]:
         from astropy.coordinates import SkyCoord

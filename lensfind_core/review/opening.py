@@ -2,7 +2,7 @@
 
 import uuid
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,7 @@ def copy_review(path: Path, source: Source | None = None) -> Review:
         try:
             return _with_data(file, source, None)
         except MovedError as error:
-            stored = replace(stored_source(file), table=None, size_pix=None)
+            stored = replace(stored_source(file), table=None, size_pix=None, detect=False)
             return Review(file, stored, NoCutouts(error.gone))
     except BaseException:
         file.close()
@@ -90,9 +90,7 @@ def sign(review: Review, grader: str) -> None:
     """Record whose review it is and of what, within `Review.writing`."""
     review.grader = grader
     review.file.set("grader", grader)
-    review.file.set(
-        "source", {field.name: getattr(review.source, field.name) for field in fields(Source)}
-    )
+    review.file.set("source", review.source.record)
     review.file.set(
         "uid", review.file.get("uid") or uuid.uuid4().hex
     )  # copies of the file share it
@@ -174,4 +172,4 @@ def stored_source(file: ReviewFile) -> Source:
     """Return the data that a review is of."""
     if not (stored := file.get("source")):
         raise LensfindError(f"{file.path} is an empty review; open the data with `review`.")
-    return Source(**stored | {"bands": tuple(stored["bands"])})
+    return Source(**{"detect": False} | stored | {"bands": tuple(stored["bands"])})

@@ -1,12 +1,13 @@
 """Sources that Python hands over: arrays, open cutouts, and tables in memory."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.cutouts.layouts.memory import ArrayCutouts
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.files import PathLike
@@ -34,8 +35,14 @@ class MemorySource(Source):
         return self.name != IN_MEMORY and super().vanished
 
     @cached_property
-    def catalogue(self) -> Table | None:
-        return super().catalogue if self.rows is None else self.rows
+    def given_table(self) -> Table | None:
+        return super().given_table if self.rows is None else self.rows
+
+    @cached_property
+    def detects(self) -> bool:
+        if self.cutouts is None:
+            return super().detects
+        return bool(self.detect) and isinstance(self.cutouts, TileCutouts)
 
     def open(self, rows: Table | None = None) -> Cutouts:
         return super().open(rows) if self.cutouts is None else self.cutouts
@@ -47,8 +54,9 @@ def source_of(data: Data, table: "TableLike | None" = None, **said: Any) -> Sour
         return data
     if isinstance(data, Cutouts):
         origin = data.source if isinstance(data.source, Source) else Source(path=IN_MEMORY)
-        described = {each.name: getattr(origin, each.name) for each in fields(Source)}
-        return MemorySource(**described, cutouts=data, rows=origin.catalogue)
+        described = origin.record
+        described["detect"] = origin.detects or (origin.detect and None)
+        return MemorySource(**described, cutouts=data, rows=origin.given_table)
     if hasattr(data, "shape"):
         assembler = Source.of(IN_MEMORY, **said).assembler
         said["cutouts"] = ArrayCutouts(np.asanyarray(data), assembler)

@@ -11,7 +11,7 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts, row_names
 from lensfind_core.errors import LensfindError
 from lensfind_core.sources.memory import MemorySource
-from lensfind_core.sources.source import Source
+from lensfind_core.sources.source import Source, places_objects
 from lensfind_core.tables.reading import read_parts
 from lensfind_core.tables.table import Table, joined
 
@@ -47,6 +47,8 @@ class Sections:
             return False
         with closing(self._stretches()) as stretches:
             head, *more = islice(stretches, 2)
+        if more and not places_objects(head):
+            return False
         if more and source.size_pix is None:
             with suppress(LensfindError):
                 return isinstance(source.open(head), TileCutouts)

@@ -12,12 +12,16 @@ import numpy as np
 
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fields.detection import FieldSearch
+from lensfind_core.cutouts.fields.recognising import holds_fields
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.opening import open_images
+from lensfind_core.cutouts.services.ledger import FetchedCutouts, is_fetched
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.batches import Progress, Work, finish
 from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.meanings import has_positions
 from lensfind_core.tables.reading import read_table
@@ -35,7 +39,8 @@ class Source:
 
     ``bands`` names the planes of data that does not, in the order of the file; for other data it
     selects bands. ``table`` is a catalogue. If none of its IDs is an image's, or if ``size_pix``
-    is given, the images are tiles and its rows are the objects.
+    is given, the images are tiles and its rows are the objects. With no catalogue, the objects of
+    a field are found; ``detect`` says whether the images are one, in place of their headers.
     """
 
     path: str
@@ -44,14 +49,13 @@ class Source:
     table: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     size_pix: int | None = None
+    detect: bool | None = None
+    # For a window that opens while objects are still coming: so many of them will do. Not stored.
+    so_far: int | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if len({band.casefold() for band in self.bands}) < len(self.bands):
             raise LensfindError("`bands` names a band twice; give each once.")
-        if self.size_pix is not None and not self.has_table:
-            raise LensfindError(
-                "`size_pix` cuts cutouts from tiles; give their catalogue with `table`."
-            )
 
     @classmethod
     def of(
@@ -105,41 +109,98 @@ class Source:
         """What the user has said about bands and pixels."""
         return Assembler(given_bands=self.bands, pixel_scale_arcsec=self.pixel_scale_arcsec)
 
+    @property
+    def record(self) -> dict[str, Any]:
+        """What a review stores of it."""
+        said = {each.name: getattr(self, each.name) for each in fields(Source) if each.compare}
+        return said | {"detect": self.detects or self.detect}
+
     @cached_property
-    def catalogue(self) -> Table | None:
-        """The attached table."""
+    def given_table(self) -> Table | None:
+        """The table that the user gave."""
         return None if self.table is None else read_table(self.table, self.columns)
 
+    @property
+    def catalogue(self) -> Table | None:
+        """The attached table: the user's, or else what was found in the field."""
+        return self.detections if not self.has_table and self.detects else self.given_table
+
+    @cached_property
+    def detects(self) -> bool:
+        """Whether the objects have to be found first."""
+        path = Path(self.path)
+        if not (
+            self.detect or (self.detect is None and not is_fetched(path) and holds_fields(path))
+        ):
+            return False
+        if (table := self.given_table) is None:
+            return True
+        return not places_objects(table) and bool(self.detect or not _names(table, self._images()))
+
+    @cached_property
+    def search(self) -> FieldSearch:
+        """The search for the objects, as far as it has come."""
+        return FieldSearch(Path(self.path), self.assembler)
+
+    @cached_property
+    def detections(self) -> Table:
+        """What is found in the field."""
+        finish(self.prepare())
+        return self.search.catalogue()
+
+    def prepare(self) -> Work[None]:
+        """Do, with progress, the slow part of opening a field."""
+        if self.detects and not self.search.finished:
+            yield from self.search.run(enough=self.so_far)
+            yield Progress(note=f"Found {self.search.count:,} objects in {self.name}.")
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "catalogue"}
+        """Another process reads the tables again, unless the objects might be more by then."""
+        large = ("given_table", "search", "" if self.so_far else "detections")
+        return {name: value for name, value in vars(self).items() if name not in large}
 
     def updated_by(self, given: "Source | None") -> "Source":
         """Return this stored source with all that the user has said anew."""
         stored = self
         if self.table and not Path(self.table).exists():  # which must not lock the grades in
-            stored = replace(self, table=None, size_pix=None)
+            stored = replace(self, table=None, size_pix=None, detect=bool(self.detect))
         if given is None:
             return stored
         said = {f.name: getattr(given, f.name) for f in fields(given) if getattr(given, f.name)}
         said.pop("columns", None)  # they belong to a table
+        said |= {} if given.detect is None else {"detect": given.detect}
+        if given.path != self.path:  # all its objects are needed to tell that it is the same data
+            said["so_far"] = None
         if given.table:
             moved = stored is not self  # so that the same catalogue cuts as it did
             said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
             said["size_pix"] = given.size_pix or (self.size_pix if moved else None)
         merged = replace(stored, **said)
-        return given if merged == given else merged
+        return given if (merged, merged.so_far) == (given, given.so_far) else merged
 
     def open(self, rows: Table | None = None) -> Cutouts:
         """Return the cutouts, going by the table or by only some ``rows`` of it."""
-        path, catalogue = Path(self.path), rows or self.catalogue
+        path, catalogue = Path(self.path), rows or self.given_table
         if path.suffix == MOCK_SUFFIX:
             from lensfind_core.mocks.collection import MockCutouts
 
             return MockCutouts.load(path)
-        if catalogue is not None and self.size_pix is not None:
+        if rows is None and self.detects:
+            size = DEFAULT_SIZE_PIX if self.size_pix is None else self.size_pix
+            return TileCutouts([path], self.detections, size, self.assembler)
+        if self.size_pix is not None:
+            if catalogue is None:
+                raise LensfindError(
+                    "`size_pix` cuts cutouts from tiles; give their catalogue with `table`."
+                )
             return TileCutouts([path], catalogue, self.size_pix, self.assembler)
-        images = open_images(path, self.assembler)
-        if catalogue is None or not _may_list_tile_objects(catalogue, images):
+        if is_fetched(path):
+            return FetchedCutouts(path, self.assembler, self.so_far)
+        images = self._images()
+        if not isinstance(images, FolderCutouts):
+            return images
+        if catalogue is None or not places_objects(catalogue) or _names(catalogue, images):
+            images.refuses_fields = catalogue is None and self.detect is None
             return images
         tiles = TileCutouts([path], catalogue, DEFAULT_SIZE_PIX, self.assembler)
         first = images.read(images.ids[0])[1]
@@ -151,13 +212,13 @@ class Source:
         """Return each object's row of the attached table, or -1."""
         if self.catalogue is None:
             return None
-        if isinstance(cutouts, TileCutouts):
+        if self._lists(cutouts):
             return np.arange(len(cutouts))
         return match_rows(cutouts.ids, self.catalogue)
 
     def notes(self, cutouts: Cutouts) -> list[str]:
         """Return what the user should know about how the data and the table were read."""
-        rows = None if isinstance(cutouts, TileCutouts) else self.catalogue_rows(cutouts)
+        rows = None if self._lists(cutouts) else self.catalogue_rows(cutouts)
         matched = (
             [matched_note(rows, self.catalogue)] if rows is not None and self.catalogue else []
         )
@@ -169,6 +230,13 @@ class Source:
         folders = [path, path.parent] if path.name == "Public" else [path]
         found = (folder / name for folder in folders for name in TRUTH_NAMES)
         return next((table for table in found if table.is_file()), None)
+
+    def _images(self) -> Cutouts:
+        return open_images(Path(self.path), self.assembler)
+
+    def _lists(self, cutouts: Cutouts) -> bool:
+        """Tell whether the rows of the `catalogue` are the objects."""
+        return isinstance(cutouts, TileCutouts) and not (self.has_table and self.detects)
 
 
 def _check_pixel_scale(scale_arcsec: float | None) -> None:
@@ -185,11 +253,14 @@ def _check_pixel_scale(scale_arcsec: float | None) -> None:
     )
 
 
-def _may_list_tile_objects(catalogue: Table, images: Cutouts) -> bool:
-    """Tell whether a table has positions, and no ID that is an image's."""
+def places_objects(table: Table) -> bool:
+    """Tell whether a table has positions, on the sky or on an image."""
+    return has_positions(table) or bool(table.find("x") and table.find("y"))
+
+
+def _names(table: Table, images: Cutouts) -> bool:
+    """Tell whether any ID of a table is an image's."""
     with suppress(LensfindError):
-        match_rows(images.ids, catalogue)
-        return False
-    return isinstance(images, FolderCutouts) and (
-        has_positions(catalogue) or bool(catalogue.find("x") and catalogue.find("y"))
-    )
+        match_rows(images.ids, table)
+        return True
+    return False

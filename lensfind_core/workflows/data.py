@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.fields.detection import CACHED
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Bytes
 from lensfind_core.runtime.batches import Progress, Work, notes
@@ -29,6 +30,7 @@ def open_cutouts(
     table: "TableLike | None" = None,
     size_pix: int | None = None,
     columns: Mapping[str, str] | None = None,
+    detect: bool | None = None,
 ) -> Cutouts:
     """Open a folder, a stack, tiles with a catalogue, or an array. No pixels are read yet.
 
@@ -46,6 +48,9 @@ def open_cutouts(
         The side of cutouts from tiles; 101 by default.
     columns : mapping
         Unusual column names by role, as ``{"id": "OBJ_NO"}``, here and in tables of labels.
+    detect : bool
+        Whether the images are fields, whose objects are then found as `detect` does. By default
+        they are if they have a WCS and are over 2' wide, and no catalogue is given.
 
     Returns
     -------
@@ -61,6 +66,7 @@ def open_cutouts(
         pixel_scale_arcsec=pixel_scale_arcsec,
         size_pix=size_pix,
         columns=dict(columns or {}),
+        detect=detect,
     )
     cutouts = source.open()
     cutouts.source = source
@@ -257,7 +263,7 @@ def clear(*reviews: PathLike) -> int:
     from lensfind_core.runtime.files import cache_folder, remove_files
 
     freed = sum(clear_scores(find_review(Path(path))) for path in reviews)
-    return freed + remove_files(cache_folder().glob("features-*"))
+    return freed + remove_files([*cache_folder().glob("features-*"), *cache_folder().glob(CACHED)])
 
 
 def demo_source() -> Source:

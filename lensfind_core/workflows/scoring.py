@@ -63,6 +63,7 @@ def score(
         raise LensfindError("`base_rate` is the share of lenses; give one between 0 and 1.")
     source = source_of(data)
     target = out if isinstance(out, io.TextIOBase) else table_path(out, finder, source)  # type: ignore[arg-type]
+    yield from source.prepare()
     sections = Sections(source)
     yield from notes(sections.notes)
     given = finder if finder is None or isinstance(finder, Finder) else Finder.load(finder)

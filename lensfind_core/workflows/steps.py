@@ -17,6 +17,7 @@ from lensfind_core.workflows.workflow import path_or_none
 def opened(source: Source) -> Work[Cutouts]:
     """Open cutouts, and pass on what there is to say about them."""
     yield Progress("Opening")
+    yield from source.prepare()
     cutouts = source.open()
     yield from notes(source.notes(cutouts))
     return cutouts

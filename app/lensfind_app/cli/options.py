@@ -10,7 +10,8 @@ from typer import Argument, Option
 from lensfind_core.errors import LensfindError
 
 DataPath = Annotated[
-    Path, Argument(metavar="PATH", help="A folder of cutouts, a stack, or tiles with --table.")
+    Path,
+    Argument(metavar="PATH", help="A folder of cutouts, a stack, a field, or tiles with --table."),
 ]
 DataOrReview = Annotated[
     Path, Argument(metavar="PATH", help="Cutouts, or a review with its grades and scores.")
@@ -30,6 +31,10 @@ Catalogue = Annotated[
 ]
 Size = Annotated[
     int | None, Option(metavar="PIXELS", help="The side of cutouts cut from tiles (default 101).")
+]
+Detect = Annotated[
+    bool | None,
+    Option("--detect/--no-detect", help="Whether the images are fields. Default: if over 2' wide."),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -72,6 +77,7 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         table: Catalogue = None,
         size: Size = None,
         column: Columns = None,
+        detect: Detect = None,
         **own: object,
     ) -> None:
         from lensfind_core.sources.source import Source
@@ -79,7 +85,9 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         if column and path.is_dir() and not (table or own.get("labels")):
             raise LensfindError("--column names a column of a table; give one with --table.")
         told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
-        command(Source.of(path, table=table, columns=column_roles(column), **told), **own)
+        command(
+            Source.of(path, table=table, detect=detect, columns=column_roles(column), **told), **own
+        )
 
     source, *own = inspect.signature(command).parameters.values()
     path, *shared, _ = inspect.signature(described).parameters.values()

@@ -110,7 +110,7 @@ class TileCutouts(Cutouts):
         used = set(part._tile_of.tolist()) - {-1}
         part._tiles = {at: self._tiles[at] for at in used}
         part._versions = {at: self._versions[at] for at in used}
-        part._open = _open_in_worker
+        part._open = open_in_worker
         return part
 
     def position_deg(self, object_id: str) -> tuple[float, float] | None:
@@ -236,7 +236,7 @@ def _open_layers(files: tuple[ImageFile, ...], _version: str) -> list[Layer]:
 
 
 @lru_cache(maxsize=OPEN_TILES)
-def _open_in_worker(files: tuple[ImageFile, ...], version: str) -> list[Layer]:
+def open_in_worker(files: tuple[ImageFile, ...], version: str) -> list[Layer]:
     """Open a tile once for all the parts that a worker is sent."""
     return _open_layers(files, version)
 

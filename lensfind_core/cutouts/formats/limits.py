@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from lensfind_core.errors import UnreadableError
 
 MAX_SIDE_PIX = 4096
+FIELD_ARCSEC = 120  # a wider image with a WCS is a field
 MAX_BANDS = 64
 MAX_VALUES = 2**27
 FEW_BANDS = 12  # an axis no longer than this may be the bands

@@ -5,6 +5,7 @@ from typing import Self
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.containers import read_planes, version_of
+from lensfind_core.cutouts.formats.limits import FIELD_ARCSEC
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.errors import UnreadableError
@@ -15,6 +16,8 @@ SAMPLE = 12
 
 class FolderCutouts(Cutouts):
     """Objects in files of their own. Opening reads only a few, to learn the bands."""
+
+    refuses_fields = False
 
     def __init__(self, path: Path, objects: dict[str, list[ImageFile]], assembler: Assembler):
         self._objects = objects
@@ -51,4 +54,7 @@ class FolderCutouts(Cutouts):
 
     def _read(self, object_id: str) -> Cutout:
         planes = [plane for file in self._objects[object_id] for plane in read_planes(file)]
+        wcs, side = planes[0].wcs, max(planes[0].pixels.shape)
+        if self.refuses_fields and wcs and side * wcs.pixel_scale_arcsec > FIELD_ARCSEC:
+            raise UnreadableError("is a field among cutouts; open it by itself")
         return self._assembler.cutout(object_id, planes)

@@ -1,0 +1,203 @@
+"""The catalogue of a field that came with none. It grows a patch at a time, and only at its end."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.cutouts.bands import are_named
+from lensfind_core.cutouts.fields.patches import (
+    SEAM_ARCSEC,
+    Patch,
+    Tile,
+    depth_pix,
+    search,
+    tiles_in,
+)
+from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.cutouts.layouts.opening import find_objects
+from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.files import cache_folder, replacing
+from lensfind_core.runtime.pools import allowed_cores, on_processes
+from lensfind_core.tables.sky import iau_names
+from lensfind_core.tables.table import Table, distinct, text_column
+
+CACHED = "field-*/*.npy"  # in the cache folder
+MANY_PATCHES = 12  # from which on processes repay their start
+STAGE = "Finding the galaxies"
+UNITS = {"ra": "deg", "dec": "deg", "half_light_radius_arcsec": "arcsec", "angle_deg": "deg"}
+
+
+class FieldSearch:
+    """The tiles under a path. What each patch holds is cached, so a search that is stopped resumes."""
+
+    def __init__(self, path: Path, assembler: Assembler) -> None:
+        self.path = path
+        named, assembler, self.notes = find_objects([path], assembler)
+        self.tiles: list[Tile] = []
+        for name, files in named.items():
+            try:
+                tiles = list(tiles_in(name, tuple(files), assembler))
+            except UnreadableError as error:
+                self.notes.append(f"Left out: {error}.")
+                continue
+            if len(named) * len(tiles) > 1 and not all(tile.wcs for tile in tiles):
+                self.notes.append(f"Left out: {files[0].path} has no WCS.")
+            else:
+                self.tiles += tiles
+        if not self.tiles:
+            why = self.notes[-1] if self.notes else "Mend `bands` or leave it out."
+            raise LensfindError(f"{path} has no FITS image to search. {why}")
+        found = [band for tile in self.tiles for band in tile.bands]
+        named_bands = found if are_named(found) else []
+        self.bands = assembler.expecting(named_bands, len(self.tiles[0].bands), False, path).bands
+        self.patches = [patch for tile in self.tiles for patch in tile.patches()]
+        key = hashlib.sha256(repr((self.tiles, self.bands)).encode(errors="replace")).hexdigest()
+        self._folder = cache_folder() / f"field-{key[:16]}"
+        self._found: list[AnyArray] = []  # of the first patches
+        self._on_seams = np.empty((0, 2))
+        self.count = 0  # of the objects so far
+
+    @property
+    def finished(self) -> bool:
+        """Whether every patch has been searched."""
+        return len(self._found) == len(self.patches)
+
+    def run(self, *, enough: int | None = None) -> Work[None]:
+        """Go on from what is cached, to the end or until there are ``enough`` objects.
+
+        The ``batch`` of each progress is the `count`.
+        """
+        for rows in self._cached():
+            self._add(rows)
+        waiting, compute = self.patches[len(self._found) :], partial(search, self.bands)
+        if enough is None and len(waiting) >= MANY_PATCHES and _may_start_processes():
+            with on_processes(compute) as run:  # not threads: sep holds the interpreter's lock
+                yield from self._take(run(waiting))
+        else:
+            wanted = takewhile(lambda _: enough is None or self.count < enough, waiting)
+            yield from self._take(map(compute, wanted))
+
+    def catalogue(self) -> Table:
+        """Return the objects so far; see `lensfind_core.detect` for the columns."""
+        if not self.count:
+            raise LensfindError(
+                f"No object stands out in {self.path}; check that it shows the sky."
+            )
+        rows = np.concatenate(self._found)
+        columns = {
+            name: rows[name].round(7 if name in ("ra", "dec") else 3)
+            if not name.startswith("flux_")
+            else rows[name].astype(np.float32)
+            for name in rows.dtype.names or ()
+            if name != "seam_arcsec"
+            and not (name.startswith("mag_") and np.isnan(rows[name]).all())
+        }
+        ids = iau_names(rows["ra"], rows["dec"])
+        if not ids[0]:  # with no WCS, these columns place the objects
+            ids = [f"x{x:.0f}y{y:.0f}" for x, y in rows[["x", "y"]].tolist()]
+            columns |= {"X_IMAGE": columns["x"] + 1, "Y_IMAGE": columns["y"] + 1}
+        if len(self.tiles) > 1:
+            names = text_column([patch.tile.name for patch in self.patches[: len(self._found)]])
+            columns["tile"] = names.repeat([len(some) for some in self._found])
+        return Table(
+            {"id": text_column(distinct(ids)), **columns}, f"what was found in {self.path}", UNITS
+        )
+
+    def _cached(self) -> Iterator[AnyArray]:
+        with suppress(OSError, ValueError, EOFError):
+            while not self.finished:
+                yield np.load(self._next_file)
+
+    @property
+    def _next_file(self) -> Path:
+        return self._folder / f"{len(self._found)}.npy"
+
+    def _take(self, searched: Iterator[AnyArray]) -> Work[None]:
+        yield Progress(STAGE, len(self._found), len(self.patches))
+        for rows in searched:
+            rows = self._owned(self.patches[len(self._found)], rows)
+            with (
+                suppress(LensfindError),
+                replacing(self._next_file) as scratch,
+            ):  # it only saves time
+                np.save(scratch, rows)
+            self._add(rows)
+            yield Progress(STAGE, len(self._found), len(self.patches), self.count)
+
+    def _add(self, rows: AnyArray) -> None:
+        self._found.append(rows)
+        self.count += len(rows)
+        self._on_seams = np.vstack([self._on_seams, self._places(rows[_on_seam(rows)])])
+
+    def _owned(self, patch: Patch, rows: AnyArray) -> AnyArray:
+        """Leave out what lies deeper in another tile, and what was found across a seam before."""
+        own = _depth_arcsec(patch.tile, rows["x"], rows["y"])
+        for other in self._neighbours(patch.tile):
+            assert other.wcs is not None
+            theirs = _depth_arcsec(other, *other.wcs.to_pixel(rows["ra"], rows["dec"]))
+            lead = np.where(theirs > 0, (own - theirs) / 2, np.nan)
+            rows["seam_arcsec"] = np.fmin(rows["seam_arcsec"], lead)
+        kept = rows["seam_arcsec"] > -SEAM_ARCSEC
+        doubtful = np.flatnonzero(kept & _on_seam(rows))
+        places, earlier = self._places(rows[doubtful]), self._on_seams
+        if len(places):
+            earlier = earlier[np.abs(earlier[:, 1] - places[0, 1]) < np.ptp(places[:, 1]) + 1e-3]
+        for at, place in zip(doubtful, places, strict=True):
+            kept[at] = not (_apart_arcsec(earlier, place) < SEAM_ARCSEC).any()
+        return np.asarray(rows[kept])
+
+    def _places(self, rows: AnyArray) -> Floats:
+        """Return positions in degrees; a lone image with no WCS is laid on the equator."""
+        sky = np.transpose([rows["ra"], rows["dec"]])
+        flat = np.transpose([rows["x"], rows["y"]]) * self.tiles[0].scale_arcsec / 3600
+        return np.where(np.isnan(sky), flat, sky)
+
+    def _neighbours(self, tile: Tile) -> list[Tile]:
+        if len(self.tiles) == 1:
+            return []
+        at = [other.name for other in self.tiles].index(tile.name)
+        centres, radii = self._circles[:, :2], self._circles[:, 2]
+        near = np.flatnonzero(_apart_arcsec(centres, centres[at]) < 1.1 * (radii + radii[at]))
+        return [self.tiles[other] for other in near if other != at]
+
+    @cached_property
+    def _circles(self) -> Floats:
+        """The centre of each tile in degrees, and the arcseconds to its corners."""
+        return np.array(
+            [
+                [
+                    *wcs.to_sky(t.shape[1] / 2, t.shape[0] / 2),
+                    math.hypot(*t.shape) * t.scale_arcsec / 2,
+                ]
+                for t in self.tiles
+                if (wcs := t.wcs)
+            ]
+        )
+
+
+def _may_start_processes() -> bool:
+    from multiprocessing import current_process
+
+    return not current_process().daemon and allowed_cores() > 1
+
+
+def _on_seam(rows: AnyArray) -> Flags:
+    return np.asarray(rows["seam_arcsec"] < 2 * SEAM_ARCSEC)
+
+
+def _depth_arcsec(tile: Tile, x: Floats, y: Floats) -> Floats:
+    return depth_pix(x, y, (0, tile.shape[0]), (0, tile.shape[1])) * tile.scale_arcsec
+
+
+def _apart_arcsec(places_deg: Floats, place_deg: Floats) -> Floats:
+    (ras, decs), (ra, dec) = np.radians(places_deg.T), np.radians(place_deg)
+    half = np.sin((decs - dec) / 2) ** 2 + np.cos(decs) * np.cos(dec) * np.sin((ras - ra) / 2) ** 2
+    return np.asarray(7200 * np.degrees(np.sqrt(half)))

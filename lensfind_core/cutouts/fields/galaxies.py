@@ -1,0 +1,155 @@
+"""Finding and measuring the galaxies of one image with sep. A galaxy and its arcs are one object.
+
+Reviews of fields know their objects by what is found here, so the recipe is part of their format.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sep
+
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Pixels
+
+SKY_MESH_PIX = 64  # after binning
+# In units of the noise of the smoothed sum of the bands:
+OUTLINE, FAINTEST_PEAK = 3.0, 6.0
+CORE_ARCSEC = 0.5  # the radius in which pieces are compared
+# A faint or blue piece near a galaxy is taken for a lensed image. Stars and small galaxies have
+# less reach, and a piece that is drawn out round the galaxy may lie twice as far away.
+REACH_RADII, REACH_ARCSEC = 5.0, (1.0, 4.0)
+KRON_RADII = 2.5
+SHAPE = ("x", "y", "half_light_radius", "a", "b", "angle_deg", "snr")
+
+
+def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
+    """Return a row for each object: the columns of `SHAPE`, and then its flux in each band.
+
+    Parameters
+    ----------
+    bands : sequence of ndarray, shape (y, x)
+        On one grid, from blue to red, and used up. NaN and zero are pixels with no data.
+    pixel_arcsec : float
+
+    Returns
+    -------
+    ndarray, shape (object, 7 + band)
+        Lengths are in pixels. The flux is that in the ellipse of 2.5 radii of Kron (1980), as
+        SExtractor's FLUX_AUTO, and NaN where a band has no data at the centre.
+    """
+    gaps = [~(np.abs(band) < 1e30) | (band == 0) for band in bands]
+    noises = [_remove_sky(band, gap) for band, gap in zip(bands, gaps, strict=True)]
+    usable = [at for at, noise in enumerate(noises) if noise > 0]
+    if not usable:
+        return np.empty((0, len(SHAPE) + len(bands)))
+    total = np.sum([bands[at] / np.float32(noises[at]) for at in usable], axis=0)
+    pieces, snr = _extract(total, np.logical_and.reduce([gaps[at] for at in usable]))
+    x, y = _centres(total, pieces)
+    core_pix = max(CORE_ARCSEC / pixel_arcsec, 1)
+    cores = np.array([sep.sum_circle(bands[at], x, y, core_pix)[0] / noises[at] for at in usable])
+    inner, _ = sep.flux_radius(total, x, y, np.full(len(x), 4 * core_pix), 0.5, subpix=1)
+    kept = _galaxies((x + 1j * y) * pixel_arcsec, inner * pixel_arcsec, pieces, cores)
+    pieces, snr, x, y = pieces[kept], snr[kept], x[kept], y[kept]
+
+    a, b = (np.fmax(pieces[axis], 0.5) for axis in "ab")
+    ellipse = x, y, a, b, np.clip(np.nan_to_num(pieces["theta"]), -1.5707, 1.5707)
+    reach = np.clip(KRON_RADII * np.nan_to_num(sep.kron_radius(total, *ellipse, 4.0)[0]), 3, 6)
+    fluxes = np.array([sep.sum_ellipse(band, *ellipse, reach, subpix=1)[0] for band in bands])
+    whole = sum(fluxes[at] / noises[at] for at in usable)
+    radius, _ = sep.flux_radius(total, x, y, reach * a, 0.5, normflux=whole, subpix=3)
+    fluxes[np.array([gap[pieces["ypeak"], pieces["xpeak"]] for gap in gaps])] = np.nan
+    return np.column_stack([x, y, radius, a, b, np.degrees(ellipse[-1]), snr, *fluxes])
+
+
+def _remove_sky(band: Pixels, gaps: Flags) -> float:
+    """Subtract the sky and set the gaps to zero, in place; return the noise, or 0 if there is none."""
+    band[gaps] = 0
+    sky = _sky_of(band, gaps)
+    band -= _enlarged(sky.back(), band.shape)
+    band[gaps] = 0
+    return 0.0 if gaps[::2, ::2].all() else float(np.nan_to_num(sky.globalrms))
+
+
+def _sky_of(image: Pixels, gaps: Flags) -> sep.Background:
+    """Measure the sky on every fourth pixel, which is ample."""
+    some, bad = (np.ascontiguousarray(whole[::2, ::2]) for whole in (image, gaps))
+    return sep.Background(some, mask=bad, bw=SKY_MESH_PIX // 2, bh=SKY_MESH_PIX // 2)
+
+
+def _enlarged(half: Pixels, shape: tuple[int, ...]) -> Pixels:
+    return half.repeat(2, axis=1)[:, : shape[1]].repeat(2, axis=0)[: shape[0]]
+
+
+def _extract(total: Pixels, gaps: Flags) -> tuple[AnyArray, Floats]:
+    """Return sep's detections and the significance of their peaks.
+
+    The noise is measured after smoothing, since that of resampled images is correlated.
+    """
+    smooth = np.pad(total, 1)
+    smooth = smooth[:-2] + smooth[2:] + 2 * smooth[1:-1]
+    smooth = smooth[:, :-2] + smooth[:, 2:] + 2 * smooth[:, 1:-1]
+    sky = _sky_of(smooth, gaps)
+    noise = _enlarged(np.fmax(sky.rms(), sky.globalrms), smooth.shape)
+    lit = np.count_nonzero(smooth > OUTLINE * sky.globalrms)
+    sep.set_extract_pixstack(2 * lit + 10_000)
+    sep.set_sub_object_limit(max(lit // 20, 1024))
+    pieces = sep.extract(
+        smooth, OUTLINE, err=noise, minarea=3, filter_kernel=None, deblend_cont=1e-4, clean=False
+    )
+    snr = pieces["peak"] / noise[pieces["ypeak"], pieces["xpeak"]]
+    return pieces[snr >= FAINTEST_PEAK], snr[snr >= FAINTEST_PEAK]
+
+
+def _centres(total: Pixels, pieces: AnyArray) -> tuple[Floats, Floats]:
+    """Return the centres of the peaks. That of all the light would be drawn towards an arc."""
+    peak_x, peak_y = pieces["xpeak"].astype(float), pieces["ypeak"].astype(float)
+    x, y, _ = sep.winpos(total, peak_x, peak_y, np.ones(len(pieces)), subpix=1)
+    near = np.hypot(x - peak_x, y - peak_y) < 1.5
+    return np.where(near, x, peak_x), np.where(near, y, peak_y)
+
+
+def _galaxies(
+    places_arcsec: AnyArray, radii_arcsec: Floats, pieces: AnyArray, cores: Floats
+) -> Flags:
+    """Tell which pieces are objects in their own right, and no part or lensed image of another.
+
+    Places are complex numbers, and ``cores`` has the central light of each piece in each band.
+    """
+    one, other = _pairs(places_arcsec, 2 * REACH_ARCSEC[1])
+    step = places_arcsec[other] - places_arcsec[one]
+    cores = np.fmax(cores, 0) + 2  # so that noise has no colour
+    half = max(len(cores) // 2, 1)
+    blue, red = cores[:half].sum(axis=0), cores[-half:].sum(axis=0)
+    redness, roundness = red / blue, pieces["b"] / pieces["a"]
+    claim = red * redness**1.5 * roundness * radii_arcsec  # to be the lens
+    share, bluer = red[other] / red[one], redness[other] < 0.8 * redness[one]
+    across = np.abs(np.cos(np.angle(step) - pieces["theta"][other])) < 0.5
+    arc = across & (roundness[other] < 0.6)
+    apart = np.abs(step) / np.clip(REACH_RADII * radii_arcsec[one], *REACH_ARCSEC)
+    belongs = (claim[other] < claim[one]) & (
+        (apart < 0.4)
+        | ((apart < 1) & ((share < 0.3) | ((share < 1.5) & (bluer | arc))))
+        | (
+            (apart < 2)
+            & arc
+            & (share < 0.25)
+            & (bluer | ((len(cores) == 1) & (roundness[other] < 0.4)))
+        )
+    )
+    one, other = one[belongs], other[belongs]
+    kept = np.ones(len(pieces), bool)
+    order = np.argsort(-claim[one], kind="stable")
+    for host, piece in zip(one[order].tolist(), other[order].tolist(), strict=True):
+        kept[piece] &= not kept[host]
+    return kept
+
+
+def _pairs(places: AnyArray, within: float) -> tuple[AnyArray, AnyArray]:
+    """Return both orders of each close pair. SciPy's tree would delay the first page by its import."""
+    order = np.argsort(places.real)
+    ends = places.real[order].searchsorted(places.real[order] + within)
+    counts = ends - np.arange(len(order)) - 1
+    first = np.repeat(np.arange(len(order)), counts)
+    second = np.arange(len(first)) - np.repeat(counts.cumsum() - ends, counts)
+    near = np.abs(places[order[first]] - places[order[second]]) < within
+    one, other = order[first[near]], order[second[near]]
+    return np.append(one, other), np.append(other, one)
