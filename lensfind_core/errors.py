@@ -11,11 +11,18 @@ _SPELT_ALIKE = (
 )
 PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split()} | {
     "answers": "--answer",
+    "arc_snr": "--arc-snr",
     "caption": "--caption",
     "chart": "--chart",
     "columns": "--column",
     "crop_arcsec": "--crop-arcsec",
     "cuts": "--cut",
+    "known_radius_arcsec": "--known-radius",
+    "min_grade": "--min-grade",
+    "min_score": "--min-score",
+    "parent": "--parent",
+    "radii_arcsec": "--radii",
+    "thresholds": "--thresholds",
     "pixel_scale_arcsec": "--pixel-scale",
     "size_arcsec": "--size-arcsec",
     "size_pix": "--size",

@@ -22,6 +22,7 @@ class Series:
     style: Literal["line", "dashed", "steps", "dots"] = "line"
     colour: int = 0  # a ranking has the same number in every plot
     objects: Callable[[int, int], Indices] | None = None  # behind the points from first to last
+    interval: tuple[AnyArray, AnyArray] | None = None  # the low and high end at each point
 
 
 @dataclass(frozen=True, eq=False)

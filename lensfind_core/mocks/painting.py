@@ -55,7 +55,7 @@ class ArcPainter:
         spread = np.geomspace(475, 770 if len(first.bands) < 4 else 900, len(first.bands))
         known = [wavelength_nm(band) for band in first.bands]
         wavelengths = np.array(known if all(known) and not first.white else spread, float)
-        signals = [_signal(cutout) for cutout in examples]
+        signals = [signal_of(cutout) for cutout in examples]
         widths = [
             [w for signal, noise in signals for w in _widths_pix(signal[at] / noise[at])]
             for at in range(len(spread))
@@ -96,15 +96,10 @@ class ArcPainter:
         Only the arcs' light is added: with no ``flux``, every pixel stays as it was. Unless it is
         ``lensed``, the same light comes as plain neighbours, which is the control for the painting.
         """
-        arcs, radius = self.arcs(*_signal(cutout), rng, radius_arcsec=radius_arcsec, lensed=lensed)
-        arcs *= flux
-        if cutout.white:
-            pixels = restretched(
-                unstretched(cutout.pixels, cutout.white) + arcs, cutout.pixels, cutout.white
-            )
-        else:
-            pixels = cutout.pixels + np.where(cutout.pixels == 0, 0, arcs)  # padding stays padding
-        return replace(cutout, pixels=pixels, originals=()), radius
+        arcs, radius = self.arcs(
+            *signal_of(cutout), rng, radius_arcsec=radius_arcsec, lensed=lensed
+        )
+        return with_light(cutout, arcs * flux), radius
 
     def arcs(
         self,
@@ -173,7 +168,19 @@ class PaintedCutouts(Cutouts):
         return self._painter.paint(cutout, rng, lensed=bool(self.labels[number]))[0]
 
 
-def _signal(cutout: Cutout) -> tuple[Pixels, Pixels]:
+def with_light(cutout: Cutout, light: Pixels) -> Cutout:
+    """Return a cutout with more light, which is in the units of `signal_of`."""
+    if cutout.white:
+        pixels = restretched(
+            unstretched(cutout.pixels, cutout.white) + light, cutout.pixels, cutout.white
+        )
+    else:
+        pixels = cutout.pixels + np.where(cutout.pixels == 0, 0, light)  # padding stays padding
+    return replace(cutout, pixels=pixels, originals=())
+
+
+def signal_of(cutout: Cutout) -> tuple[Pixels, Pixels]:
+    """Return the light above the sky, with a picture's stretch undone, and each band's noise."""
     if not cutout.white:
         signal, noise = above_sky(cutout.pixels)
         return signal, np.where(

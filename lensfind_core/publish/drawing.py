@@ -82,6 +82,8 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
         if series.style == "steps":
             named[series.name] = axes.stairs(series.y, series.x, color=colour, linewidth=1.4)
             continue
+        if series.interval:
+            axes.fill_between(series.x, *series.interval, color=colour, alpha=0.2, linewidth=0)
         few = len(series.x) < 25
         style = {"line": ".-" if few else "-", "dashed": "--", "dots": "o"}[series.style]
         (named[series.name],) = axes.plot(

@@ -49,6 +49,18 @@ class Registry:
             self._store(len(self.records), info)
         return self.keys[info.id]
 
+    def enrol_all(self, infos: Sequence[CutoutInfo]) -> None:
+        """Give keys, in their order, to many objects that have none."""
+        new = [
+            Record(key, info.id, info.version, info.fingerprint, info.ra_deg, info.dec_deg, False)
+            for key, info in enumerate(infos, len(self.records))
+        ]
+        bands = sorted((part, record.key) for record in new for part in parts(record.fingerprint))
+        self._db.executemany("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)", new)
+        self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", bands)
+        self.records.update((record.key, record) for record in new)
+        self.keys.update((record.id, record.key) for record in new)
+
     def reconcile(self, infos: Sequence[CutoutInfo], cutouts: Cutouts) -> dict[str, str | None]:
         """Bring the records into line with what was seen.
 

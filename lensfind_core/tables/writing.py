@@ -126,12 +126,12 @@ def _write_fits(written: Any, table: Table, path: Path) -> None:
     """Headers take only ASCII, so a name that had to change is kept in the column's comment."""
     from astropy.io import fits
 
-    names = distinct([_in_ascii(name)[:FITS_NAME_LETTERS] or "column" for name in table.columns])
+    names = distinct([in_ascii(name)[:FITS_NAME_LETTERS] or "column" for name in table.columns])
     hdu = fits.table_to_hdu(type(written)(list(written.itercols()), names=names, copy=False))
     cards = {}
     for at, (name, stored) in enumerate(zip(table.columns, names, strict=True), 1):
         if unit := table.units.get(name):  # astropy would drop one that FITS lacks, as hourangle
-            hdu.columns[at - 1].unit = _in_ascii(unit)[:FITS_NAME_LETTERS]
+            hdu.columns[at - 1].unit = in_ascii(unit)[:FITS_NAME_LETTERS]
         if comment := table.descriptions.get(name, name if name != stored else ""):
             cards[f"TCOMM{at}"] = comment
     for key, text in (cards | dict(table.meta)).items():
@@ -188,7 +188,7 @@ def _write_ecsv(written: Any, table: Table, path: Path) -> None:
     path.write_text("\n".join(writer.write(written)) + "\n", "utf-8", newline="")
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
     """Spell out Greek letters, drop accents, and give any other letter by its code."""
     letters = []
     for letter in unicodedata.normalize("NFKD", " ".join(text.split())):

@@ -129,6 +129,9 @@ class PlotView(QStackedWidget):
                 "symbolBrush": colour,
                 "symbolPen": None,
             }
+        if series.interval:
+            x, ends = np.repeat(series.x, 2), np.column_stack(series.interval).ravel()
+            self.item.plot(x, ends, connect="pairs", pen=pg.mkPen(colour))
         name = escape(series.name) or None
         self.item.plot(
             1.0 * series.x, 1.0 * series.y, name=name, antialias=True, connect="finite", **style
