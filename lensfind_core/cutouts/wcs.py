@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _RARE = (
 )
 WCS_CARDS = re.compile(f"{_USUAL}|{_RARE}")
 _RARE_CARDS = re.compile(_RARE)
+_FORM_CARDS = re.compile("(?!CRVAL|CRPIX)")
 _SIP_CARDS = re.compile(r"[AB]P?_")
 
 
@@ -157,38 +158,52 @@ def read_wcs(header: Header) -> Wcs | None:
 @lru_cache(maxsize=16)  # an object's bands often share their WCS
 def _read_wcs(text: str) -> Wcs | None:
     header = Header(text)
-    kind, on_plate = header.string("CTYPE1"), "PLTRAH" in text and "AMDX1" in text
-    if not on_plate and not re.match(r"RA--|DEC-|[GE]L(?:ON|AT)", kind):
-        return None
     ra, dec, x, y = (header.number(key) or 0.0 for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"))
+    form = _form(header.cards(_FORM_CARDS))
+    if form is None:
+        return None
+    if form.is_tangent and -90 <= dec < 90:
+        return Tangent((ra, dec), (x - 1, y - 1), form.matrix)
+    # Drizzled images keep the SIP cards of their exposures, and say so by leaving it out of CTYPE.
+    has_sip = header.string("CTYPE1").endswith("-SIP")
+    cards = (
+        card
+        for key, card in header.entries()
+        if (has_sip or not _SIP_CARDS.match(key)) and (key != "EPOCH" or _is_a_year(header))
+    )
+    try:
+        return Distorted(Header("".join(cards)))
+    except (ValueError, KeyError, MemoryError):
+        return None
+
+
+class _Form(NamedTuple):
+    matrix: Matrix
+    is_tangent: bool  # with nothing that `Tangent` does not understand
+
+
+@lru_cache(maxsize=16)  # a survey's cutouts differ only in their origin
+def _form(text: str) -> _Form | None:
+    header = Header(text)
+    kinds = header.string("CTYPE1"), header.string("CTYPE2")
+    on_plate = "PLTRAH" in text and "AMDX1" in text
+    if not on_plate and not re.match(r"RA--|DEC-|[GE]L(?:ON|AT)", kinds[0]):
+        return None
     matrix, rare = _matrix(header), header.cards(_RARE_CARDS)
     if not rare and matrix[0] * matrix[3] == matrix[1] * matrix[2]:
         return None
     frame = header.string("RADESYS", "RADECSYS")
-    equinox = header.as_text("EQUINOX") or (header.as_text("EPOCH") if _is_a_year(header) else "")
-    if (
+    equinox = header.number("EQUINOX") or (header.number("EPOCH") if _is_a_year(header) else None)
+    return _Form(
+        matrix,
         not rare
-        and (kind, header.string("CTYPE2")) == ("RA---TAN", "DEC--TAN")
+        and kinds == ("RA---TAN", "DEC--TAN")
         and (
-            frame == "ICRS"
-            or (frame in ("", "FK5") and re.fullmatch(r"(J?2000\.?0*|2\.0*E\+?0*3)?", equinox))
+            frame == "ICRS" or (not frame.startswith(("FK4", "GAPPT")) and equinox in (None, 2000))
         )
         and header.number("LONPOLE") in (None, 180)
-        and all(header.string(key).lower()[:3] in ("", "deg") for key in ("CUNIT1", "CUNIT2"))
-        and -90 <= dec < 90
-    ):
-        return Tangent((ra, dec), (x - 1, y - 1), matrix)
-    # Drizzled images keep the SIP cards of their exposures, and say so by leaving it out of CTYPE.
-    idle = (
-        []
-        if kind.endswith("-SIP")
-        else [key for key, _ in header.entries() if _SIP_CARDS.match(key)]
+        and all(header.string(key).lower()[:3] in ("", "deg") for key in ("CUNIT1", "CUNIT2")),
     )
-    idle += [] if _is_a_year(header) else ["EPOCH"]
-    try:
-        return Distorted(Header("".join(card for key, card in header.entries() if key not in idle)))
-    except (ValueError, KeyError, MemoryError):
-        return None
 
 
 def _is_a_year(header: Header) -> bool:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import zarr
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.nddata import Cutout2D
@@ -44,6 +45,7 @@ def run(folder):
         )
     report("lensfind list on those 9,000", command("list", data)[0])
     _stacks(folder)
+    _zarr(folder)
     _tiles(folder)
 
 
@@ -57,6 +59,16 @@ def _stacks(folder):
         stack.flush()
         times.append(seconds(lambda n=count: open_cutouts(folder / f"{n}.npy")["0"]))
     report("open a 3 GB stack; a 12 MB one", times[1], times[0])
+
+
+def _zarr(folder):
+    stack = np.random.default_rng(0).standard_normal((2000, 64, 64, 3), np.float32)
+    np.save(folder / "plain.npy", stack)
+    plain = seconds(lambda: read_all(folder / "plain.npy"))
+    for rows in (1, 500):
+        zarr.create_array(path := folder / f"{rows}.zarr", data=stack, chunks=(rows, 64, 64, 3))
+        ours = seconds(lambda p=path: read_all(p), 3)
+        report(f"read 2,000 objects of Zarr, {rows} a chunk; of .npy", ours, plain)
 
 
 def _tiles(folder):

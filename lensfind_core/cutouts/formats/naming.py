@@ -14,7 +14,7 @@ _GAP = r"[-_. ]"
 _BAND = rf"(?P<band>{BAND_PATTERN})"
 _SCIENCE = rf"(?:{_GAP}(?:{'|'.join(LAYOUTS['science'])}))?"
 
-_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+_GAPS = bytes.maketrans(b"-_.", b"   ")
 _MAPS = [*LAYOUTS["sidecars"], *LAYOUTS["final_sidecars"], *LAYOUTS["maps"]]
 
 
@@ -75,20 +75,22 @@ def subject_of(stem: str) -> str:
 
 def sidecars(stems: list[str]) -> set[str]:
     """Return the names of weights, masks and the like. A word in every name marks none."""
-    everything = "\n".join(stems).lower()
+    letters = "\n".join(stems).lower().encode(errors="replace").translate(_GAPS, b"0123456789")
+    words = b" ".join(set(letters.split())).decode(errors="replace")  # few, even in a large folder
     ends = {
         **dict.fromkeys(LAYOUTS["final_sidecars"], rf"s?(?:{_GAP}{BAND_PATTERN})?$"),
         **dict.fromkeys(LAYOUTS["sidecars"], rf"s?(?:{_GAP}|\d|$)"),
     }
+    present = [word for word in _MAPS if word.partition("_")[0] in words]
     found: set[str] = set()
-    for word in (word for word in ends if word in everything):
+    for word in (word for word in ends if word in present):
         search = re.compile(rf"(?:^|{_GAP}){word}{ends[word]}", re.IGNORECASE).search
         marked = list(filter(search, stems))
         found.update(marked if len(marked) < len(stems) else ())
     for survey in SURVEYS:
         if survey.sidecar_pattern and _occurs(survey.pattern, stems):
             found.update(filter(re.compile(survey.sidecar_pattern, re.IGNORECASE).fullmatch, stems))
-    return found | _beside_their_images([s for s in stems if s not in found] if found else stems)
+    return found | _beside_their_images(set(stems) - found, present) if present else found
 
 
 def read_names(stems: list[str]) -> dict[str, tuple[str, str, Survey | None]]:
@@ -132,19 +134,13 @@ def _marker(words: tuple[str, ...]) -> re.Pattern[str]:
     )
 
 
-def _beside_their_images(stems: list[str]) -> set[str]:
-    """Return the names that are another's but for a word such as ``sig`` or ``model``."""
-    # The names of a large folder differ in little but their digits.
-    kinds = set("\n".join(stems).lower().translate(_DIGITS_ALIKE).split("\n"))
-    everything = "\n".join(kinds)
-    searches = {word: _marker((word,)).search for word in _MAPS if word in everything}
-    words = [
-        w for w, search in searches.items() if 0 < sum(1 for k in kinds if search(k)) < len(kinds)
-    ]
+def _beside_their_images(stems: set[str], words: list[str]) -> set[str]:
+    """Return the names that are another's but for one of ``words``, such as ``sig`` or ``model``."""
+    words = [word for word in words if not all(map(_marker((word,)).search, stems))]
     if not words:
         return set()
     marked = set(filter(_marker(tuple(words)).search, stems))
-    images = {subject_of(stem) for stem in stems if stem not in marked}
+    images = {subject_of(stem) for stem in stems if stem not in marked} if marked else ()
     return {stem for stem in marked if subject_of(stem) in images}
 
 

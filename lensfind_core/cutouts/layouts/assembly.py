@@ -62,9 +62,9 @@ class Assembler:
                 raise UnreadableError("every pixel is NaN or masked")
             if not np.nan_to_num(pixels).any():
                 raise UnreadableError("is blank: every pixel is zero")
-        for layer in pixels if reference.white is None else ():
-            if not abs(layer[0, 0]) > 0 and not (abs(layer) > 0).any():
-                layer[:] = np.nan  # archives fill a band that was not observed with zeros
+        for at, corner in enumerate(pixels[:, 0, 0].tolist() if reference.white is None else ()):
+            if not abs(corner) > 0 and not (abs(pixels[at]) > 0).any():
+                pixels[at] = np.nan  # archives fill a band that was not observed with zeros
         position = position or reference.position_deg
         if position is None and reference.wcs:
             position = reference.wcs.to_sky(*reference.centre_pix)
