@@ -221,6 +221,13 @@ class Grading:
             self._show()
             self.highlight, self._pointed = min(highlight, len(self.review.pages.current)), pointed
 
+    def rearrange(self) -> None:
+        """Take in that the review has more objects, which may include some that the page lacked."""
+        self._version = None
+        self._arranged()
+        if any(not info.version for info in self.page):
+            self.page = []  # for `refresh`
+
     def upcoming(self) -> list[str]:
         """Return the page that Space would turn to."""
         pages = self.review.pages

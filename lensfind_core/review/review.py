@@ -40,9 +40,13 @@ class Review:
         self.grader: str = file.get("grader", "")
         self.checked = False
         self._writing = False
+        self.hold(source, cutouts)
+
+    def hold(self, source: Source, cutouts: Cutouts) -> None:
+        """Take the data, or the same again with more objects."""
         self.source, self.cutouts = source, cutouts
         self.attached = Attachment(source, cutouts)
-        self.findings = Findings(cutouts, beside(file.path, SCORES), lambda: self.attached.epochs)
+        self.findings = Findings(cutouts, beside(self.path, SCORES), lambda: self.attached.epochs)
         self.likeness: Floats | None = None  # to one object; it is not kept
         self._load()
 

@@ -30,6 +30,7 @@ from lensfind_core.tables.table import Table
 MOCK_SUFFIX = ".lfmock"
 SMALLEST_TILE_PIX = 200  # unless it holds several of the catalogue's objects
 PIXEL_SCALES_ARCSEC = (0.005, 25)  # from finer than drizzled Hubble images to coarser than TESS
+FIRST_OBJECTS = 200  # of a field, for the first pages
 TRUTH_NAMES = ("truth.csv", "classifications.csv")
 
 
@@ -50,7 +51,8 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     size_pix: int | None = None
     detect: bool | None = None
-    # For a window that opens while objects are still coming: so many of them will do. Not stored.
+    # For a window that opens while objects are still coming: so many have come. With 0, the first
+    # of a field will do, and other data is whole. A review does not store it.
     so_far: int | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -137,6 +139,11 @@ class Source:
             return True
         return not places_objects(table) and bool(self.detect or not _names(table, self._images()))
 
+    @property
+    def growing(self) -> bool:
+        """Whether more objects are to come than it gives."""
+        return bool(self.so_far) or (self.so_far == 0 and self.detects and not self.search.finished)
+
     @cached_property
     def search(self) -> FieldSearch:
         """The search for the objects, as far as it has come."""
@@ -151,12 +158,13 @@ class Source:
     def prepare(self) -> Work[None]:
         """Do, with progress, the slow part of opening a field."""
         if self.detects and not self.search.finished:
-            yield from self.search.run(enough=self.so_far)
+            enough = None if self.so_far is None else self.so_far or FIRST_OBJECTS
+            yield from self.search.run(enough=enough)
             yield Progress(note=f"Found {self.search.count:,} objects in {self.name}.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process reads the tables again, unless the objects might be more by then."""
-        large = ("given_table", "search", "" if self.so_far else "detections")
+        large = ("given_table", "search", "" if self.growing else "detections")
         return {name: value for name, value in vars(self).items() if name not in large}
 
     def updated_by(self, given: "Source | None") -> "Source":
@@ -169,8 +177,8 @@ class Source:
         said = {f.name: getattr(given, f.name) for f in fields(given) if getattr(given, f.name)}
         said.pop("columns", None)  # they belong to a table
         said |= {} if given.detect is None else {"detect": given.detect}
-        if given.path != self.path:  # all its objects are needed to tell that it is the same data
-            said["so_far"] = None
+        # In a new place, all its objects are needed to tell that it is the same data.
+        said["so_far"] = given.so_far if given.path == self.path else None
         if given.table:
             moved = stored is not self  # so that the same catalogue cuts as it did
             said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
@@ -195,7 +203,7 @@ class Source:
                 )
             return TileCutouts([path], catalogue, self.size_pix, self.assembler)
         if is_fetched(path):
-            return FetchedCutouts(path, self.assembler, self.so_far)
+            return FetchedCutouts(path, self.assembler, self.so_far or None)
         images = self._images()
         if not isinstance(images, FolderCutouts):
             return images

@@ -11,7 +11,7 @@ import numpy as np
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.fields.tiles import row_names
 from lensfind_core.cutouts.services.ledger import Ledger, is_fetched
-from lensfind_core.cutouts.services.service import service_named
+from lensfind_core.cutouts.services.service import Service, service_named
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.batches import Progress, Work
@@ -89,19 +89,18 @@ def fetch(
     return Table(found, units={"ra": "deg", "dec": "deg"})
 
 
-def fetch_one(
-    position_deg: tuple[float, float], survey: str, *, url: str | None, size_arcsec: float | None
-) -> Work[Cutout]:
+def fetch_one(position_deg: tuple[float, float], service: Service) -> Work[Cutout]:
     """Return a survey's cutout of one position, and keep no file."""
     table = Table(
         {name: np.array([at]) for name, at in zip(("ra", "dec"), position_deg, strict=True)}
     )
     with tempfile.TemporaryDirectory(prefix="lensfind-", ignore_cleanup_errors=True) as folder:
-        with closing(
-            fetch.steps(table, survey, out=folder, url=url, size_arcsec=size_arcsec)
-        ) as work:
+        asked = fetch.steps(
+            table, service.name, out=folder, url=service.mirror, size_arcsec=service.size_arcsec
+        )
+        with closing(asked) as work:
             yield from (progress for progress in work if progress.stage)
         info, cutout = Source.of(folder).open().read("0")
     if cutout is None:
-        raise LensfindError(f"{service_named(survey).title} gave no cutout here: {info.problem}.")
+        raise LensfindError(f"{service.title} gave no cutout here: {info.problem}.")
     return replace(cutout, collection=None)

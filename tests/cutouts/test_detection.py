@@ -53,6 +53,13 @@ def test_a_galaxy_with_arcs_is_one_object_centred_on_it(tmp_path):
     np.testing.assert_allclose([found["x"], found["y"]], [[100, 100], [90, 125]], atol=0.6)
 
 
+def test_the_central_galaxies_of_a_mosaic_of_mocks_are_found(tmp_path):
+    pixels, x, y = mosaic(lf.simulate("lsst", count=196, seed=11), 14)
+    found = lf.detect(write_field(tmp_path, pixels, "gri"))
+    apart = np.hypot(found["x"] - x[:, None], found["y"] - y[:, None]).min(axis=1) * 0.2
+    assert np.mean(apart < 0.5) >= 0.95
+
+
 def test_gaps_and_a_band_on_another_grid(tmp_path):
     holed = PIXELS[:1].copy()
     holed[0, :, 560:630], holed[0, :, 630:] = np.nan, 0

@@ -26,14 +26,14 @@ JUMP_WITHIN_ARCSEC = 30
 
 def toggle_tag(tag: str, session: Session, target: CutoutInfo | None = None) -> None:
     """Put a tag on the object, or take it off."""
-    target = target or _target(session)
+    target = target or target_of(session)
     tags = set(tags_in(session.review.note(target.id, "tags"))) ^ {tag}
     session.set_note(target, "tags", json.dumps(sorted(tags)) if tags else None)
 
 
 def own_tag(session: Session) -> None:
     """Ask for a tag, offering the user's own earlier ones."""
-    target, history = _target(session), session.review.history
+    target, history = target_of(session), session.review.history
     used = {
         tag
         for slot in history.notes
@@ -48,7 +48,7 @@ def own_tag(session: Session) -> None:
 
 def comment(session: Session) -> None:
     """Ask for a comment."""
-    target = _target(session)
+    target = target_of(session)
     old = str(session.review.note(target.id, "comment") or "")
     if (text := dialogs.ask_text("Comment", "About the highlighted object:", old)) is not None:
         session.set_note(target, "comment", text or None)
@@ -56,7 +56,7 @@ def comment(session: Session) -> None:
 
 def copy_position(session: Session) -> None:
     """Copy the coordinates."""
-    text = "{:.6f} {:+.6f}".format(*_position(session))
+    text = "{:.6f} {:+.6f}".format(*position_of_target(session))
     if clipboard := QApplication.clipboard():
         clipboard.setText(text)
     session.said.emit(f"Copied {text}.")
@@ -65,14 +65,14 @@ def copy_position(session: Session) -> None:
 def browse(viewer: str, session: Session) -> None:
     """Open the position in the browser."""
     if not QDesktopServices.openUrl(
-        QUrl(address := neighbours.web_address(viewer, *_position(session)))
+        QUrl(address := neighbours.web_address(viewer, *position_of_target(session)))
     ):
         raise LensfindError(f"No browser would start; open {address} yourself.")
 
 
 def send_object(session: Session) -> None:
     """Send the cutout to DS9 or Aladin."""
-    target = _target(session)
+    target = target_of(session)
     cutout, path = session.pictures[target.id].cutout, _scratch(session) / "cutout.fits"
     assert cutout is not None
     neighbours.write_cube(cutout, path)
@@ -123,15 +123,17 @@ def jump(session: Session) -> None:
         session.pager.jump(ids[row])
 
 
-def _target(session: Session) -> CutoutInfo:
+def target_of(session: Session) -> CutoutInfo:
+    """Return the highlighted object, or say that one is needed."""
     target = session.grading.highlighted
     if target is None or target.problem:
         raise LensfindError("That needs an object; highlight one that can be read.")
     return target
 
 
-def _position(session: Session) -> tuple[float, float]:
-    if (position := session.sky.position_of(_target(session))) is None:
+def position_of_target(session: Session) -> tuple[float, float]:
+    """Return its right ascension and declination."""
+    if (position := session.sky.position_of(target_of(session))) is None:
         raise LensfindError("This object has no sky position; attach a table with ra and dec.")
     return position
 

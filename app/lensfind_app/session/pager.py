@@ -70,7 +70,9 @@ class Pager(QObject):
             return
         with self.turning():
             turned = self.grading.advance()
-        if not turned:
+        if not turned and self.review.source.growing:
+            self._signals.said.emit("You have seen all that has arrived so far.")
+        elif not turned:
             left = int((self.review.marks == UNSEEN).sum())
             self._signals.said.emit(
                 f"You have seen all of this selection; {left:,} unseen objects lie outside it."

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from lensfind_app.session.arrivals import Arrivals
 from lensfind_app.session.jobs import Jobs
 from lensfind_app.session.pager import Pager
 from lensfind_app.session.pictures import Pictures
@@ -15,6 +16,7 @@ from lensfind_core.analysis.analysis import Analysis
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.review.findings import ANALYSES
+from lensfind_core.review.hidden import Showings
 from lensfind_core.review.history import Value
 from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.positions import SkyLookup
@@ -23,6 +25,9 @@ from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
 from lensfind_core.runtime.batches import in_child_process
 from lensfind_core.tables.reading import read_table
 from lensfind_core.workflows import reviews
+from lensfind_core.workflows.arriving import Opened, search_to_the_end
+
+ANALYSE_AGAIN_AT = 2  # times the objects, while they arrive: each run has to start a process
 
 
 class Session(Signals):
@@ -51,9 +56,14 @@ class Session(Signals):
             raise
         self.grading = self.pager.grading
         self.cleanup.callback(self.pager.prefetch.stop)
-        if not review.checked:
-            check = in_child_process(partial(reviews.changes_on_disk, review.path))
-            self.jobs.start(check, self._files_checked, quiet=True)
+        self.arrivals = Arrivals(self.jobs, self._take_more)
+        self.cleanup.callback(self.arrivals.close)
+        self._analysed = len(review.cutouts)
+        if not review.source.growing and not review.checked:
+            self._check_files()
+        elif review.source.growing and review.source.detects:
+            search = in_child_process(partial(search_to_the_end, review.source))
+            self.arrivals.follow(search, review.source)
 
     @property
     def settings(self) -> Settings:
@@ -121,6 +131,26 @@ class Session(Signals):
     def close(self) -> None:
         """Stop all background work and release the review."""
         self.cleanup.close()
+
+    def _take_more(self, opened: Opened) -> None:
+        review, (source, cutouts) = self.review, opened
+        review.hold(source, cutouts)
+        self.sky, self.pictures.showings = SkyLookup(review), Showings(cutouts)
+        vars(self).pop("truth", None)
+        self.grading.rearrange()
+        if self.grading.waiting:
+            with self.pager.turning():
+                pass
+        self.settings_changed.emit()
+        if not source.growing:
+            self._check_files()
+        if not source.growing or len(cutouts) >= ANALYSE_AGAIN_AT * self._analysed:
+            self._analysed = len(cutouts)
+            self.catch_up()
+
+    def _check_files(self) -> None:
+        check = in_child_process(partial(reviews.changes_on_disk, self.review.path))
+        self.jobs.start(check, self._files_checked, quiet=True)
 
     def _files_checked(self, infos: list[CutoutInfo]) -> None:
         on_screen = {info.id for info in self.grading.page}

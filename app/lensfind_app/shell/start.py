@@ -36,7 +36,9 @@ class StartPage(QWidget):
         layout, centred = QVBoxLayout(self), Qt.AlignmentFlag.AlignHCenter
         layout.setSpacing(12)
         layout.addStretch(2)
-        hint = "Drop a folder of cutouts here: FITS files, NumPy or HDF5 stacks, or pictures."
+        hint = (
+            "Drop cutouts here (FITS files, stacks or pictures), a field, or a table of positions."
+        )
         for widget in (
             icon,
             theme.label("lensfind", scale=2.6),

@@ -14,11 +14,13 @@ from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
 
 from lensfind_app.finder import commands as finder_commands
 from lensfind_app.grade import commands as grade_commands
+from lensfind_app.grade import elsewhere
 from lensfind_app.session.session import Session
 from lensfind_app.shell import publishing, recent
 from lensfind_app.shell import workspaces as workspace_commands
 from lensfind_app.shell.assign_bands import AssignBands
 from lensfind_app.shell.error_dialog import ErrorDialog
+from lensfind_app.shell.fetching import FetchDialog, fetch_first_page, positions_in
 from lensfind_app.shell.keys import KeysDialog
 from lensfind_app.shell.menus import Menus
 from lensfind_app.shell.notice import DescribeData, Notice
@@ -29,6 +31,7 @@ from lensfind_app.widgets.banner import Banner
 from lensfind_app.widgets.command import Command
 from lensfind_core.cutouts.assumptions import Assumption, ContradictedError, Remedy
 from lensfind_core.cutouts.layouts.regrouping import AmbiguousError
+from lensfind_core.cutouts.services.service import Service
 from lensfind_core.display.views import VIEWS
 from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.finder.ranking import SCORING
@@ -37,6 +40,8 @@ from lensfind_core.review.file import SCHEMA, ReviewFile, default_path, is_revie
 from lensfind_core.review.opening import DataMovedError, open_review
 from lensfind_core.review.review import Review
 from lensfind_core.sources.source import Source
+from lensfind_core.tables.meanings import positions_deg
+from lensfind_core.tables.reading import read_table
 from lensfind_core.workflows.data import demo_source
 from lensfind_resources import path_of
 
@@ -92,7 +97,7 @@ class Window(QMainWindow):
         ):
             return
         try:
-            opened = open_review(source, review, grader=grader)
+            opened = open_review(replace(source, so_far=source.so_far or 0), review, grader=grader)
         except AmbiguousError as found:
 
             def choose(bands: list[str]) -> None:
@@ -113,7 +118,24 @@ class Window(QMainWindow):
 
     def open_path(self, path: Path) -> None:
         """Open whatever was dropped or chosen."""
-        self.attempt(lambda: self.open(Source.of(path)))
+        try:
+            self.open(Source.of(path))
+        except LensfindError as error:
+            if not self.offer_to_fetch(path):
+                self.report(error)
+
+    def offer_to_fetch(self, table: Path) -> bool:
+        """Offer to fetch cutouts, if a file is a table of positions; return whether it is."""
+        if count := positions_in(table):
+            FetchDialog(
+                table, count, lambda *to: self.attempt(partial(self._fetch, table, *to))
+            ).open()
+        return count > 0
+
+    def ask_to_fetch(self) -> None:
+        """Ask for a table of positions."""
+        if (table := dialogs.ask_table("Positions to fetch")) and not self.offer_to_fetch(table):
+            positions_deg(read_table(table))  # which says what it lacks
 
     def open_demo(self) -> None:
         """Open the mock survey."""
@@ -224,6 +246,7 @@ class Window(QMainWindow):
         menus.add(OPENING, lambda: self)
         menus.add(publishing.COMMANDS, lambda: self._open().session)
         menus.add(grade_commands.COMMANDS, lambda: self._open().grade)
+        menus.add(elsewhere.COMMANDS, lambda: self._open().grade)
         menus.add(finder_commands.COMMANDS, lambda: self._open().session)
         menus.add(workspace_commands.COMMANDS, self._open)
         menus.add(OTHERS, lambda: self)
@@ -241,6 +264,15 @@ class Window(QMainWindow):
         }
         attempts = {text: partial(self.attempt, run) for text, run in offers.items()}
         return StartPage(self.windowIcon(), attempts, self.open_path)
+
+    def _fetch(self, table: Path, service: Service, out: Path) -> None:
+        if self.session and Path(self.session.review.source.path) == out:
+            self.close_review()  # to open it again, with what is new
+        if begun := fetch_first_page(table, service, out):
+            source, rest = begun
+            self.open(source)
+            assert self.session is not None
+            self.session.arrivals.follow(rest, self.session.review.source)
 
     def _holds_grades(self, path: Path) -> bool:
         return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
@@ -308,6 +340,7 @@ class Window(QMainWindow):
 OPENING: tuple[Command[Window], ...] = (
     Command("File", "Open a folder…", "Ctrl+O", lambda w: w.ask_to_open(folder=True), "nothing"),
     Command("File", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
+    Command("File", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
     Command("File", "Open the demo", "", Window.open_demo, "nothing"),
     Command("File", "Attach a table…", "Ctrl+T", Window.ask_for_table),
     Command("File", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),

@@ -41,7 +41,9 @@ def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
     usable = [at for at, noise in enumerate(noises) if noise > 0]
     if not usable:
         return np.empty((0, len(SHAPE) + len(bands)))
-    total = np.sum([bands[at] / np.float32(noises[at]) for at in usable], axis=0)
+    # Red bands count for more, so that a lens outshines its arcs.
+    weights = {at: (1 + at) / noises[at] for at in usable}
+    total = np.sum([bands[at] * weights[at] for at in usable], axis=0)
     pieces, snr = _extract(total, np.logical_and.reduce([gaps[at] for at in usable]))
     x, y = _centres(total, pieces)
     core_pix = max(CORE_ARCSEC / pixel_arcsec, 1)
@@ -54,7 +56,7 @@ def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
     ellipse = x, y, a, b, np.clip(np.nan_to_num(pieces["theta"]), -1.5707, 1.5707)
     reach = np.clip(KRON_RADII * np.nan_to_num(sep.kron_radius(total, *ellipse, 4.0)[0]), 3, 6)
     fluxes = np.array([sep.sum_ellipse(band, *ellipse, reach, subpix=1)[0] for band in bands])
-    whole = sum(fluxes[at] / noises[at] for at in usable)
+    whole = sum(fluxes[at] * weights[at] for at in usable)
     radius, _ = sep.flux_radius(total, x, y, reach * a, 0.5, normflux=whole, subpix=3)
     fluxes[np.array([gap[pieces["ypeak"], pieces["xpeak"]] for gap in gaps])] = np.nan
     return np.column_stack([x, y, radius, a, b, np.degrees(ellipse[-1]), snr, *fluxes])
@@ -120,7 +122,7 @@ def _galaxies(
     half = max(len(cores) // 2, 1)
     blue, red = cores[:half].sum(axis=0), cores[-half:].sum(axis=0)
     redness, roundness = red / blue, pieces["b"] / pieces["a"]
-    claim = red * redness**1.5 * roundness * radii_arcsec  # to be the lens
+    claim = pieces["npix"] * red * (redness * roundness) ** 2  # to be the lens
     share, bluer = red[other] / red[one], redness[other] < 0.8 * redness[one]
     across = np.abs(np.cos(np.angle(step) - pieces["theta"][other])) < 0.5
     arc = across & (roundness[other] < 0.6)
