@@ -1,4 +1,4 @@
-"""The text formats of archives and journals, which astropy reads: telling them from CSV."""
+"""The text formats of archives and journals, and what tells them from CSV."""
 
 import re
 from dataclasses import replace
@@ -6,24 +6,36 @@ from pathlib import Path
 
 import numpy as np
 
+from lensfind_core.tables.rows import has_number
 from lensfind_core.tables.table import Table
 
-# Each of astropy's formats, with what its first lines hold.
+_IPAC_TYPES = rb"\|(?:[ -]*[cdfilr][a-z]*[ -]*\|)+\s*?\n"
+# Each of astropy's formats, with what its first lines hold. A line feed stands before the first.
 SIGNS = {
-    "mrt": rb"(?im)^Byte-by-byte Description",
-    "ipac": rb"\A(?:(?:\\.*)?\r?\n)*\|.*\|[ \t]*\r?\n(?:\|.*\|[ \t]*\r?\n){0,3}(?: [^|]*?(?:\n|\Z)|\s*\Z)",
-    "aastex": rb"(?m)^\s*\\begin\{deluxetable",
-    "latex": rb"(?m)^\s*\\begin\{tabular",
-    "daophot": rb"(?m)\A#K .*=",
-    "rdb": rb"\A(?:#.*\n)*[^#\n].*\t.*\n(?:\d*[NS]\t)+\d*[NS]\r?\n.*\d",
+    "mrt": rb"\nByte-by-[Bb]yte [Dd]escription",
+    "ipac": rb"\A(?:\\.*|\s)*+\|.*+\n(?:%s(?:\|.*+\n){0,2})? +[^|\s]" % _IPAC_TYPES,
+    "tdat": rb"\n<HEADER>\s",
+    "html": rb"(?i)\A\s*<(?:!doctype )?html",
+    "latex": rb"\n[ \t]*\\begin\{(?:tabular|deluxetable)",
+    "daophot": rb"\A\n#K .*=",
+    "rdb": rb"\A\n(?:#.*\n)*+.*+\n(?:\d*[NS]\t)+\d*[NS]\r?\n.*\d",
     "rst": rb"\A\s*=+(?: +=+)+ *\r?\n",
+    "fixed_width_two_line": rb"\A\n(?:#.*\n)*+[^,;|\t\n]++\n *--+(?: +-+)+ *\r?\n",
+}
+_LATEX = {
+    r"\\(?:noalign|tablenotemark|tnote)\{(?:[^{}]|\{.*?\})*\}": "",
+    r"\\(?:(?:top|mid|bottom)rule|hline|colhead|math(?:rm|bf)|text(?:rm|bf|it)|rm|ph[nd])\b": "",
+    r"\\(?:nodata|[lc]?dots)\b|[${}]": "",
+    r"^\s*\^\\circ": "deg",
+    r"\\[,; ]|~": " ",
+    r"\\([_&%#])": r"\1",
 }
 _SEXAGESIMAL = {"RAdeg": ("RAh", "RAm", "RAs"), "DEdeg": ("DEd", "DEm", "DEs")}
 
 
 def archive_format(head: bytes) -> str | None:
     """Return astropy's name for the format of a text that starts with ``head``, unless it is plain."""
-    return next((name for name, sign in SIGNS.items() if re.search(sign, head)), None)
+    return next((name for name, sign in SIGNS.items() if re.search(sign, b"\n" + head)), None)
 
 
 def readme_of(path: Path) -> Path | None:
@@ -36,11 +48,26 @@ def readme_of(path: Path) -> Path | None:
     return None
 
 
-def without_markup(lines: list[str]) -> list[str]:
-    """Return the lines of a LaTeX table without what only sets its type."""
-    rules = r"\\(?:top|mid|bottom)rule|\\hline|\\noalign\{.*?\}|\\tablenotemark\{.*?\}"
-    bare = (re.sub(rf"{rules}|\\nodata|\\[lc]?dots|\\ph[nd]\b|\$", "", line) for line in lines)
-    return [line.replace("\\_", "_") for line in bare if line.strip()]
+def latex_as_tabs(text: str) -> str:
+    """Return a LaTeX or AASTeX table as text with tabs. astropy's readers take no row of units."""
+    text = re.sub(r"(?<!\\)%.*", "", text)
+    body = re.search(
+        r"(?s)(?:\\tablehead|\\begin\{tabular\*?\}.*?\n)(.*?)\\end(?:data|\{tabular)", text
+    )
+    if body is None:
+        raise ValueError("no header, or no end")
+    lines = re.split(r"\\\\(?:\[.*?\])?|\\startdata", body[1])
+    rows = [[_bare(cell) for cell in re.split(r"(?<!\\)&", line)] for line in lines]
+    rows = [row for row in rows if any(row)]
+    if len(rows) > 1 and not has_number(rows[1]) and re.match(r"[(\[]|deg$|$", rows[1][0]):
+        rows.insert(2, ["---"] * len(rows[0]))  # under the units, as VizieR has it
+    return "\n".join(map("\t".join, rows))
+
+
+def _bare(cell: str) -> str:
+    for markup, text in _LATEX.items():
+        cell = re.sub(markup, text, cell)
+    return " ".join(cell.split())
 
 
 def with_positions(table: Table) -> Table:

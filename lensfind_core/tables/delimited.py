@@ -92,6 +92,8 @@ def _table(cells: Cells, columns: list[AnyArray], name: str, *, guarded: bool) -
 
 def _cells(content: bytes, name: str) -> Cells:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    if text.count("\n#Table\t") > 1:
+        raise LensfindError(f"{name} holds several of VizieR's tables; download one at a time.")
     lines = list(islice(filter(str.strip, io.StringIO(text)), 5 * PREVIEW))
     body = [line for line in lines if not line.lstrip().startswith("#")][:PREVIEW]
     delimiter = max(DELIMITERS, key=lambda candidate: _regularity(body or lines, candidate))
@@ -112,7 +114,7 @@ def _cells(content: bytes, name: str) -> Cells:
 
 
 def _is_rule(row: list[str]) -> bool:
-    return all(set(cell) == {"-"} for cell in row) and max(map(len, row)) > 2
+    return all(set(cell) == {"-"} for cell in row)
 
 
 def _holds_units(row: list[str]) -> bool:

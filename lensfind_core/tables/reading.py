@@ -19,7 +19,7 @@ from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.database import REVIEW_ID, application_id
 from lensfind_core.runtime.files import PathLike
-from lensfind_core.tables.archives import archive_format, readme_of, with_positions, without_markup
+from lensfind_core.tables.archives import archive_format, latex_as_tabs, readme_of, with_positions
 from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import Table, text_column
@@ -190,13 +190,14 @@ def _read_by_astropy(source: object, **options: Any) -> Table:
 
 
 def _read_from_archive(path: Path, lines: list[str], kind: str) -> Table:
+    if kind == "html":
+        raise LensfindError(f"{path} is a web page; download the table as CSV or VOTable.")
+    if kind == "latex":
+        return read_delimited(latex_as_tabs("\n".join(lines)).encode(), str(path))
     from astropy.io import ascii
 
-    options: dict[str, Any] = {}
-    if kind in ("latex", "aastex"):
-        lines = without_markup(lines)
-    if kind in ("latex", "aastex", "rst"):  # which state no types, so 007 would become 7
-        options["converters"] = {"*": str}
+    untyped = kind in ("rst", "fixed_width_two_line")  # so that 007 would become 7
+    options = {"converters": {"*": str}} if untyped else {}
     reader = ascii.get_reader(ascii.core.FORMAT_CLASSES[kind], fill_values=[("", "0")], **options)
     if kind == "cds":
         reader = ascii.get_reader(ascii.Cds, readme=str(readme_of(path)))

@@ -14,7 +14,7 @@ ROLES = {
         "ra": "ra radeg raj2000 alphaj2000 rightascension raicrs alphawinj2000 coordra ramean "
         "objectra targetra alpha alphasky rahours rahour rahr rahms rarad",
         "dec": "dec decdeg decj2000 dej2000 deltaj2000 declination deicrs decicrs deltawinj2000 "
-        "coorddec decmean objectdec targetdec dedeg de delta deltasky decdms decrad",
+        "coorddec decmean objectdec targetdec dedeg decl de delta deltasky decdms decrad",
         "x": "ximage xwinimage",
         "y": "yimage ywinimage",
         "label": "islens lens label labels truth islensed lensed class target nosource",

@@ -6,6 +6,7 @@ from astropy.io import votable
 from astropy.table import MaskedColumn
 from astropy.table import Table as AstropyTable
 
+from lensfind_core import LensfindError
 from lensfind_core.tables.meanings import positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, text_column
@@ -29,7 +30,9 @@ COLUMNS = """Byte-by-byte Description of file: table2.dat
 ROWS = "007 10 02 24.0 -00 30 36 11.5\nJ2  23 00 00.0 +12 00 00\n"
 
 
-@pytest.mark.parametrize("kind", ["ipac", "mrt", "latex", "aastex", "rdb", "rst"])
+@pytest.mark.parametrize(
+    "kind", ["ipac", "mrt", "latex", "aastex", "rdb", "rst", "fixed_width_two_line", "fixed_width"]
+)
 def test_astropys_formats(tmp_path, kind):
     z = MaskedColumn([0.3, 0, 0.5], mask=[False, kind != "rdb", False])
     made = AstropyTable({"name": ["007", "008", "010"], "ra": [150.5, 2, 3], "z": z})
@@ -37,6 +40,35 @@ def test_astropys_formats(tmp_path, kind):
     table = read_table(tmp_path / "t.txt")
     assert table.text("name") == ["007", "008", "010"]
     np.testing.assert_equal(table.numbers("z"), z.filled(np.nan))
+
+
+def test_a_papers_table_with_its_units(tmp_path):
+    (tmp_path / "t.tex").write_text(r"""\begin{deluxetable*}{lccc}
+\tablecaption{Lenses}
+\tablehead{\colhead{Name} & \colhead{R.A.} & \colhead{Decl.} & \colhead{$\sigma$} \\
+\colhead{} & \colhead{(h)} & \colhead{(deg)} & \colhead{km s$^{-1}$}}
+\startdata
+J\_1\tablenotemark{a} & 10.0 & $-$2.0 & 250 \\ % checked
+J2 & 11.0 & +3.0 & \nodata
+\enddata""")
+    table = read_table(tmp_path / "t.tex")
+    assert table.text("Name") == ["J_1", "J2"]
+    np.testing.assert_allclose(positions_deg(table), [[150, 165], [-2, 3]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("<html>\n<p>Busy</p>", "a web page"), ("#\n#Table\ta:\nid\n1\n#Table\tb:\nid\n2", "several")],
+)
+def test_what_is_not_one_table_is_refused(tmp_path, text, cause):
+    (tmp_path / "t.tsv").write_text(text)
+    with pytest.raises(LensfindError, match=cause):
+        read_table(tmp_path / "t.tsv")
+
+
+def test_a_short_markdown_table_is_not_ipacs(tmp_path):
+    (tmp_path / "t.md").write_text("| id | z |\n|---|---|\n| J1 | 0.5 |\n")
+    assert read_table(tmp_path / "t.md").text("z") == ["0.5"]
 
 
 @pytest.mark.parametrize("apart", [False, True])
