@@ -22,12 +22,13 @@ from lensfind_core.cutouts.formats.containers import (
     kind_of,
     naming_file,
     open_array,
+    read_planes,
     split_suffix,
 )
 from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.cutouts.formats.header import Header
 from lensfind_core.cutouts.formats.limits import check_size
-from lensfind_core.cutouts.formats.naming import subject_of
+from lensfind_core.cutouts.formats.naming import ImageFile, subject_of
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.stacks import StackCutouts
 from lensfind_core.cutouts.wcs import read_wcs
@@ -73,6 +74,7 @@ def _all_planes(object_id: str, cutouts: Cutouts) -> Iterator[Pixels]:
         for path, _, _ in cutouts.files_of(object_id):
             if kind_of(path) == "fits":
                 yield from naming_file(path, partial(_extensions, path, None))
+                yield from _previews(path, object_id) if path.lower().endswith(".bz2") else ()
             elif FORMATS[kind_of(path)].open_array:
                 yield from _other_arrays(path, open_array(path), None)
 
@@ -88,6 +90,14 @@ def _extensions(path: str, index: int | None) -> list[Pixels]:
                 elif len(image.shape) > 2 and index < image.shape[0]:
                     planes += list(image[slice(index, index + 1),].reshape(-1, *image.shape[-2:]))
     return planes
+
+
+def _previews(path: str, object_id: str) -> Iterator[Pixels]:
+    """Yield the pictures beside a file in bzip2, which were all that 0.1.0 saw."""
+    for suffix in FORMATS["picture"].suffixes:
+        with suppress(UnreadableError):
+            picture = ImageFile(os.path.join(os.path.dirname(path), f"{object_id}.{suffix}"))
+            yield from (plane.pixels for plane in read_planes(picture))
 
 
 def _other_arrays(path: str, array: ArrayFile, index: int | None) -> Iterator[Pixels]:

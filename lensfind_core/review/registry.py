@@ -67,14 +67,15 @@ class Registry:
         Return the IDs that lost their record, each with the ID that has it now, if any.
         """
         moved: dict[str, str | None] = {}
-        reread: set[str] = set()  # IDs that were last seen by 0.1.0
+        reread: dict[str, bytes] = {}  # the fingerprints that 0.1.0 had for IDs
         for info in infos:
             self._note_problem(info, cutouts)
             key = self.keys.get(info.id)
             if info.problem or key is None:  # an unreadable file takes no grade away
                 continue
             record = self.records[key]
-            reread.update([info.id] if is_of_format_1(record.info) else ())
+            if is_of_format_1(record.info):
+                reread[info.id] = record.fingerprint
             if not _is_still(record, info, cutouts):
                 self._displace(record)
                 moved[record.id] = None
@@ -83,7 +84,7 @@ class Registry:
         for info in infos:
             if not info.problem and (info.id not in self.keys or info.id in reread):
                 lost = [r for r in self._alike(info.fingerprint) if not self._in_place(r, cutouts)]
-                if bands := [record for record in lost if is_of_format_1(record.info)]:
+                if bands := _bands_among(lost, info, reread.get(info.id, b"")):
                     moved |= self._unite(bands, info)
                 elif info.id not in self.keys and (found := next(iter(lost), None)):
                     self._displace(found)
@@ -139,8 +140,6 @@ class Registry:
 
         The other records stay as they are, so that the export still has them.
         """
-        files = set(info.version.split())
-        lost = [record for record in lost if files & set(record.version.split())] or lost
         own = [self.record_of(info.id)] if info.id in self.keys else []
         best = max([*own, *lost], key=lambda record: last_mark(self._db, record.key))
         if best not in own:
@@ -191,6 +190,20 @@ class Registry:
         else:
             del self.problems[info.id]
             self._db.execute("DELETE FROM problems WHERE id = ?", (info.id,))
+
+
+def _bands_among(lost: list[Record], now: CutoutInfo, known: bytes) -> list[Record]:
+    """Return those that 0.1.0 made of an object's files, or of bands beyond the ``known`` ones."""
+    lost = [record for record in lost if is_of_format_1(record.info) and "@" not in record.version]
+    files = set(now.version.split())
+    if of_its_files := [record for record in lost if files & set(record.version.split())]:
+        return of_its_files
+    found, wanting = [], set(parts(now.fingerprint)) - set(parts(known))
+    for record in sorted(lost):  # a second record of one band is of a copy that has gone
+        if wanting.intersection(parts(record.fingerprint)):
+            wanting.difference_update(parts(record.fingerprint))
+            found.append(record)
+    return found
 
 
 def _is_still(record: Record, now: CutoutInfo, cutouts: Cutouts) -> bool:

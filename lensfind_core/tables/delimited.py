@@ -31,6 +31,7 @@ DELIMITERS = (";", "\t", "|", ",", " ")  # in a tie, commas are more likely to b
 # behind an apostrophe, which the reader takes off again.
 NEEDS_GUARD = re.compile(r"'*[=+\-@#\t\r]")
 UNIT = re.compile(r"-*|\[[^]]*\]|\([^)]*\)|mag|km/s|[hd]+:m+:s+(\.s+)?", re.IGNORECASE)
+FRAMES = ("J2000", "J2000.0", "ICRS")  # which journals print among the units
 PREVIEW = 200
 ROWS_AT_ONCE = 20_000
 HEAD_BYTES = 2**17
@@ -108,7 +109,7 @@ def _cells(content: bytes, name: str) -> Cells:
     while kept and (ruled or _holds_units(kept[0])):
         ruled = False
         for heading, cell in zip(header, kept.pop(0), strict=False):
-            if re.search(r"[^-\d]", unit := cell.strip("[]()")):
+            if re.search(r"[^-\d]", unit := cell.strip("[]()")) and unit not in FRAMES:
                 units[heading] = unit
     return Cells(header, as_columns(kept, header, delimiter, name), delimiter, units)
 

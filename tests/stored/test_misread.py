@@ -52,6 +52,7 @@ def exported(name):
         "context",  # the extension CON was shown
         "pupil",  # reviewed with the band F150W, which is F162M
         "roman",  # reviewed with names for bands that had none
+        "previews",  # only pictures were seen, beside files in bzip2
         "cutana",  # under the files' names, with a table and a second pass
     ],
 )
@@ -102,6 +103,10 @@ def test_a_grade_of_another_place_stays_off_the_object():
 
 def test_the_grade_of_an_error_map_keeps_a_row_of_its_own():
     assert exported("errors") == RIGHT | {"J1_sig": ("3", "", GONE)}
+
+
+def test_the_grade_of_a_deleted_copy_replaces_none():
+    assert exported("copies") == RIGHT | {"J0": ("3", "", GONE)}
 
 
 def test_bands_that_were_objects_give_their_highest_grade():

@@ -46,7 +46,7 @@ def test_a_papers_table_with_its_units(tmp_path):
     (tmp_path / "t.tex").write_text(r"""\begin{deluxetable*}{lccc}
 \tablecaption{Lenses}
 \tablehead{\colhead{Name} & \colhead{R.A.} & \colhead{Decl.} & \colhead{$\sigma$} \\
-\colhead{} & \colhead{(h)} & \colhead{(deg)} & \colhead{km s$^{-1}$}}
+\colhead{} & \colhead{(h)} & \colhead{(J2000)} & \colhead{km s$^{-1}$}}
 \startdata
 J\_1\tablenotemark{a} & 10.0 & $-$2.0 & 250 \\ % checked
 J2 & 11.0 & +3.0 & \nodata
