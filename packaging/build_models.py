@@ -36,7 +36,7 @@ REAL = {
 MIXTURES = {
     "pictures": {"mocks": 50, **REAL},
     "ground": {"mocks": 95, **REAL},
-    "space": {"mocks": 44, "distant": 6, "distant with arcs": 6},
+    "space": {"mocks": 80, "distant": 4, "distant with arcs": 4},
 }
 SOURCES = {
     "pictures": "mocks, real galaxies and real lenses",

@@ -79,7 +79,7 @@ class ChannelFeatures(Features):
             step_pix, pixels = step_pix / (pixels.shape[1] // binned.shape[1]), binned
         planes = _slot_planes(pixels, cutout)
         red, window_pix = planes[2] + planes[3], grid.window * step_pix
-        start = brightest_near(red, window_pix, grid.search * step_pix)
+        start = brightest_near(red, window_pix, grid.search * step_pix, grid.trust)
         centre = find_centre(red, window_pix, grid.climb * step_pix, start)
         return sample(planes, *cell_places(grid, round(step_pix, 3)), centre)
 

@@ -15,6 +15,7 @@ GRID = {
     ],
     "core_rings": 4,
     "search": 0.0,
+    "trust": 1.0,
     "climb": 5.0,
     "window": 1.6,
 }

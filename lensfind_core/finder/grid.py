@@ -37,6 +37,7 @@ class PolarGrid:
     channels: tuple[str, ...] = CHANNELS
     core_rings: int = 4  # in which "less the red" cancels
     search: float = 13.5
+    trust: float = 8.0  # the factor in favour of a peak at the very middle
     climb: float = 3.0
     window: float = 1.6
 
@@ -48,7 +49,7 @@ class PolarGrid:
             raise ValueError(f"angles must be a multiple of 8 up to {MAX_ANGLES}")
         if not self.channels or not set(self.channels) <= set(CHANNELS):
             raise ValueError(f"channels must be among {CHANNELS}, got {self.channels}")
-        lengths = (*self.radii, self.search, self.climb, self.window)
+        lengths = (*self.radii, self.search, self.trust, self.climb, self.window)
         if not all(0 <= length <= MAX_RADIUS for length in lengths) or not self.window:
             raise ValueError(f"the lengths of a grid must be from 0 to {MAX_RADIUS}")
 

@@ -57,11 +57,14 @@ def find_centre(
 
 
 @compiled
-def brightest_near(plane: Pixels, sigma_pix: float, reach_pix: float) -> tuple[float, float]:
+def brightest_near(
+    plane: Pixels, sigma_pix: float, reach_pix: float, trust: float
+) -> tuple[float, float]:
     """Return y and x of the brightest peak within ``reach_pix`` of the middle, or the middle.
 
     ``plane`` is as for `find_centre`, and is smoothed by ``sigma_pix``. A peak at the limit must
-    be about twice as bright as one in the middle, so that a neighbour rarely wins.
+    be about twice as bright as one in the middle, so that a neighbour rarely wins. A peak within
+    two sigma of the very middle, where a catalogue puts its object, counts ``trust`` times.
     """
     height, width = plane.shape
     middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
@@ -76,9 +79,10 @@ def brightest_near(plane: Pixels, sigma_pix: float, reach_pix: float) -> tuple[f
         for column in range(1, smooth.shape[1] - 1):
             away = math.hypot(bottom + row - middle_y, left + column - middle_x) / reach_pix
             light = smooth[row, column]
-            if away > 1 or light <= best:
+            if away > 1 or trust * light <= best:
                 continue
             favoured = light * math.exp(-0.75 * away**2)
+            favoured *= trust if away * reach_pix < 2 * sigma_pix else 1
             if (
                 favoured > best
                 and light >= smooth[row - 1 : row + 2, column - 1 : column + 2].max()

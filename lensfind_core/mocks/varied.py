@@ -95,9 +95,7 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
         moffat_beta=(2.0, 4.0),
         neighbours=10 ** rng.uniform(0, 1) * clearer,
         poisson_level=10 ** rng.uniform(1.3, 3.3),
-        centring_pix=rng.uniform(0.1, 1.5)
-        if rng.random() < 0.75
-        else OFF_CENTRE_ARCSEC / max(scale, 0.12),
+        centring_pix=rng.uniform(0.1, 1.5) if rng.random() < 0.75 else OFF_CENTRE_ARCSEC / scale,
         einstein_radius_arcsec=sky["einstein_radius_arcsec"],
         galaxy_mag=[mag + 0.4 * deeper for mag in sky["galaxy_mag"]],
         arc_snr=[snr * clearer for snr in sky["arc_snr"]],

@@ -25,7 +25,7 @@ from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
 from lensfind_core.finder.training import train
 from lensfind_core.finder.training_sets import TrainingSet
-from lensfind_core.imaging.centre import find_centre
+from lensfind_core.imaging.centre import brightest_near, find_centre
 from lensfind_core.mocks import defects
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.survey import survey_named
@@ -148,6 +148,13 @@ def test_the_centre_is_found():
     assert find_centre(
         galaxy(shape=(41, 41), at=(22.3, 18.6), peak=500), 1.6, 5.0
     ) == pytest.approx((22.3, 18.6), abs=0.05)
+
+
+def test_a_galaxy_is_found_off_centre_but_no_neighbour_takes_one_at_the_centre():
+    aside, middle = (galaxy(shape=(61, 61), at=at, peak=500) for at in ((38, 24), (30, 30)))
+    assert brightest_near(aside, 1.6, 13.5, 8.0) == (38, 24)
+    assert brightest_near(middle + 3 * aside, 1.6, 13.5, 8.0) == pytest.approx((30, 30), abs=1)
+    assert brightest_near(aside, 1.6, 0.0, 8.0) == (30, 30)
 
 
 def test_the_galaxy_cancels_and_an_arc_stays():
