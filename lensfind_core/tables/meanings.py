@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from lensfind_core.tables.angles import (
 )
 from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.roles import plain
-from lensfind_core.tables.table import BLANKS, Table
+from lensfind_core.tables.table import BLANKS, Table, text_column
 
+LETTER_GRADES = {"a": 4, "b": 3, "c": 2, "x": 0}
 SEXAGESIMAL = re.compile(r"([+\-−]?)(\d+)[:hd° ]\s*(\d+)[:m' ]\s*(\d+(?:[.,]\d*)?)[s\"]?")
 
 
@@ -35,7 +37,13 @@ def labels(table: Table) -> Floats:
 
 def grades(table: Table) -> Floats:
     """Return the grades; NaN for an object that nobody has seen, whatever its cell says."""
-    values = table.numbers(table.require("grade"))
+    name = table.require("grade")
+    if (cells := table.columns[name]).dtype == object:
+        digits = {cell: str(LETTER_GRADES.get(cell.casefold(), cell)) for cell in set(cells)}
+        table = replace(
+            table, columns={**table.columns, name: text_column([*map(digits.__getitem__, cells)])}
+        )
+    values = table.numbers(name)
     if state := table.find("state"):
         states = np.char.lower(table.columns[state].astype(str))
         values = np.where(np.isin(states, ("unseen", "unreadable")), np.nan, values)

@@ -25,10 +25,7 @@ from lensfind_core.teams.zooniverse import classifications
 # Answers in words, as `plain` spells them. None is no answer.
 ANSWERS: dict[str, float | None] = {
     **{plain(name): grade for grade, name in enumerate(GRADE_NAMES)},
-    "a": 4,
-    "b": 3,
-    "c": 2,
-    "x": 0,
+    **meanings.LETTER_GRADES,
     "i": 0,
     "yes": 4,
     "lens": 4,

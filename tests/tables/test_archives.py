@@ -7,7 +7,7 @@ from astropy.table import MaskedColumn
 from astropy.table import Table as AstropyTable
 
 from lensfind_core import LensfindError
-from lensfind_core.tables.meanings import positions_deg
+from lensfind_core.tables.meanings import labels_for, positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, text_column
 from lensfind_core.tables.writing import write_table
@@ -64,6 +64,12 @@ def test_what_is_not_one_table_is_refused(tmp_path, text, cause):
     (tmp_path / "t.tsv").write_text(text)
     with pytest.raises(LensfindError, match=cause):
         read_table(tmp_path / "t.tsv")
+
+
+def test_grades_in_letters_serve_as_labels():
+    ids = list("12345")
+    table = Table({"id": text_column(ids), "grade": text_column(["A", "b", "C", "X", ""])})
+    np.testing.assert_equal(labels_for(ids, table)[0], [1, 1, np.nan, 0, np.nan])
 
 
 def test_a_short_markdown_table_is_not_ipacs(tmp_path):
