@@ -136,14 +136,3 @@ def rankings_in(table: Table, ids: Sequence[str], name: str) -> list[Ranking]:
         )
         for role, values in found.items()
     ]
-
-
-def consensus(rankings: Sequence[Ranking]) -> Ranking | None:
-    """Return the mean grade of those who saw each object, if there are several graders."""
-    grades = np.array([ranking.values for ranking in rankings if ranking.is_grade])
-    if len(grades) < 2:
-        return None
-    graders = (~np.isnan(grades)).sum(axis=0)
-    return Ranking.of_grades(
-        "Consensus", np.nansum(grades, axis=0) / np.where(graders, graders, np.nan)
-    )

@@ -2,30 +2,37 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.columns import (
+    decided_by,
     departed,
     mark_columns,
     note_columns,
-    record_keys,
+    own_marks,
+    own_scoring,
+    ranks,
     review_table,
 )
 from lensfind_core.review.findings import COLUMNS
+from lensfind_core.review.marks import Marks
 from lensfind_core.review.opening import copy_review
+from lensfind_core.review.poll import MAX_LISTED
 from lensfind_core.review.positions import Positions
 from lensfind_core.review.review import Review
-from lensfind_core.runtime.arrays import AnyArray, Floats
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.tables.cuts import passing
-from lensfind_core.tables.reading import TableLike
-from lensfind_core.tables.sky import KnownLenses, iau_names, twins
+from lensfind_core.tables.known import Catalogues, KnownLenses, catalogues_in
+from lensfind_core.tables.sky import iau_names, twins
 from lensfind_core.tables.table import Table, blank_at, text_column
 from lensfind_core.version import __version__
 
@@ -48,16 +55,35 @@ DESCRIPTIONS = {
     "measured_radius_arcsec": "Einstein radius, from a circle fitted by eye",
     "measured_radius_pix": "Einstein radius, from a circle fitted by eye",
     "duplicate_of": "Another object with the same pixels, or within 1 arcsec",
-    "known_lens": "A known lens within 5 arcsec",
+    "known_lens": "The nearest known lens within the matching radius",
     "known_lens_distance": "The distance to that lens",
+    "known_in": "The catalogues that have a lens there",
+    "finder_score": "The finder's own score, before grades corrected it",
+    "finder_rank": "1 for the finder's own highest score",
+    "decided_by": "key for a final grade, or mean where it follows from the votes",
+    "mean_grade": "The mean of the votes",
+    "scatter": "The sample standard deviation of the votes",
+    "graders": "The number of votes",
+    "corrected_mean": "The mean of the votes less their graders' offsets",
+    "disputed": "1 if two votes are 2 or more apart",
+    "lacking": "The number of votes that are still to come",
 }
+CORRECTED = ", corrected by your grades"
 UNITS = {
     "ra": "deg",
     "dec": "deg",
     "measured_radius_arcsec": "arcsec",
     "measured_radius_pix": "pix",
-    "known_lens_distance": "arcsec",
 }
+
+
+class Matching(NamedTuple):
+    """The known lenses to match with, and within what radius; by default, the review's own."""
+
+    known: "Catalogues | None" = None
+    radius_arcsec: float | None = None
+    columns: Mapping[str, str] | None = None  # role: column
+    needed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,22 +93,23 @@ class Selection:
     where: str = ""  # a cut on the catalogue's columns
     ids: frozenset[str] | None = None
     top: int | None = None
-    known: "TableLike | None" = None  # by default, the review's own catalogue of known lenses
-    known_columns: Mapping[str, str] = field(default_factory=dict)  # role: column
+    matching: Matching = field(default_factory=Matching)
+    hide_names: bool = False
 
 
-def catalogue(
-    review: Review, known: "TableLike | None" = None, known_columns: Mapping[str, str] | None = None
-) -> Work[Table]:
+def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
     """Return a row for each object, best score first, and one for each grade whose object is gone.
 
     ``review`` is a checked copy. Objects that it has never met are read for their positions.
     """
-    order, positions = np.argsort(-review.scores, kind="stable"), Positions(review)
+    means = review.team_table.columns.get("mean_grade", np.zeros(len(review.cutouts)))
+    order, positions = np.lexsort((-means, -review.scores)), Positions(review)
     places = yield from positions.find(order)
     review.meet(positions.unreadable)
     gone, table = departed(review), review_table(review)
-    records, rows = [record for _, record, _ in gone], np.append(order, np.full(len(gone), -1))
+    records, rows = [one.record for one in gone], np.append(order, np.full(len(gone), -1))
+    keys = np.append(review.record_keys()[order], np.array([r.key for r in records], np.intp))
+    final = np.append(review.final_marks()[order], np.array([one.mark for one in gone], np.int8))
     ids = table.columns["id"][order].tolist()
     ra, dec = np.concatenate(
         [places, np.array([(r.ra_deg, r.dec_deg) for r in records], np.float64).reshape(-1, 2)]
@@ -94,54 +121,52 @@ def catalogue(
     ]
     digests = np.append(positions.seen["digest"][order], np.zeros(len(gone), np.uint64))
     own = {
-        "id": text_column([*ids, *(name for name, _, _ in gone)]),
+        "id": text_column([*ids, *(one.id for one in gone)]),
         "ra": ra,
         "dec": dec,
-        **mark_columns(
-            np.append(review.final_marks()[order], np.array([mark for *_, mark in gone], np.int8))
-        ),
+        **mark_columns(final),
         **{name: blank_at(table.columns[name], rows) for name in ("score", "rank", "trained_on")},
         "problem": text_column(problems),
         "grader": text_column([review.grader] * len(rows)),
         "name": text_column(iau_names(ra, dec)),
-        **note_columns(
-            review,
-            np.append(record_keys(review)[order], np.array([r.key for r in records], np.intp)),
-        ),
+        **note_columns(review, keys),
     }
     own["duplicate_of"] = _duplicates(own["id"], ra, dec, digests)
-    known = (review.settings.known or None) if known is None else known
-    if known is not None and np.isfinite(ra + dec).any():
-        names, distances = KnownLenses(known, known_columns).match(ra, dec)
-        own |= {"known_lens": text_column(names), "known_lens_distance": distances.round(2)}
-    attached = {
-        name: f"table_{name}" if name.lower() in own else name
-        for name in review.attached.table.columns
-    }
-    carried = {
-        attached.get(n, n): blank_at(c, rows)
-        for n, c in table.columns.items()
-        if n in attached or n not in own
-    }
-    units = {
-        name: unit
-        for name, unit in (dict(table.units) | UNITS).items()
-        if name in own or name in carried
-    }
-    return Table(own | carried, table.name, units, DESCRIPTIONS, provenance(review))
+    if review.team:
+        given = np.append(own_marks(review)[order], np.array([o.own_mark for o in gone], np.int8))
+        own |= _team_columns(review, keys, given, final)
+    if (scoring := own_scoring(review)) and scoring is not review.findings[SCORING.name]:
+        scores = scoring.values["score"]
+        own |= {
+            "finder_score": blank_at(scores, rows),
+            "finder_rank": blank_at(ranks(scores), rows),
+        }
+    units, about = dict(table.units) | UNITS, provenance(review)
+    if known and np.isfinite(ra + dec).any():
+        matched = known.table(ra, dec)
+        own, units = own | dict(matched.columns), units | dict(matched.units)
+        about["known"] = f"{', '.join(known.names)}, within {known.radius_arcsec:g} arcsec"
+    attached = review.attached.table
+    theirs = {*attached.columns, *(f"table_{name}" for name in attached.columns)}
+    own |= {n: blank_at(table.columns[n], rows) for n in table.columns if n not in {*own, *theirs}}
+    carried = {f"table_{name}" if name.lower() in own else name: name for name in attached.columns}
+    units |= {new: attached.units[old] for new, old in carried.items() if old in attached.units}
+    columns = own | {new: blank_at(attached.columns[old], rows) for new, old in carried.items()}
+    units = {name: unit for name, unit in units.items() if name in columns}
+    return Table(columns, table.name, units, DESCRIPTIONS, about)
 
 
 def provenance(review: Review) -> dict[str, str]:
-    """Return what a reader needs to know of how the grades came about."""
+    """Return what a reader needs to know of how the grades came about. Keys fit a FITS header."""
     settings = review.settings
     display = asdict(settings.stretch) | {
         "burnout": round(settings.burnout, 3),
         "view": settings.view,
     }
-    scoring = review.findings.get(SCORING.name)
+    scoring, screening = (review.findings.get(one.name) for one in (SCORING, SCREENING))
     model = Path(review.source.table or "").name
     if scoring:
-        model = scoring.run.summary + ", corrected by your grades" * scoring.run.learnt
+        model = scoring.run.summary + CORRECTED * scoring.run.learnt
     about = {
         "software": f"lensfind {__version__}",
         "date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"),
@@ -152,35 +177,75 @@ def provenance(review: Review) -> dict[str, str]:
         "baserate": str(settings.base_rate or ""),
         "display": json.dumps(display),
     }
+    if screening:
+        about["screen"] = ", ".join(f"{n} {limit:.3g}" for n, limit in screening.run.limits.items())
+    if team := review.team:
+        voters = team.poll(names=settings.show_names).voters
+        names = ", ".join(one.name for one in voters)
+        about["graders"] = names if len(voters) <= MAX_LISTED else f"{len(voters):,} graders"
+        about["means"] = f"grades 1 to 4 from {', '.join(f'{t:g}' for t in team.thresholds)}"
+        about["deals"] = "; ".join(
+            f"{deal['selection'] or format(len(deal['objects']), ',')}, to {deal['overlap']} each"
+            for deal in team.deals
+        )
     return {key: value for key, value in about.items() if value}
+
+
+def known_lenses(review: Review, matching: Matching) -> Work[KnownLenses | None]:
+    """Return the catalogues that are asked for, or else those of the review that are still there."""
+    given, settings = catalogues_in(matching.known), review.settings
+    if not given:
+        given = [path for path in settings.known if Path(path).exists()]
+        for path in (path for path in settings.known if path not in given):
+            yield Progress(note=f"{path} is gone, so its lenses are not marked.", caution=True)
+    if given:
+        radius = matching.radius_arcsec
+        return KnownLenses(
+            given, matching.columns, settings.known_radius_arcsec if radius is None else radius
+        )
+    if matching.columns:
+        raise LensfindError("`columns` names a column of the known lenses; give them with `known`.")
+    if matching.needed or matching.radius_arcsec is not None:
+        raise LensfindError("That needs a catalogue of known lenses; give one with `known`.")
+    return None
+
+
+def checked(review: Review, matching: Matching) -> Work[Table]:
+    """Return the `catalogue` of a copy of a review after checking its files, and say what is amiss."""
+    yield from review.check()
+    yield from notes(review.cutouts.notes, caution=not len(review.cutouts))
+    known = yield from known_lenses(review, matching)
+    table = yield from catalogue(review, known)
+    if (catalogues_in(matching.known) or matching.needed) and "known_lens" not in table.columns:
+        raise LensfindError(
+            f"No object of {review.path if review.path.exists() else review.source.path} has a sky "
+            "position, so `known` can match none; open the review with a `table` that has ra and dec."
+        )
+    unplaced = np.count_nonzero(np.isnan(table.numbers("ra") + table.numbers("dec")))
+    if unplaced and known:
+        yield Progress(
+            note=f"{unplaced:,} of {len(table):,} objects have no sky position, so they were "
+            "not matched with known lenses.",
+            caution=True,
+        )
+    return table
 
 
 def catalogue_of(review_path: Path, selection: Selection | None = None) -> Work[Table]:
     """Return the catalogue of a review file."""
     selection = selection or Selection()
     with copy_review(review_path) as review:
-        yield from review.check()
-        yield from notes(review.cutouts.notes, caution=not len(review.cutouts))
-        asked, usual = selection.known is not None, review.settings.known
-        if usual and not asked and not Path(usual).exists():
-            yield Progress(note=f"{usual} is gone, so known lenses are not marked.", caution=True)
-            review.configure(known="")
-        _refuse_idle_options(review, selection)
-        whole = yield from catalogue(review, selection.known, selection.known_columns)
-        table = select(whole, selection)
-        if asked and "known_lens" not in table.columns:
+        review.configure(show_names=not selection.hide_names)
+        if selection.top is not None and np.isnan(review.scores).all():
             raise LensfindError(
-                f"No object of {review_path} has a sky position, so `known` can match none; "
-                "open the review with a `table` that has ra and dec."
+                f"Nothing in {review.path} has a score for `top` to go by; score it first, or "
+                'choose by grade, as `where` "grade >= 3".'
             )
-        unplaced = np.count_nonzero(np.isnan(table.numbers("ra") + table.numbers("dec")))
-        if unplaced and (asked or review.settings.known):
-            yield Progress(
-                note=f"{unplaced:,} of {len(table):,} objects have no sky position, so they were "
-                "not matched with known lenses.",
-                caution=True,
-            )
-        return table
+        table = yield from checked(review, selection.matching)
+    hidden = {"known_row", *["grader"] * selection.hide_names}
+    columns = {name: cells for name, cells in table.columns.items() if name not in hidden}
+    meta = {k: v for k, v in table.meta.items() if not (selection.hide_names and k == "graders")}
+    return select(replace(table, columns=columns, meta=meta), selection)
 
 
 def select(table: Table, selection: Selection) -> Table:
@@ -191,14 +256,13 @@ def select(table: Table, selection: Selection) -> Table:
     return table.take(np.flatnonzero(kept)[: selection.top])
 
 
-def _refuse_idle_options(review: Review, selection: Selection) -> None:
-    if selection.top is not None and np.isnan(review.scores).all():
-        raise LensfindError(
-            f"Nothing in {review.path} has a score for `top` to go by; score it first, or choose "
-            'by grade, as `where` "grade >= 3".'
-        )
-    if selection.known_columns and not (selection.known is not None or review.settings.known):
-        raise LensfindError("`columns` names a column of the known lenses; give them with `known`.")
+def _team_columns(review: Review, keys: Indices, given: Marks, final: Marks) -> dict[str, AnyArray]:
+    assert review.team is not None
+    who, graders = review.team.final_graders(), np.full(len(keys), "", object)
+    for row in np.flatnonzero(given >= 0).tolist():
+        graders[row] = who[int(keys[row]), int(given[row])]
+    votes = review.team.table(keys, names=review.settings.show_names)
+    return {"grader": graders, "decided_by": decided_by(given, final), **votes.columns}
 
 
 def _duplicates(ids: AnyArray, ra: Floats, dec: Floats, digests: AnyArray) -> AnyArray:

@@ -1,69 +1,56 @@
 """Writing a catalogue: as a table, for a paper, for DS9, or for the challenge."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.errors import LensfindError
+from lensfind_core.publish.catalogue import CORRECTED
+from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, aastex
+from lensfind_core.publish.mrt import machine_readable
 from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import FORMATS, write_table
 
-PAPER_COLUMNS = {
-    "name": ("Name", "{}"),
-    "id": ("ID", "{}"),
-    "ra": ("R.A.", "{:.5f}"),
-    "dec": ("Decl.", "{:+.5f}"),
-    "grade": ("Grade", "{}"),
-    "score": ("Score", "{:.3f}"),
-    "measured_radius_arcsec": ("Radius", "{:.2f}"),
-    "known_lens": ("Known as", "{}"),
-    "tags": ("Tags", "{}"),
-    "comment": ("Comment", "{}"),
-}
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-    }
-    | dict.fromkeys("\r\n", " ")
+PAPERS = (".tex", ".mrt")
+# What a paper's table has unless the user chooses, as far as there is anything in them.
+PAPER_COLUMNS = (
+    *("name", "id", "ra", "dec", "grade", "mean_grade", "score", RADIUS, RADIUS_ERROR),
+    *("measured_radius_arcsec", "known_lens", "tags", "comment"),
 )
 
 
-def aastex(table: Table) -> Iterator[str]:
-    """Yield the lines of an AASTeX ``deluxetable``, with the columns that have something in them."""
-    names = [name for name in PAPER_COLUMNS if name in table.columns and any(table.text(name))] or [
-        "id"
-    ]
-    yield from (f"% {key}: {' '.join(value.split())}" for key, value in table.meta.items())
-    yield rf"\begin{{deluxetable*}}{{{''.join('l' if table.columns[n].dtype == object else 'r' for n in names)}}}"
-    yield r"\tablecaption{Lens candidates}"
-    headings = " & ".join(rf"\colhead{{{PAPER_COLUMNS[name][0]}}}" for name in names)
-    units = " & ".join(
-        rf"\colhead{{({table.units[name]})}}" if name in table.units else r"\colhead{}"
-        for name in names
-    )
-    yield rf"\tablehead{{{headings} \\ {units}}}"
-    yield r"\startdata"
-    for row, cells in enumerate(
-        zip(*(table.columns[name].tolist() for name in names), strict=True), start=1
-    ):
-        texts = (
-            _latex_cell(cell, PAPER_COLUMNS[name][1])
-            for name, cell in zip(names, cells, strict=True)
-        )
-        yield " & ".join(texts) + (r" \\" if row < len(table) else "")
-    yield r"\enddata"
-    yield r"\end{deluxetable*}"
+def columns_for(table: Table, path: Path | None, keep: str | Sequence[str] = ()) -> Table:
+    """Return the columns of a catalogue that are to go into a file: those to ``keep``, or the usual.
+
+    A paper gets the finder's own score and rank, and the radius with its error.
+    """
+    suffix, columns = path.suffix.lower() if path else "", dict(table.columns)
+    wanted = [n.strip() for n in keep.split(",") if n.strip()] if isinstance(keep, str) else keep
+    if wanted and suffix in (".reg", ".sub"):
+        raise LensfindError(f"A {suffix} file has no columns to choose; leave out `keep`.")
+    names = []
+    for name in wanted:
+        if not (found := name if name in columns else table.named(name)):
+            raise LensfindError(
+                f"There is no column {name} to `keep`; choose from {', '.join(columns)}."
+            )
+        with_error = found == RADIUS and suffix in PAPERS and RADIUS_ERROR in columns
+        names += [found, RADIUS_ERROR] if with_error else [found]
+    if suffix in PAPERS:
+        columns |= {
+            n: columns[f"finder_{n}"] for n in ("score", "rank") if f"finder_{n}" in columns
+        }
+        names = names or [n for n in PAPER_COLUMNS if n in columns and any(table.text(n))] or ["id"]
+        if "finder_score" in columns:
+            model = table.meta["model"].removesuffix(CORRECTED)
+            table = replace(table, meta={**table.meta, "model": model})
+    return replace(table, columns={name: columns[name] for name in names or columns})
 
 
 def regions(table: Table) -> Iterator[str]:
@@ -90,29 +77,23 @@ def submission(table: Table) -> Iterator[str]:
             yield f"{name} {value:.8g}"
 
 
-WRITERS: dict[str, Callable[[Table], Iterator[str]]] = {
-    ".tex": aastex,
-    ".reg": regions,
-    ".sub": submission,
-}
-
-
-def check_format(path: Path) -> None:
+def check_format(path: Path, also: str = "") -> None:
     """Refuse a name whose suffix is no format of a catalogue."""
-    if path.suffix.lower() not in FORMATS | WRITERS:
-        raise LensfindError(f"{path} names no format; end it in {', '.join(FORMATS | WRITERS)}.")
+    suffixes = [*FORMATS, *PAPERS, *([also] if also else [".reg", ".sub"])]
+    if path.suffix.lower() not in suffixes:
+        raise LensfindError(f"{path} names no format; end it in {', '.join(suffixes)}.")
 
 
-def write_catalogue(table: Table, path: Path) -> None:
+def write_catalogue(table: Table, path: Path, caption: str = "Lens candidates") -> None:
     """Write a catalogue atomically, in the format of the suffix."""
-    if writer := WRITERS.get(path.suffix.lower()):
+    writers: dict[str, Callable[[Table], Iterator[str]]] = {
+        ".tex": partial(aastex, caption=caption),
+        ".mrt": partial(machine_readable, caption=caption),
+        ".reg": regions,
+        ".sub": submission,
+    }
+    if writer := writers.get(path.suffix.lower()):
         with replacing(path) as scratch:
             scratch.write_text("".join(f"{line}\n" for line in writer(table)), "utf-8")
     else:
         write_table(table, path)
-
-
-def _latex_cell(cell: object, pattern: str) -> str:
-    if cell is None or cell != cell or cell == "":
-        return r"\nodata"
-    return cell.translate(_LATEX) if isinstance(cell, str) else f"${pattern.format(cell)}$"

@@ -1,4 +1,4 @@
-"""Every exhibit of a comparison as one HTML file that needs no other."""
+"""Exhibits as one HTML file that needs no other."""
 
 import base64
 import io
@@ -31,17 +31,19 @@ def write_report(
     sections: Mapping[str, Callable[[], list[Exhibit]]],
     ids: Sequence[str],
     cutouts: Cutouts | None = None,
+    *,
+    title: str = "Eye against machine",
 ) -> Work[None]:
     """Write the report. Its galleries have pictures if ``cutouts`` are given, and else only IDs."""
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>lensfind report</title><style>{STYLE}</style>',
-        f"<h1>Eye against machine</h1><p>{escape(summary)} Made by lensfind {__version__}.</p>",
+        f"<h1>{escape(title)}</h1><p>{escape(summary)} Made by lensfind {__version__}.</p>",
     ]
     for done, (heading, exhibits) in enumerate(sections.items()):
         yield Progress("Drawing the report", done, len(sections))
         drawn = (_html(exhibit, ids, cutouts) for exhibit in exhibits())
         if shown := list(filter(None, drawn)):
-            parts += [f"<h2>{escape(heading)}</h2>", *shown]
+            parts += [f"<h2>{escape(heading)}</h2>" * bool(heading), *shown]
     with replacing(path) as scratch:
         scratch.write_text("\n".join([*parts, "</html>"]), "utf-8")
 

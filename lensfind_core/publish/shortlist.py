@@ -12,8 +12,9 @@ from lensfind_core.display.look import Look
 from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.review.columns import review_table
+from lensfind_core.review.columns import own_scoring, review_table
 from lensfind_core.review.file import ReviewFile, is_review
+from lensfind_core.review.findings import Finding
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import SkyLookup
 from lensfind_core.review.review import Review
@@ -36,6 +37,7 @@ class Shortlist:
     views: tuple[str, ...]  # side by side
     captions: dict[str, str]
     position_of: Callable[[CutoutInfo], tuple[float, float] | None]
+    scoring: Finding | None  # the finder's own
 
 
 def shortlist(
@@ -47,17 +49,8 @@ def shortlist(
     printed: Sequence[str] | None = None,
 ) -> Work[Shortlist]:
     """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
-    path = Path(source.path)
-    with (
-        copy_review(path, source)
-        if is_review(path)
-        else Review(ReviewFile(None), source, source.open()) as review
-    ):
-        yield from review.check()
-        if not len(review.cutouts):
-            raise LensfindError(
-                f"There are no objects at {review.source.path}; open the data with `review`."
-            )
+    with review_of(source) as review:
+        yield from opened_whole(review)
         if top is not None and np.isnan(review.scores).all():
             yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
             yield from _score(review)
@@ -73,10 +66,28 @@ def shortlist(
         cutouts=review.cutouts,
         ids=list(captions),
         look=look,
+        scoring=own_scoring(review),
         views=settings.views,
         captions=captions,
         position_of=SkyLookup(review).position_of,
     )
+
+
+def review_of(source: Source) -> Review:
+    """Return a copy of the review at a source's path, or a blank one of its data."""
+    path = Path(source.path)
+    if is_review(path):
+        return copy_review(path, source)
+    return Review(ReviewFile(None), source, source.open())
+
+
+def opened_whole(review: Review) -> Work[None]:
+    """Check a review's files, and refuse one that has lost its data."""
+    yield from review.check()
+    if not len(review.cutouts):
+        raise LensfindError(
+            f"There are no objects at {review.source.path}; open the data with `review`."
+        )
 
 
 def _score(review: Review) -> Work[None]:

@@ -2,27 +2,41 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from lensfind_core.evaluation.calibration import at_base_rate
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review import marks
-from lensfind_core.review.final import final_of
+from lensfind_core.review.final import final_of, overruled
+from lensfind_core.review.findings import Finding, Findings
 from lensfind_core.review.history import ORDINARY, Slot, Value
+from lensfind_core.review.poll import NOTES, TEXT_NOTES, grade_columns, joint_notes, note_column
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.tables.table import LazyColumns, Table, text_column
 
 TAGS = ("spiral", "ring", "merger", "quasar", "artifact")
-NOTES = ("tags", "comment", "measured_radius_arcsec", "measured_radius_pix")
+
+
+class Departed(NamedTuple):
+    """A judged object that the data no longer holds."""
+
+    id: str
+    record: Record
+    mark: int
+    own_mark: int  # whatever a team has voted
 
 
 def review_table(review: Review) -> Table:
     """Return ``id, state, grade, score, rank, trained_on``, the notes, and the attached columns.
 
     With several passes, ``grade`` is the one that counts after them all, and each has a column.
+    A team's review has the columns of the merge in their place.
     Columns are worked out when they are used, so use them before the review changes.
     """
     final, rate = cache(review.final_marks), review.settings.base_rate
@@ -31,7 +45,7 @@ def review_table(review: Review) -> Table:
         "state": lambda: marks.states(final()),
         "grade": lambda: _grades(final()),
         "score": review.scores.copy,
-        "rank": lambda: _ranks(review.scores),
+        "rank": lambda: ranks(review.scores),
         "trained_on": lambda: review.trained_on.astype(np.int64),
     }
     if rate:
@@ -41,23 +55,40 @@ def review_table(review: Review) -> Table:
     if review.findings.can_reject:
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
     passes = review.settings.counted_passes
-    for name in passes if len(passes) > 1 else ():
-        columns[f"grade_{name or 'first'}"] = lambda name=name: _grades_after(review, name)
+    if review.team:
+        columns["decided_by"] = lambda: decided_by(own_marks(review), final())
+        for name in review.team_table.columns:
+            columns[name] = partial(review.team_table.columns.__getitem__, name)
+    elif len(passes) > 1:
+        for name, title in zip(passes, grade_columns([n or "first" for n in passes]), strict=True):
+            columns[title] = partial(_grades_after, review, name)
     for field, notes in _notes(review).items():
-        columns[field] = lambda f=field, n=notes: _note_column(f, n, record_keys(review))
+        columns[field] = lambda f=field, n=notes: note_column(f, n, review.record_keys())
     for name, cells in review.attached.table.columns.items():
-        columns.setdefault(name, cells.view)
+        columns.setdefault(f"table_{name}" if name in columns and review.team else name, cells.view)
     units = {column.name: column.unit for column in review.findings.columns if column.unit}
     units |= review.attached.table.units
     return Table(LazyColumns(columns), str(review.path), units)
 
 
-def record_keys(review: Review) -> Indices:
-    """Return the key of each object's record, or -1."""
-    keys = np.full(len(review.cutouts), -1)
-    places = review.cutouts.locate(list(review.registry.keys))
-    keys[places[places >= 0]] = np.fromiter(review.registry.keys.values(), np.intp)[places >= 0]
-    return keys
+def own_scoring(review: Review) -> Finding | None:
+    """Return the finder's own scores, as they were before any grades corrected them."""
+    scoring = review.findings.get(SCORING.name)
+    if not (scoring and scoring.run.learnt):
+        return scoring
+    findings = Findings(review.cutouts, review.findings.path, lambda: review.attached.epochs)
+    findings.follow({SCORING.name: replace(scoring.run, learnt=False)})
+    return findings[SCORING.name]
+
+
+def own_marks(review: Review) -> marks.Marks:
+    """Return the marks that were given in the review itself, whatever a team has voted."""
+    return final_of(review.marks_by_pass(), review.settings)
+
+
+def decided_by(own: marks.Marks, final: marks.Marks) -> AnyArray:
+    """Return where each grade of a team comes from: a ``key``, or the ``mean``."""
+    return np.asarray(text_column(["", "mean", "key"])[(final >= 0).astype(int) + (own >= 0)])
 
 
 def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:
@@ -67,7 +98,7 @@ def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:
 
 def note_columns(review: Review, keys: Indices) -> dict[str, AnyArray]:
     """Return the tags and comments of some records, and the radii if any was measured."""
-    return {field: _note_column(field, notes, keys) for field, notes in _notes(review).items()}
+    return {field: note_column(field, notes, keys) for field, notes in _notes(review).items()}
 
 
 def tags_in(value: Value) -> list[str]:
@@ -79,18 +110,18 @@ def artifact_labels(review: Review) -> dict[str, bool]:
     """Return whether each object is real: not if it is tagged so, and else if it has been seen."""
     ids, tags = (
         review.cutouts.ids,
-        _note_column("tags", _notes(review)["tags"], record_keys(review)),
+        note_column("tags", _notes(review)["tags"], review.record_keys()),
     )
     seen = np.flatnonzero((review.final_marks() >= marks.PASSED) | (tags != ""))
     return {ids[at]: "artifact" not in tags[at].split(", ") for at in seen.tolist()}
 
 
-def departed(review: Review) -> list[tuple[str, Record, int]]:
-    """Return the ID, record and mark of each judged object that the data no longer holds.
+def departed(review: Review) -> list[Departed]:
+    """Return each judged object that the data no longer holds.
 
     One whose ID now holds other pixels gets a new ID, so that no join puts its grade on them.
     """
-    noted = {slot.object for slot in review.history.notes}
+    noted = {key for notes in _notes(review).values() for key in notes}
     gone = {
         key: record
         for key, record in review.registry.records.items()
@@ -100,11 +131,13 @@ def departed(review: Review) -> list[tuple[str, Record, int]]:
         name: [marks.mark_of(review.history.values.get(Slot(key, name))) for key in gone]
         for name in review.settings.counted_passes
     }
-    final = final_of(by_pass, review.settings).tolist()
+    own = final = final_of(by_pass, review.settings)
+    if review.team:
+        final = overruled(review.team.marks(np.fromiter(gone, np.intp)), own)
     return [
-        (exported_id(record.id, key, record.displaced), record, mark)
-        for (key, record), mark in zip(gone.items(), final, strict=True)
-        if mark != marks.UNSEEN or key in noted
+        Departed(exported_id(record.id, record.key, record.displaced), record, mark, given)
+        for record, mark, given in zip(gone.values(), final.tolist(), own.tolist(), strict=True)
+        if mark != marks.UNSEEN or record.key in noted
     ]
 
 
@@ -125,10 +158,11 @@ def _grades_after(review: Review, pass_name: str) -> AnyArray:
     return _grades(np.where(own < marks.PASSED, own, final_of(so_far, review.settings)))
 
 
-def _ranks(scores: Floats) -> AnyArray:
-    ranks = np.empty(len(scores), np.intp)
-    ranks[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
-    return np.ma.array(ranks, mask=np.isnan(scores))
+def ranks(scores: Floats) -> AnyArray:
+    """Return 1 for the highest score, and so on; blank where there is none."""
+    places = np.empty(len(scores), np.intp)
+    places[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
+    return np.ma.array(places, mask=np.isnan(scores))
 
 
 def _notes(review: Review) -> dict[str, dict[int, Value]]:
@@ -138,11 +172,9 @@ def _notes(review: Review) -> dict[str, dict[int, Value]]:
             notes[slot.field][slot.object] = (
                 ", ".join(tags_in(value)) if slot.field == "tags" else value
             )
-    return {field: known for field, known in notes.items() if known or field in NOTES[:2]}
-
-
-def _note_column(field: str, notes: dict[int, Value], keys: Indices) -> AnyArray:
-    cells = np.full(len(keys), "", object) if field in NOTES[:2] else np.full(len(keys), np.nan)
-    rows = np.flatnonzero(np.isin(keys, list(notes)))
-    cells[rows] = [notes[key] for key in keys[rows].tolist()]
-    return cells
+    if review.team:
+        voters = review.team.poll(names=review.settings.show_names).voters
+        joint = joint_notes([*((one.name, one.notes) for one in voters), ("", notes)])
+        # A radius that is drawn in the team's review is final, as a grade is.
+        notes = {f: joint[f] | ({} if f in TEXT_NOTES else notes[f]) for f in NOTES}
+    return {field: known for field, known in notes.items() if known or field in TEXT_NOTES}

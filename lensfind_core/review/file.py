@@ -7,7 +7,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -72,8 +72,12 @@ class ReviewFile:
 
     def get(self, key: str, default: Any = None) -> Any:
         """Return a stored value."""
+        return json.loads(text) if (text := self.text(key)) else default
+
+    def text(self, key: str) -> str:
+        """Return a stored value as its JSON, or nothing."""
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else default
+        return str(row[0]) if row else ""
 
     def set(self, key: str, value: object) -> None:
         """Store a value, within `writing`."""
@@ -86,6 +90,18 @@ def is_review(path: object) -> TypeGuard[PathLike]:
         return False
     path = Path(path)
     return SCHEMA.describes(path) or (path.suffix == SUFFIX and not path.is_dir())
+
+
+def stored_value(path: Path, key: str, default: Any = None) -> Any:
+    """Return what `ReviewFile.get` would, without reading the rest of the review."""
+    with SCHEMA.explaining(path, "read"), closing(sqlite3.connect(path, timeout=10)) as db:
+        row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return json.loads(row[0]) if row else default
+
+
+def is_team(path: Path) -> bool:
+    """Tell a team's review from any other file."""
+    return SCHEMA.describes(path) and bool(stored_value(path, "merges"))
 
 
 def beside(review: Path, suffix: str) -> Path:

@@ -1,4 +1,4 @@
-"""Which of an object's grades counts, where it has one in several passes."""
+"""Which of an object's grades counts, where it has one in several passes or from a team."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from lensfind_core.review.file import ReviewFile
 from lensfind_core.review.history import ORDINARY
-from lensfind_core.review.marks import PASSED, UNSEEN, Marks, mark_of
+from lensfind_core.review.marks import PASSED, UNSEEN, Marks
 from lensfind_core.review.settings import Settings
+from lensfind_core.review.team import TeamVotes
+from lensfind_core.runtime.arrays import Flags, Indices
 
 
 def final_of(by_pass: Mapping[str, Marks | Sequence[int]], settings: Settings) -> Marks:
@@ -24,14 +26,28 @@ def final_of(by_pass: Mapping[str, Marks | Sequence[int]], settings: Settings) -
     return final
 
 
-def final_grades(file: ReviewFile) -> dict[int, int]:
-    """Return the grade of each object that a review has seen, by its key, without the data."""
-    events = "SELECT object, value FROM events WHERE pass = ? AND showing = ? AND field = 'grade'"
+def overruled(voted: Marks, own: Marks) -> Marks:
+    """Return the marks of a team's review. A key overrules the votes; turning a page does not."""
+    return np.where((own > PASSED) | ((voted == UNSEEN) & (own != PASSED)), own, voted)
+
+
+def stored_marks(file: ReviewFile, keys: Indices) -> tuple[Marks, Flags]:
+    """Return the marks that count for some records, without the data, and which ever had one."""
+    events = (
+        f"SELECT group_concat(object || ',' || CASE WHEN value IS NULL THEN {UNSEEN} "
+        f"WHEN value = 'passed' THEN {PASSED} ELSE value END || ',' || rowid) "
+        "FROM events WHERE pass = ? AND showing = ? AND field = 'grade'"
+    )  # as one text, which is several times quicker than a row for each
     settings = Settings.from_json(file.get("settings", {}))
-    keys = [key for (key,) in file.db.execute("SELECT key FROM objects")]
-    by_pass = {}
+    size = keys.max(initial=0) + 1
+    by_pass, touched = {}, np.zeros(size, bool)
     for name in settings.counted_passes:
-        last = dict(file.db.execute(f"{events} ORDER BY rowid", (name, ORDINARY)))
-        by_pass[name] = [mark_of(last.get(key)) for key in keys]
-    final = zip(keys, final_of(by_pass, settings).tolist(), strict=True)
-    return {key: max(mark, 0) for key, mark in final if mark != UNSEEN}
+        (text,) = file.db.execute(events, (name, ORDINARY)).fetchone()
+        objects, marks, order = np.fromstring(text or "", np.int64, sep=",").reshape(-1, 3).T
+        last = np.zeros(size, np.int64)
+        np.maximum.at(last, objects, order)
+        latest, given = order == last[objects], np.full(size, UNSEEN, np.int8)
+        given[objects[latest]], touched[objects] = marks[latest], True
+        by_pass[name] = given[keys]
+    own, team = final_of(by_pass, settings), TeamVotes.of(file)
+    return overruled(team.marks(keys), own) if team else own, touched[keys]

@@ -63,7 +63,10 @@ def is_painted(entry: str) -> bool:
 
 
 def hidden_results(review: Review) -> tuple[list[tuple[float, int]], list[tuple[int, int]]]:
-    """Return each painted lens's radius in pixels and grade, and both grades of each repeat."""
+    """Return each painted lens's radius in pixels and grade, and both grades of each repeat.
+
+    A team's review has its graders' painted lenses too.
+    """
     painted, repeats = [], []
     for slot, value in review.history.values.items():
         if slot.field == "grade" and slot.showing != ORDINARY and value is not None:
@@ -73,6 +76,8 @@ def hidden_results(review: Review) -> tuple[list[tuple[float, int]], list[tuple[
                 painted.append((float(slot.showing.split()[1]), grade))
             elif (first := review.mark(name, slot.pass_name)) != UNSEEN:
                 repeats.append((max(first, 0), grade))
+    for ballot in review.team.ballots if review.team else ():
+        painted += [(radius_pix, int(grade)) for radius_pix, grade in ballot.painted]
     return painted, repeats
 
 

@@ -1,5 +1,6 @@
 """What a review takes from other files, and what other commands take from a review."""
 
+import json
 from collections import defaultdict
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -10,13 +11,18 @@ import numpy as np
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.rankings import Truth
-from lensfind_core.review.columns import exported_id, mark_columns
+from lensfind_core.review.ballots import TAKEN_BACK
+from lensfind_core.review.columns import exported_id, mark_columns, tags_in
 from lensfind_core.review.file import ReviewFile
-from lensfind_core.review.final import final_grades
-from lensfind_core.review.history import ORDINARY
+from lensfind_core.review.final import stored_marks
+from lensfind_core.review.hidden import PAINTED
+from lensfind_core.review.history import ORDINARY, Value
+from lensfind_core.review.marks import grades, mark_of
 from lensfind_core.review.opening import copy_review, stored_source
+from lensfind_core.review.poll import note_column
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
+from lensfind_core.review.team import UNDATED, TeamVotes
 from lensfind_core.runtime.arrays import Indices
 from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
@@ -40,30 +46,30 @@ def grades_on(path: Path, data: Source) -> Work[Table]:
 def stored_grades(path: Path) -> Table:
     """Return ``id, grade, fingerprint`` of the objects that a review has seen, without its data."""
     with closing(ReviewFile(path, copy=True)) as file:
-        return _graded(file)
+        return records_of(file)
 
 
 class ReviewReader:
     """Reads reviews' grades under the IDs that their pixels have now, as an export would.
 
     With ``cutouts``, every review is read against them. Otherwise each is read against its own
-    data, or as it is stored if that is gone.
+    data, or as it is stored if that is gone. ``whole`` is as for `records_of`.
     """
 
-    def __init__(self, cutouts: Cutouts | None = None) -> None:
-        self._cutouts = cutouts
+    def __init__(self, cutouts: Cutouts | None = None, *, whole: bool = False) -> None:
+        self._cutouts, self._whole = cutouts, whole
         self._opened: dict[str, tuple[Source, Cutouts] | None] = {}
 
     def read(self, path: Path) -> Work[Table]:
         """Return ``id, grade, fingerprint, key, ra, dec``, with the grader and uid as meta."""
         with closing(ReviewFile(path, copy=True)) as file:
-            stored = _graded(file)
+            stored = records_of(file, whole=self._whole)
             if not len(stored):
                 return stored
             source, cutouts, data = None, self._cutouts, "the given cutouts"
             if cutouts is None:
                 source = stored_source(file)
-                if (opened := self._open(source)) is None:
+                if (opened := self.data_of(source)) is None:
                     return stored
                 (source, cutouts), data = opened, repr(source)
             table, places = stored, cutouts.locate(ids_in(stored))
@@ -74,7 +80,8 @@ class ReviewReader:
             table = replace(table, meta={**table.meta, "data": data})
         return _with_listed_positions(table, source, cutouts, places) if source else table
 
-    def _open(self, source: Source) -> tuple[Source, Cutouts] | None:
+    def data_of(self, source: Source) -> tuple[Source, Cutouts] | None:
+        """Return a review's data, if it is at hand."""
         if repr(source) not in self._opened:
             self._opened[repr(source)] = None
             with suppress(LensfindError):  # the grades are whole without the data
@@ -90,7 +97,7 @@ class ReviewReader:
             listed = [name for name in registry.keys if name in cutouts]
             infos = yield from gather("Checking the files", cutouts.info, listed)
         registry.reconcile(infos, cutouts)
-        table = _graded(file)
+        table = records_of(file, whole=self._whole)
         if self._cutouts and all(registry.records[key].displaced for key in table.columns["key"]):
             raise LensfindError(
                 f"{file.path} has other pixels under the ID {ids_in(stored)[0]!r} than these "
@@ -125,24 +132,66 @@ def truth_of(review: Review) -> Truth | None:
     return Truth.of(attached, ids) if attached is not None and attached.find("label") else None
 
 
-def _graded(file: ReviewFile) -> Table:
-    final = final_grades(file)
+def records_of(file: ReviewFile, *, whole: bool = False) -> Table:
+    """Return ``id, grade, fingerprint, key, version, ra, dec`` of the objects that a review has seen.
+
+    The ``whole`` also has the objects that are dealt or noted but not graded, the notes, and in its
+    meta the JSON of its deal, its source and the rest of a `Ballot`. A grade that was undone is then `TAKEN_BACK`.
+    """
     objects = "SELECT key, id, displaced, stamp, fingerprint, ra, dec FROM objects ORDER BY key"
-    rows = [row for row in file.db.execute(objects) if row[0] in final]
-    keys, ids, displaced, versions, fingerprints, ra, dec = np.array(rows, object).reshape(-1, 7).T
+    rows = np.array(file.db.execute(objects).fetchall(), object).reshape(-1, 7)
+    keys, ids, displaced, versions, fingerprints, ra, dec = rows.T
     for row in np.flatnonzero(displaced).tolist():
         ids[row] = exported_id(ids[row], keys[row], displaced=True)
+    keys = keys.astype(np.int64)
+    marks, touched = stored_marks(file, keys)
     columns = {
         "id": ids,
-        "grade": np.array([final[key] for key in keys], float),
+        "grade": grades(marks),
         "fingerprint": fingerprints,
-        "key": keys.astype(np.int64),
+        "key": keys,
         "version": versions,
         "ra": ra.astype(float),
         "dec": dec.astype(float),
     }
     about = {"grader": file.get("grader", file.path.stem), "uid": file.get("uid", "")}
+    if TeamVotes.of(file):
+        about |= {"grader": file.path.stem, "team": "yes"}
+    ungraded = np.isnan(columns["grade"])
+    if not whole:
+        return Table(columns, str(file.path), meta=about).take(~ungraded)
+    columns["grade"][ungraded & touched] = TAKEN_BACK
+    notes, painted = _besides_grades(file)
+    columns |= {field: note_column(field, said, keys) for field, said in notes.items()}
+    last = file.db.execute("SELECT time FROM events ORDER BY rowid DESC LIMIT 1").fetchone()
+    ballot = {
+        "painted": painted,
+        "time": last[0] if last else 0,
+        "dealt": file.get("dealt") or UNDATED * (file.get("list pass ") is not None),
+    }
+    about |= {
+        "ballot": json.dumps(ballot),
+        "deal": file.text("deal"),
+        "source": file.text("source"),
+    }
     return Table(columns, str(file.path), meta=about)
+
+
+def _besides_grades(file: ReviewFile) -> tuple[dict[str, dict[int, Value]], list[list[float]]]:
+    """Return the notes by field and key, and each painted lens's radius and grade."""
+    events = file.db.execute(
+        "SELECT object, pass, showing, field, value FROM events "
+        "WHERE field != 'grade' OR showing != ? ORDER BY rowid",
+        (ORDINARY,),
+    )
+    notes: dict[str, dict[int, Value]] = defaultdict(dict)
+    painted = []
+    for (key, _, showing, field), value in {row[:4]: row[4] for row in events}.items():
+        if value is not None and showing == ORDINARY:
+            notes[field][key] = ", ".join(tags_in(value)) if field == "tags" else value
+        elif value is not None and field == "grade" and showing.startswith(PAINTED):
+            painted.append([float(showing.split()[1]), max(mark_of(value), 0)])
+    return notes, painted
 
 
 def _with_listed_positions(

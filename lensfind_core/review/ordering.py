@@ -1,15 +1,19 @@
 """Putting objects in order."""
 
 import zlib
+from collections import ChainMap
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from lensfind_core.review.columns import review_table
+from lensfind_core.review.positions import Positions, review_known
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order, is_trial
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
+from lensfind_core.runtime.batches import finish
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.table import Table
 
@@ -30,6 +34,7 @@ class Arrangement:
         if listed is not None:
             kept[listed] = True
         if order.where:
+            table = _with_known(review, table, order.where)
             kept &= passing(table, order.where)
         if order.rejected != "show" and not order.picked and not is_trial(pass_name):
             kept &= review.rejected == (order.rejected == "only")
@@ -67,6 +72,14 @@ class Arrangement:
         places = np.flatnonzero(before)
         ordered = places[np.argsort(keys[places], kind="stable")]
         return np.append(ordered, np.flatnonzero(level)[: count - len(ordered)])
+
+
+def _with_known(review: Review, table: Table, cut: str) -> Table:
+    """Return the table with the known lenses' columns, if a cut may want them."""
+    if "known_" not in cut.lower() or not (known := review_known(review)):
+        return table
+    ra, dec = finish(Positions(review).find(np.arange(len(review.cutouts)))).T
+    return replace(table, columns=ChainMap(known.table(ra, dec).columns, table.columns))  # type: ignore[arg-type]
 
 
 def _keys(review: Review, order: Order, table: Table, listed: Indices | None) -> Floats | None:

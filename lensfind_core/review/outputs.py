@@ -64,7 +64,7 @@ def _used_by(review: Path) -> list[object]:
         settings = Settings.from_json(file.get("settings", {}))
         tables = [path for path in settings.rankings if not SCHEMA.describes(Path(path))]
         models = [path for run in settings.analyses.values() for path in run.models.values()]
-        return [stored_source(file), settings.truth, settings.known, *tables, *models]
+        return [stored_source(file), settings.truth, *settings.known, *tables, *models]
     return []
 
 

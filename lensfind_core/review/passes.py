@@ -33,6 +33,8 @@ def start_pass(
         raise LensfindError(f"There is a pass called {name!r} already; choose a name of its own.")
     if not ids:
         raise LensfindError("No object is selected; change the filter first.")
+    if pruning and review.team:
+        raise LensfindError("In a team's review only a key changes a grade; start a plain pass.")
     order = order or replace(settings.order, where="", top=None, picked="")
     with review.writing():
         review.set_members(name, ids)

@@ -1,5 +1,6 @@
 """Where a review's objects are on the sky."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,9 @@ from lensfind_core.review.pages import split_entry
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.runtime.batches import Work, gather
+from lensfind_core.runtime.files import PathLike
+from lensfind_core.tables.known import KnownLenses
 from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
-from lensfind_core.tables.sky import KnownLenses
 
 REMEMBERED = 5000  # matches with known lenses
 
@@ -70,10 +72,11 @@ class SkyLookup:
             self._names[info] = names[0]
         return self._names.get(info, "")
 
-    def use_known(self, path: Path) -> None:
-        """Mark the lenses of a catalogue, if it is one."""
-        self._known, self._names = KnownLenses(path), {}
-        self._review.configure(known=str(path))
+    def use_known(self, paths: Sequence[PathLike], radius_arcsec: float) -> None:
+        """Mark the lenses of some catalogues, if that is what they are."""
+        self._known = KnownLenses(list(paths), None, radius_arcsec) if paths else None
+        self._names = {}
+        self._review.configure(known=tuple(map(str, paths)), known_radius_arcsec=radius_arcsec)
 
     @cached_property
     def _listed(self) -> Floats:
@@ -85,10 +88,16 @@ class SkyLookup:
 
     @cached_property
     def _known(self) -> KnownLenses | None:
-        path = self._review.settings.known
-        with suppress(LensfindError):  # the export says so if it is gone
-            return KnownLenses(path) if path else None
-        return None
+        return review_known(self._review)
+
+
+def review_known(review: Review) -> KnownLenses | None:
+    """Return the review's own known lenses, as far as they can be read. The export says if not."""
+    settings = review.settings
+    paths = [path for path in settings.known if Path(path).exists()]
+    with suppress(LensfindError):
+        return KnownLenses(paths, None, settings.known_radius_arcsec) if paths else None
+    return None
 
 
 def listed_positions(review: Review) -> Floats:

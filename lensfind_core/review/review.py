@@ -1,8 +1,9 @@
-"""A review: what one grader has said about each object of a collection."""
+"""A review: what one grader, or a team, has said about each object of a collection."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,16 +14,18 @@ from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
-from lensfind_core.review.final import final_of
+from lensfind_core.review.final import final_of, overruled
 from lensfind_core.review.findings import COLUMNS, Findings
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.settings import Settings
-from lensfind_core.runtime.arrays import Flags, Floats
+from lensfind_core.review.team import TeamVotes, checked_thresholds
+from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Work
 from lensfind_core.sources.source import Source
+from lensfind_core.tables.table import Table
 
 
 class Review:
@@ -40,6 +43,7 @@ class Review:
         self.grader: str = file.get("grader", "")
         self.checked = False
         self._writing = False
+        self.team = TeamVotes.of(file)
         self.hold(source, cutouts)
 
     def hold(self, source: Source, cutouts: Cutouts) -> None:
@@ -86,7 +90,9 @@ class Review:
         return scoring.rows["trained_on"] if scoring else self.attached.numbers("trained_on") == 1
 
     def brief(self, column: str, place: int) -> str:
-        """Return a cell of an analysis or of the attached table, to be read at a glance."""
+        """Return a cell of an analysis, the team or the attached table, to be read at a glance."""
+        if self.team and column in self.team_table.columns:
+            return self.team_table.brief(column, place)
         if COLUMNS.get(column) not in self.findings.columns:
             return self.attached.table.brief(column, place)
         value = self.findings.column(column)[place]
@@ -126,6 +132,8 @@ class Review:
                 self._load_findings()
             if new.pass_name != old.pass_name:
                 self._load_pass()
+            if new.show_names != old.show_names:
+                self._forget_votes()
 
     def mark(self, entry: str, pass_name: str | None = None) -> int:
         """Return a grade, or else `PASSED`, `UNREADABLE` or `UNSEEN`; by default of this pass."""
@@ -144,8 +152,30 @@ class Review:
         return {name: self._marks_by_pass[name].copy() for name in self.settings.counted_passes}
 
     def final_marks(self) -> Marks:
-        """Return the mark that counts for each object, after all passes."""
-        return final_of(self.marks_by_pass(), self.settings)
+        """Return the mark that counts for each object, after all passes and any team's votes."""
+        own = final_of(self.marks_by_pass(), self.settings)
+        return overruled(self._voted_marks, own) if self.team else own
+
+    def record_keys(self) -> Indices:
+        """Return the key of each object's record, or -1."""
+        keys = np.full(len(self.cutouts), -1)
+        places = self.cutouts.locate(list(self.registry.keys))
+        keys[places[places >= 0]] = np.fromiter(self.registry.keys.values(), np.intp)[places >= 0]
+        return keys
+
+    @cached_property
+    def team_table(self) -> Table:
+        """The columns of the merge, in a team's review."""
+        if not self.team:
+            return Table({})
+        return self.team.table(self.record_keys(), names=self.settings.show_names)
+
+    def set_thresholds(self, thresholds: str | Sequence[float]) -> None:
+        """Set the lowest mean for each of the grades 1 to 4, in a team's review."""
+        with self.writing():
+            self.file.set("thresholds", checked_thresholds(thresholds))
+        self.team = TeamVotes.of(self.file)
+        self._forget_votes()
 
     def earlier_mark(self, entry: str) -> int:
         """Return the mark that counted before the present pass."""
@@ -224,6 +254,8 @@ class Review:
         infos = [info._replace(id=split_entry(info.id)[0]) for info in infos]
         with self.writing():
             moved = self.registry.reconcile(infos, self.cutouts)
+            if moved:
+                self._forget_votes()
             self._refresh([*moved, *(info.id for info in infos)])
             renamed = {old: new for old, new in moved.items() if new and old not in self.cutouts}
             if renamed:
@@ -256,6 +288,16 @@ class Review:
         self.history, self.registry = History(self.file.db), Registry(self.file.db)
         self._load_pass()
         self._load_findings()
+        self._forget_votes()
+
+    @cached_property
+    def _voted_marks(self) -> Marks:
+        assert self.team is not None
+        return self.team.marks(self.record_keys())
+
+    def _forget_votes(self) -> None:
+        for name in ("_voted_marks", "team_table"):
+            vars(self).pop(name, None)
 
     def _load_findings(self) -> None:
         """Results from before the bands or the pixel scale were stated count as none."""

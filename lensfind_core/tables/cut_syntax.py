@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _KEYWORDS = ("and", "or", "in", "not")
+BLANK_WORDS = ("blank", "empty", "null", "none", "nan")
 _SPELLINGS = {"=": "==", "−": "-", "≤": "<=", "≥": ">=", "≠": "!="}
 _TOKEN = re.compile(
     r"""\s*(?:
@@ -58,10 +59,19 @@ class _Parser:
         return self._series(self._both, "or")
 
     def _both(self) -> Node:
-        return self._series(self._comparison, "and")
+        return self._series(self._negation, "and")
+
+    def _negation(self) -> Node:
+        return Node("sign", "not", (self._negation(),)) if self._take("not") else self._comparison()
 
     def _comparison(self) -> Node:
         left = self._sum()
+        if self._take_word("is"):
+            negated = self._take("not")
+            if not self._take_word(*BLANK_WORDS):
+                raise SyntaxError
+            blank = Node("sign", "is blank", (left,))
+            return Node("sign", "not", (blank,)) if negated else blank
         if self._take("not"):
             self._expect("in")
             return Node("sign", "not in", (left, self._sum()))
@@ -112,6 +122,13 @@ class _Parser:
         if self.waiting and self.waiting[-1].kind == "sign" and self.waiting[-1].text in signs:
             return self.waiting.pop().text
         return None
+
+    def _take_word(self, *words: str) -> bool:
+        """Take a word that elsewhere may be a column's name."""
+        last = self.waiting[-1] if self.waiting else None
+        return bool(
+            last and last.kind == "name" and last.text.lower() in words and self.waiting.pop()
+        )
 
     def _expect(self, sign: str) -> None:
         if not self._take(sign):

@@ -13,7 +13,7 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Flags, Floats
 from lensfind_core.tables.cut_syntax import Node, parse_cut
 from lensfind_core.tables.roles import ROLES, plain
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import BLANKS, WORDS, Table
 from lensfind_resources import presets
 
 MAX_LENGTH = 2000
@@ -50,7 +50,11 @@ class NoSuchColumnError(LensfindError):
 
 
 def passing(table: Table, cut: str) -> Flags:
-    """Return which rows pass. A blank never does, nor does a magnitude of 99 or -99."""
+    """Return which rows pass. A blank fails any comparison, as does a magnitude of 99 or -99.
+
+    ``x is blank`` asks for one, and ``not`` gives exactly the other rows. A column by itself passes
+    where it is neither blank nor 0.
+    """
     try:
         if len(cut) > MAX_LENGTH:
             raise SyntaxError
@@ -108,6 +112,10 @@ def _holds_magnitudes(table: Table, name: str, values: Floats) -> bool:
     return bool(np.isin(large, (99, 999, 9999, 99999)).all())
 
 
+def _says_something(cell: str) -> bool:
+    return cell.casefold() not in BLANKS and WORDS.get(cell.casefold()) != 0
+
+
 class _Evaluator:
     """Walks a parsed cut. Nothing but arithmetic on columns is ever run."""
 
@@ -119,6 +127,14 @@ class _Evaluator:
             case Node("sign", "and" | "or" as sign, parts):
                 both = np.logical_and if sign == "and" else np.logical_or
                 return reduce(both, map(self.test, parts))
+            case Node("sign", "not", [part]):
+                return ~np.asarray(self.test(part))
+            case Node("sign", "is blank", [part]):
+                return self._blank(part)
+            case Node("name", name):
+                if self._is_text(column := self._column(name)):
+                    return self.table.each(column, _says_something) == 1
+                return np.nan_to_num(self._values(column)) != 0
             case Node(
                 "sign", "in" | "not in" as sign, [Node("name" | "text", word), Node("name", name)]
             ):
@@ -132,8 +148,15 @@ class _Evaluator:
                 return self._compare(left, sign, right)
         raise SyntaxError
 
+    def _blank(self, node: Node) -> Any:
+        if node.kind == "name" and self._is_text(name := self._column(node.text)):
+            return self.table.each(name, lambda cell: cell.casefold() in BLANKS) == 1
+        return np.isnan(self._number(node))
+
     def _compare(self, left: Node, sign: str, right: Node) -> Any:
         compare = _COMPARISONS[sign]
+        if right == Node("text", "") and sign in ("==", "!="):
+            return self._blank(left) == (sign == "==")
         if left.kind == "name":
             name = self._column(left.text)
             right = self._as_meant_for(name, sign, right)

@@ -2,17 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping
 
 import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables.meanings import SEXAGESIMAL, positions_deg
-from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table, text_column
 
-KNOWN_WITHIN_ARCSEC = 5.0
 SAME_WITHIN_ARCSEC = 1.0
 
 
@@ -38,22 +35,6 @@ class SkyIndex:
         rows[asked[near]] = self._rows[found[near]]
         distances[asked[near]] = 3600 * np.degrees(2 * np.arcsin(chords[near] / 2))
         return rows, distances
-
-
-class KnownLenses:
-    """A catalogue of lenses that have been found before."""
-
-    def __init__(self, path: "TableLike", columns: Mapping[str, str] | None = None) -> None:
-        table = read_table(path, columns)
-        ra, dec = positions_deg(table)
-        name = table.find("id")
-        self._index = SkyIndex(ra, dec)
-        self._names = text_column([*(table.text(name) if name else iau_names(ra, dec)), ""])
-
-    def match(self, ra_deg: Floats, dec_deg: Floats) -> tuple[list[str], Floats]:
-        """Return the known lens at each position, or nothing, and its distance in arcseconds."""
-        rows, distances = self._index.nearest(ra_deg, dec_deg, KNOWN_WITHIN_ARCSEC)
-        return self._names[rows].tolist(), distances
 
 
 def twins(ra_deg: Floats, dec_deg: Floats) -> Indices:

@@ -10,10 +10,11 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
-from lensfind_core.evaluation.rankings import Ranking, Truth, consensus, rankings_in
+from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review import marks
 from lensfind_core.review.inputs import ReviewReader, stored_grades
+from lensfind_core.review.poll import Poll
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.batches import Work
 from lensfind_core.tables.reading import read_table
@@ -22,7 +23,7 @@ from lensfind_core.teams.merging import Team
 from lensfind_core.teams.pooling import VotePool, read_inputs
 from lensfind_core.teams.votes import VoteOptions, holds_votes
 
-EYE, MAX_GRADERS = "Eye", 12
+EYE, TEAM, MAX_GRADERS = "Eye", "Team", 12
 
 
 @dataclass
@@ -35,7 +36,7 @@ class ReviewRankings:
     other_models: dict[str, str]
     files: Sequence[str]
     rankings: list[Ranking]
-    team: Team | None = None
+    team: Poll | None = None
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -45,14 +46,19 @@ class ReviewRankings:
         names = {key: title.capitalize() for key, title in settings.finders.items()}
         scoring = review.findings.get(SCORING.name)
         own = [
-            Ranking.of_grades(EYE, marks.grades(review.final_marks())),
+            Ranking.of_grades(TEAM if review.team else EYE, marks.grades(review.final_marks())),
             Ranking(
                 names.pop(scoring.run.stored_key if scoring else "", "Table's scores"),
                 review.scores.copy(),
                 review.trained_on.copy(),
             ),
         ]
-        return cls(review.cutouts, review.path, review.findings.path, names, settings.rankings, own)
+        found = cls(
+            review.cutouts, review.path, review.findings.path, names, settings.rankings, own
+        )
+        if review.team:
+            found.team = review.team.poll_of(review.record_keys(), names=settings.show_names)
+        return found
 
     @property
     def ids(self) -> Sequence[str]:
@@ -74,7 +80,10 @@ class ReviewRankings:
                     self.rankings += rankings_in(read_table(path), self.ids, path.stem)
             except LensfindError as error:
                 self.notes.append(str(error))
-        if graded:
+        if self.team:  # a team's review, which takes more votes by a merge
+            self._add_voters(self.team, first=0)
+            self.notes += [f"Merge {path.name} into this review to see it." for path in graded]
+        elif graded:
             yield from self._add_team(graded)
         kept = [ranking for ranking in self.rankings if ranking.count]
         self.rankings = [
@@ -88,7 +97,7 @@ class ReviewRankings:
             return truth
         self.rankings = [r for r in self.rankings if r is not grader and r.name != "Consensus"]
         return Truth.from_grades(
-            self.ids, replace(grader, name="this review") if grader.name == EYE else grader
+            self.ids, replace(grader, name="this review") if grader.name in (EYE, TEAM) else grader
         )
 
     def _add_team(self, paths: list[Path]) -> Work[None]:
@@ -106,15 +115,18 @@ class ReviewRankings:
         self.notes += pool.notes
         if sum(len(one.ids) for one in pool.votes) == len(own):
             return
-        self.team, count = Team(pool.votes, self.ids), len(self.ids)
-        everyone = [
-            Ranking.of_grades(one.grader, self.team.grades_of(at)[:count])
-            for at, one in enumerate(self.team.votes[:MAX_GRADERS])
-        ]
-        listed = len(self.team.votes[0].ids) == len(own)  # the review's own are there already
-        self.rankings += everyone[listed:]
-        if consensus(everyone):
-            self.rankings.append(Ranking.of_grades("Consensus", self.team.means[:count]))
+        self.team = Team(pool.votes, self.ids)
+        # The review's own grades are there already.
+        self._add_voters(self.team, first=int(len(self.team.voters[0].grades) == len(own)))
+
+    def _add_voters(self, poll: Poll, first: int) -> None:
+        count = len(self.ids)
+        self.rankings += [
+            Ranking.of_grades(one.name, poll.grades_of(at)[:count])
+            for at, one in enumerate(poll.voters[:MAX_GRADERS])
+        ][first:]
+        if len(poll.voters) > 1:
+            self.rankings.append(Ranking.of_grades("Consensus", poll.means[:count]))
 
     def _pool_what_fits(self, tables: list[Table]) -> VotePool:
         own, *others = tables

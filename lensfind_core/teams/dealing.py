@@ -1,7 +1,9 @@
 """Dealing objects out to graders."""
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +12,14 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.file import SUFFIX, ReviewFile, beside
+from lensfind_core.review.findings import Finding
 from lensfind_core.review.opening import sign
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
 from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.sources.source import Source
-
-USUAL_OVERLAP = 6  # about so many independent graders are needed (Rojas et al. 2023)
+from lensfind_core.teams.deals import Deal
+from lensfind_core.teams.pooling import same_grader
 
 
 def graders_in(text: str) -> list[str]:
@@ -39,6 +42,18 @@ def hands(count: int, graders: int, overlap: int, rng: np.random.Generator) -> l
     return dealt
 
 
+def fresh_hands(
+    voted: Sequence[Collection[int]], graders: int, overlap: int, rng: np.random.Generator
+) -> list[list[int]]:
+    """Return hands as `hands` does, in which an object goes first to those who have not ``voted``."""
+    dealt: list[list[int]] = [[] for _ in range(graders)]
+    for at in rng.permutation(len(voted)).tolist():
+        queue = [(g in voted[at], len(dealt[g]), rng.random(), g) for g in range(graders)]
+        for *_, grader in sorted(queue)[:overlap]:
+            dealt[grader].append(at)
+    return dealt
+
+
 def deal(
     source: Source,
     cutouts: Cutouts,
@@ -47,10 +62,17 @@ def deal(
     overlap: int,
     folder: Path,
     seed: int = 0,
+    *,
+    review: str = "",
+    selection: str = "",
+    scoring: Finding | None = None,
+    voters: Mapping[str, Collection[str]] | None = None,
 ) -> Work[dict[Path, int]]:
     """Write a review for each grader, with no pixels in it; return the files and their sizes.
 
     Each knows its objects' fingerprints, so it opens on the same data at any path and on no other.
+    ``review``, ``selection`` and ``scoring`` go into the `Deal`. ``voters`` gives, by ID, those who
+    have voted already.
     """
     names = [re.sub(r"[^\w.-]+", "_", grader) for grader in graders]
     if not graders or len({name.casefold() for name in names}) < len(graders):
@@ -62,15 +84,35 @@ def deal(
     make_empty_folder(folder)
     infos = [seen for seen in (yield from gather("Reading", cutouts.info, ids)) if not seen.problem]
     written = {}
-    dealt = hands(len(infos), len(graders), overlap, np.random.default_rng(seed))
+    rng, ids = np.random.default_rng(seed), [info.id for info in infos]
+    if voters:
+        numbers = {same_grader(grader): at for at, grader in enumerate(graders)}
+        voted = [{numbers.get(same_grader(n), -1) for n in voters.get(name, ())} for name in ids]
+        dealt = fresh_hands(voted, len(graders), overlap, rng)
+    else:
+        dealt = hands(len(infos), len(graders), overlap, rng)
+    about = Deal(
+        time=time.time(),
+        overlap=overlap,
+        hands=dict(zip(graders, map(len, dealt), strict=True)),
+        ids=ids,
+        source={field.name: getattr(source, field.name) for field in fields(Source)},
+        review=review,
+        selection=selection,
+    )
+    if scoring:
+        rows = scoring.rows.rows[cutouts.locate(ids)]
+        scores, trained_on = rows["score"].tolist(), rows["trained_on"].tolist()
+        about = replace(about, run=asdict(scoring.run), scores=scores, trained_on=trained_on)
     for grader, name, hand in zip(graders, names, dealt, strict=True):
         path = folder / f"{name}{SUFFIX}"
-        with Review(ReviewFile(path), source, cutouts) as review, review.writing():
-            sign(review, grader)
-            for at in hand:
-                review.registry.enrol(infos[at])
-            review.set_members("", [infos[at].id for at in hand])
-            review.configure(order=Order(by="listed"), show_scores=False)  # for independent grades
+        with Review(ReviewFile(path), source, cutouts) as share, share.writing():
+            sign(share, grader)
+            share.file.set("dealt", about.time)
+            share.file.set("deal", vars(about))
+            share.registry.enrol_all([infos[at] for at in hand])
+            share.set_members("", [infos[at].id for at in hand])
+            share.configure(order=Order(by="listed"), show_scores=False)  # for independent grades
         beside(path, ".lock").unlink()
         written[path] = len(hand)
     return written

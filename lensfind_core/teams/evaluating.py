@@ -16,7 +16,7 @@ from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.teams.merging import Team
-from lensfind_core.teams.pooling import VotePool, holds_review
+from lensfind_core.teams.pooling import VotePool, holds_review, votes_of_team
 from lensfind_core.teams.votes import Votes, votes_in, with_grades_as_numbers
 
 
@@ -47,7 +47,7 @@ def compare_files(
         rankings += found
         graded += [table] if any(ranking.is_grade for ranking in found) else []
     if with_consensus:
-        pool = VotePool([t if holds_review(t) else votes_in(t, {}) for t in graded], Roster())
+        pool = VotePool([*map(_votes, graded)], Roster())
         rankings += [_consensus(pool.votes, facts.ids)]
         notes += pool.notes
     notes += [
@@ -73,6 +73,12 @@ def _under_common_ids(tables: list[Table]) -> tuple[list[Table], list[str]]:
         return tables, []
     places |= {at: roster.add_table(t) for at, t in enumerate(tables) if at not in places}
     return [roster.named(table, places[at]) for at, table in enumerate(tables)], roster.notes
+
+
+def _votes(table: Table) -> Table:
+    if "team" in table.meta:
+        return votes_of_team(table)
+    return table if holds_review(table) else votes_in(table, {})
 
 
 def _consensus(votes: list[Votes], ids: Sequence[str]) -> Ranking:

@@ -13,7 +13,9 @@ from lensfind_core.cutouts.formats.naming import read_names
 from lensfind_core.cutouts.roster import positions_in
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.review.file import is_review
+from lensfind_core.review.history import Value
 from lensfind_core.review.marks import GRADE_NAMES
+from lensfind_core.review.poll import NOTES, TEXT_NOTES
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.tables import meanings
 from lensfind_core.tables.matching import ids_in
@@ -48,6 +50,7 @@ class Votes:
     grader: str
     ids: list[str]
     grades: Floats
+    notes: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)  # by field and ID
 
     @classmethod
     def of(cls, grader: str, grades: Mapping[str, float | None]) -> "Votes":
@@ -104,9 +107,8 @@ def votes_in(table: Table, answers: Answers) -> Table:
         grades = [_grade(answer, {**usual, **answers}, table) for answer in said]
         ids = _object_ids(table.text(table.named("file_name") or table.require("id")))
         last = list(dict(zip(ids, range(len(ids)), strict=True)).values())
-        votes = _with_positions(_votes(table.name, ids, grades), table).take(
-            np.array(last, np.intp)
-        )
+        votes = _with_notes(_with_positions(_votes(table.name, ids, grades), table), table)
+        votes = votes.take(np.array(last, np.intp))
     elif _is_merged(table):
         ids = ids_in(table)
         votes = joined(
@@ -122,7 +124,7 @@ def votes_in(table: Table, answers: Answers) -> Table:
         who = table.named("grader")
         graders = table.text(who) if who else None
         votes = _votes(table.name, _object_ids(ids_in(table)), _numbers(table, answers), graders)
-        votes = _with_positions(votes, table)
+        votes = _with_notes(_with_positions(votes, table), table)
     return replace(votes, meta=dict.fromkeys(table.chosen, "used"))
 
 
@@ -152,10 +154,19 @@ def _with_positions(votes: Table, table: Table) -> Table:
     return replace(votes, columns={**votes.columns, "ra": ra, "dec": dec})
 
 
+def _with_notes(votes: Table, table: Table) -> Table:
+    notes = {
+        field: text_column(table.text(name)) if field in TEXT_NOTES else table.numbers(name)
+        for field in NOTES
+        if (name := table.named(field))
+    }
+    return replace(votes, columns={**votes.columns, **notes})
+
+
 def _is_merged(table: Table) -> bool:
-    """Tell whether a table is the output of a merge that lists each grader's grades."""
+    """Tell whether a table is a merge's, or a team's export, and lists each grader's grades."""
     listed = any(name.startswith("grade_") for name in table.columns)
-    return listed and "graders" in table.columns and table.find("grade") == "mean_grade"
+    return listed and {"graders", "mean_grade"} <= set(table.columns)
 
 
 def _numbers(table: Table, answers: Answers) -> Floats:

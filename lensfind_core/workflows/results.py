@@ -1,18 +1,19 @@
 """From grades and scores to tables, figures and verdicts on them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import RADIUS
-from lensfind_core.publish.catalogue import Selection, catalogue_of
-from lensfind_core.publish.formats import check_format, write_catalogue
-from lensfind_core.review.file import find_review
+from lensfind_core.publish.catalogue import Matching, Selection, catalogue_of
+from lensfind_core.publish.formats import check_format, columns_for, write_catalogue
+from lensfind_core.review.file import SCHEMA, find_review, is_team, stored_value
 from lensfind_core.review.outputs import guard
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.sources.memory import Data, source_of
+from lensfind_core.tables.known import Catalogues, catalogues_in
 from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.table import Table
 from lensfind_core.workflows.steps import delivered
@@ -33,8 +34,11 @@ def export(
     where: str = "",
     top: int | None = None,
     ids: Collection[str] | None = None,
-    known: "TableLike | None" = None,
+    keep: str | Sequence[str] = (),
+    known: "Catalogues | None" = None,
+    known_radius_arcsec: float | None = None,
     columns: Mapping[str, str] | None = None,
+    hide_names: bool = False,
     grader: str | None = None,
 ) -> Work[Table]:
     """Make the catalogue of a review.
@@ -44,15 +48,21 @@ def export(
     review : path
         A review, or the data that ``grader`` has graded.
     out : path
-        A table to write as well; or ``.tex``, ``.reg`` or ``.sub``.
+        A table to write as well; or ``.tex``, ``.mrt``, ``.reg`` or ``.sub``.
     where : str
         Only the objects that pass a cut, such as ``"grade >= 3"``.
     top : int
         Only so many, the best by score.
     ids : sequence of str
         Only these objects.
-    known : path or Table
+    keep : sequence of str
+        Only these columns, in this order.
+    known : path or Table, or a list of them
         Known lenses to cross-match with; ``columns`` gives their unusual column names by role.
+    known_radius_arcsec : float
+        For that match; by default the review's own, which is 5 at first.
+    hide_names : bool
+        Leave out the graders' names. In a team's review they are numbered.
 
     Returns
     -------
@@ -61,21 +71,24 @@ def export(
         for one that nobody has seen. Positions are in degrees.
     """
     path, target = find_review(Path(review).expanduser(), grader), path_or_none(out)
-    guard([target], [path, known])
+    guard([target], [path, *catalogues_in(known)])
     if target:
         check_format(target)
     selection = Selection(
         where=where,
         top=top,
         ids=None if ids is None else frozenset(ids),
-        known=known,
-        known_columns=columns or {},
+        matching=Matching(known, known_radius_arcsec, columns),
+        hide_names=hide_names,
     )
-    table = yield from catalogue_of(path, selection)
-    if grader and table.meta.get("graders") != grader:
-        raise LensfindError(
-            f"{path} holds the grades of {table.meta.get('graders')}; leave out `grader`."
-        )
+    if (
+        grader
+        and SCHEMA.describes(path)
+        and not is_team(path)
+        and (own := stored_value(path, "grader")) != grader
+    ):
+        raise LensfindError(f"{path} holds the grades of {own}; leave out `grader`.")
+    table = columns_for((yield from catalogue_of(path, selection)), target, keep)
     return (yield from delivered(table, target, write_catalogue))
 
 

@@ -1,22 +1,30 @@
 """Grading as a team."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.shortlist import shortlist
+from lensfind_core.review.file import SUFFIX, is_review, is_team
+from lensfind_core.review.inputs import ReviewReader
 from lensfind_core.review.marks import GRADES
 from lensfind_core.review.outputs import guard
+from lensfind_core.review.team import USUAL_OVERLAP, checked_thresholds
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.table import Table
 from lensfind_core.teams import dealing
-from lensfind_core.teams.pooling import read_team
+from lensfind_core.teams.joining import join
+from lensfind_core.teams.merging import team_exhibits
+from lensfind_core.teams.pooling import read_inputs, read_team
 from lensfind_core.teams.votes import VoteOptions
 from lensfind_core.workflows.steps import delivered, table_path
-from lensfind_core.workflows.workflow import workflow
+from lensfind_core.workflows.workflow import path_or_none, workflow
 
 
 @workflow
@@ -36,7 +44,7 @@ def deal(
     Parameters
     ----------
     data : Cutouts, path or ndarray
-        Or a review.
+        Or a review. From a team's, an object goes first to those who have not voted on it.
     graders : sequence of str
     out : path
         A new or empty folder.
@@ -52,10 +60,27 @@ def deal(
         How many objects each file has.
     """
     names = dealing.graders_in(graders) if isinstance(graders, str) else graders
-    chosen = yield from shortlist(source_of(data), where=where, top=top, ids=ids)
-    overlap = min(len(names), dealing.USUAL_OVERLAP) if overlap is None else overlap
+    source = source_of(data)
+    chosen = yield from shortlist(source, where=where, top=top, ids=ids)
+    if not chosen.ids:
+        raise LensfindError("No object is selected, so there is nothing to deal; change `where`.")
+    voters = defaultdict(list)
+    if is_team(Path(source.path)):
+        (votes,) = yield from read_inputs([source.path], ReviewReader(), VoteOptions())
+        for name, grader in zip(votes.text("id"), votes.text("grader"), strict=True):
+            voters[name].append(grader)
     files = yield from dealing.deal(
-        chosen.source, chosen.cutouts, chosen.ids, names, overlap, Path(out).expanduser(), seed
+        chosen.source,
+        chosen.cutouts,
+        chosen.ids,
+        names,
+        min(len(names), USUAL_OVERLAP) if overlap is None else overlap,
+        Path(out).expanduser(),
+        seed,
+        review=source.path if is_review(source.path) else "",
+        selection=", ".join(filter(None, [where, f"the best {top:,}" if top else ""])),
+        scoring=chosen.scoring,
+        voters=voters,
     )
     yield from notes(f"{file}: {count:,} objects" for file, count in files.items())
     yield Progress(note=f"Wrote {len(files)} reviews to {out}.")
@@ -67,18 +92,28 @@ def merge(
     *inputs: TableLike,
     out: PathLike | None = None,
     disputed: PathLike | None = None,
+    data: PathLike | None = None,
+    thresholds: str | Sequence[float] | None = None,
     answers: Mapping[str, float] | None = None,
     workflow: str = "",
     columns: Mapping[str, str] | None = None,
 ) -> Work[Table]:
-    """Merge several people's grades into a mean for each object.
+    """Merge several people's grades into a team's review, or a table of means.
 
     Parameters
     ----------
     *inputs : path or Table
         Reviews and tables of grades; also bigeye, Qt-stamp-visualizer and Zooniverse files.
-    out, disputed : path
-        Tables to write as well: all objects, and the disputed ones with the worst first.
+    out : path
+        A table to write as well, or a team's review, which ends in ``.lensfind``. One that exists
+        gets the new and changed votes, and keeps its other votes and its final grades.
+    disputed : path
+        A table of the disputed objects, the worst first.
+    data : path
+        For a team's review: the cutouts or a review of them, if no input says where they are.
+    thresholds : sequence of float
+        For a team's review: the lowest mean for each of the grades 1 to 4; at first 0.5, 1.5, 2.5
+        and 3.5.
     answers : mapping
         The grade of each answer in words, as ``{"Maybe": 2}``.
     workflow : str
@@ -93,15 +128,36 @@ def merge(
     """
     if not set((answers or {}).values()) <= set(GRADES):
         raise LensfindError("`answers` gives grades; those are from 0 to 4.")
-    paths = [table_path(path, *inputs) for path in (out, disputed)]
-    guard(paths, ())
     options = VoteOptions(answers=dict(answers or {}), columns=columns or {}, workflow=workflow)
-    team, remarks = yield from read_team(inputs, options)
-    offsets, agreement, queue = team.exhibits()
-    yield from notes([*remarks, *(f"\n{tally}" for tally in (offsets, agreement) if tally.rows)])
-    yield Progress(note=f"\n{len(queue.objects):,} of {len(team.ids):,} objects are disputed.")
-    merged = yield from delivered(team.table(), paths[0])
-    yield from delivered(merged.take(queue.objects), paths[1])
+    target, queue_path = path_or_none(out), table_path(disputed, *inputs, out, data)
+    if target and (is_team(target) or (target.suffix.lower() == SUFFIX and not target.exists())):
+        limits = None if thresholds is None else checked_thresholds(thresholds)
+        poll, merged, behind = yield from join(
+            inputs, target, options, data=path_or_none(data), thresholds=limits
+        )
+        lacking = np.count_nonzero(merged.columns["lacking"])
+        remarks = [f"\n{behind}"] if behind.rows else []
+        if lacking:
+            remarks.append(
+                f'\n{lacking:,} objects lack votes; deal them with `where` "lacking > 0".'
+            )
+    else:
+        guard([table_path(target, *inputs), queue_path], ())
+        for name, given in {"data": data, "thresholds": thresholds}.items():
+            if given is not None:
+                raise LensfindError(f"`{name}` is for a team's review; end `out` in {SUFFIX}.")
+        team, said = yield from read_team(inputs, options)
+        poll, merged, remarks = team, team.table(), []
+        yield from notes(said)
+    offsets, agreement, queue = team_exhibits(poll)
+    yield from notes([*(f"\n{tally}" for tally in (offsets, agreement) if tally.rows), *remarks])
+    voted = np.count_nonzero(poll.counts)
+    yield Progress(note=f"\n{len(queue.objects):,} of {voted:,} objects are disputed.")
+    if target and is_team(target):
+        yield Progress(note=f"The team's review is {target}.")
+    else:
+        yield from delivered(merged, target)
+    yield from delivered(merged.take(queue.objects), queue_path)
     return merged
 
 

@@ -62,7 +62,8 @@ def test_no_output_replaces_a_review_a_cutout_or_a_folder(lensfind, here, comman
     write(here / "elsewhere" / "linked_r.fits.gz")
     os.symlink(here / "elsewhere" / "linked_r.fits.gz", "data/linked_r.fits.gz")
     before = contents(here)
-    reviews = ["me.lensfind", "new.lensfind", f"renamed{suffix}", "me.lensfind.lock"]
+    reviews = ["me.lensfind", f"renamed{suffix}", "me.lensfind.lock"]
+    reviews += ["new.lensfind"] * (command != "merge me.lensfind --out")  # which makes a team's
     cutouts = ["data/obj001_r.fits", "elsewhere/linked_r.fits.gz"] * ("select" not in command)
     for out in [*reviews, *cutouts, f"folder{suffix}", ".", shipped_path("ground")]:
         said = lensfind(*command.split(), out, status=1).err

@@ -21,7 +21,8 @@ from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
 from lensfind_core.runtime.batches import finish
 from lensfind_core.sources.source import Source
-from lensfind_core.tables.sky import KnownLenses, SkyIndex, iau_name, parse_position
+from lensfind_core.tables.known import KnownLenses
+from lensfind_core.tables.sky import SkyIndex, iau_name, parse_position
 from tests.making import folder_of, galaxy, rows_of, sky, write
 
 COMMENT = r"=100% \sure & {x_1} é"
@@ -147,7 +148,7 @@ def test_for_a_paper_for_ds9_and_for_the_challenge(review, lensfind):
         .splitlines()
     )
     assert tex[0].endswith(
-        r"$4$ & $1.25$ & ring, odd & =100\% \textbackslash{}sure \& \{x\_1\} é \\"
+        r"$4$ & $1.25$ & ring, odd & =100\% \textbackslash{}sure \& \{x\_1\} \'{e} \\"
     )
     assert tex[1].endswith(r"\nodata") and tex[2] == r"\enddata"
     region = export(lensfind, review, "a.reg").read_text().splitlines()[2]

@@ -79,3 +79,19 @@ def test_nonsense_is_refused_without_a_traceback(words):
         assert len(passing(CATALOGUE, " ".join(words))) == 3
     except LensfindError as error:
         assert str(error).endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("cut", "rows"),
+    [
+        ("z is blank", [1]),
+        ("note IS NOT BLANK", [0]),
+        ("not z > 0.1", [1, 2]),
+        ("not (z > 0.1 or note) and not z is blank", [2]),
+        ("z", [0]),
+        ("note != ''", [0]),
+    ],
+)
+def test_blanks_and_not(cut, rows):
+    table = Table({"z": np.array([0.3, np.nan, 0]), "note": np.array(["arc", "", "-"], object)})
+    assert np.flatnonzero(passing(table, cut)).tolist() == rows

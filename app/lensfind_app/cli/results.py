@@ -10,29 +10,52 @@ from typer import Argument, Option
 import lensfind_core as lf
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.terminal import print_unless_written, run
+from lensfind_core.errors import LensfindError
 
 commands = typer.Typer()
 
 
+ReviewPath = Annotated[
+    Path, Argument(metavar="REVIEW", help="A review, or the data that you graded.")
+]
+Known = Annotated[
+    list[Path] | None, Option(metavar="TABLE...", help="Known lenses to cross-match with.")
+]
+MoreKnown = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
+KnownRadius = Annotated[float | None, Option(metavar="ARCSEC", help="For --known. Default: 5.")]
+KnownColumns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="ROLE=NAME", help="An unusual column of --known, as ra=X_WORLD."),
+]
+
+
+def known_in(known: list[Path] | None, more: list[Path] | None) -> list[Path]:
+    """Return the catalogues, whether each has its own ``--known`` or they follow one."""
+    if more and not known:
+        raise LensfindError(f"{more[0]} is one path too many; known lenses follow --known.")
+    return [*(known or ()), *(more or ())]
+
+
 @commands.command()
 def export(
-    review: Annotated[
-        Path, Argument(metavar="REVIEW", help="A review, or the data that you graded.")
-    ],
+    review: ReviewPath,
+    more: MoreKnown = None,
     out: Annotated[
         Path | None,
-        Option(metavar="TABLE", help="A table, or .tex, .reg or .sub. Default: CSV on stdout."),
+        Option(
+            metavar="TABLE", help="A table, or .tex, .mrt, .reg or .sub. Default: CSV on stdout."
+        ),
     ] = None,
     where: opt.Where = "",
     top: opt.Top = None,
-    known: Annotated[
-        Path | None, Option(metavar="TABLE", help="Known lenses to cross-match with.")
-    ] = None,
+    keep: Annotated[
+        str, Option("--keep", "--columns", metavar="name,grade", help="Only these columns.")
+    ] = "",
+    known: Known = None,
+    known_radius: KnownRadius = None,
+    hide_names: Annotated[bool, Option("--hide-names", help="Name no grader.")] = False,
     grader: Annotated[str | None, Option(metavar="NAME", help="Whose review of the data.")] = None,
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="ROLE=NAME", help="An unusual column of --known, as ra=X_WORLD."),
-    ] = None,
+    column: KnownColumns = None,
 ) -> None:
     """Write the catalogue of a review: a row for each object."""
     work = lf.export.steps(
@@ -40,8 +63,11 @@ def export(
         out=out,
         where=where,
         top=top,
-        known=known,
+        keep=keep,
+        known=known_in(known, more),
+        known_radius_arcsec=known_radius,
         columns=opt.column_roles(column),
+        hide_names=hide_names,
         grader=grader,
     )
     print_unless_written(run(work), out)

@@ -44,7 +44,21 @@ def merge(
             help="Also bigeye, Qt-stamp-visualizer and Zooniverse files.",
         ),
     ],
-    out: opt.OutTable = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="TEAM.lensfind, which is made or added to; or a table. Default: CSV on stdout.",
+        ),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="The cutouts or a review of them, if no input says."),
+    ] = None,
+    thresholds: Annotated[
+        str | None,
+        Option(metavar="0.5,1.5,2.5,3.5", help="The lowest mean for each of the grades 1 to 4."),
+    ] = None,
     disputed: Annotated[
         Path | None, Option(metavar="TABLE", help="Also write the disputed objects, worst first.")
     ] = None,
@@ -56,11 +70,13 @@ def merge(
     ] = "",
     column: opt.Columns = None,
 ) -> None:
-    """Merge several people's grades into a mean for each object."""
+    """Merge several people's grades into a team's review, or a table of means."""
     work = lf.merge.steps(
         *inputs,
         out=out,
         disputed=disputed,
+        data=data,
+        thresholds=thresholds,
         answers=_answers(answer or []),
         workflow=workflow,
         columns=opt.column_roles(column),

@@ -16,6 +16,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from lensfind_app.compare.completeness import CompletenessBox
 from lensfind_app.session.jobs import Job
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, dialogs, theme
@@ -30,12 +31,25 @@ from lensfind_core.review.eyes import eye_exhibits
 from lensfind_core.runtime.arrays import Indices
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.teams.comparing import ReviewRankings, usable_together
+from lensfind_core.teams.merging import team_exhibits
 
-TABS = ("Curves", "By radius", "Scores", "Search", "Grades", "Disagreements", "My eyes", "Team")
+TABS = (
+    "Curves",
+    "By radius",
+    "Scores",
+    "Search",
+    "Grades",
+    "Disagreements",
+    "My eyes",
+    "Team",
+    "Completeness",
+)
 EMPTY = {
     "Grades": "Tick a grader to see their grades against the truth.",
     "Disagreements": "Tick two rankings to see where they disagree.",
     "Team": "Add your colleagues' reviews or tables of grades to see how you differ.",
+    "Completeness": "Press Paint lenses to put simulated arcs on your galaxies, and see what share "
+    "the search would keep.",
 }
 NOTHING_YET = "Grade some pages, or score the objects in the Finder workspace."
 
@@ -81,6 +95,9 @@ class CompareWorkspace(QWidget):
         self.base_rate.setPrefix("1 in ")
         controls.set_number(self.base_rate, 1 / (self._session.settings.base_rate or 0.001))
         self._report = controls.button("Save a report…", self._save_report)
+        self.completeness = CompletenessBox(self._session)
+        self.completeness.measured.connect(self._show)
+        self.completeness.hide()
         side = QWidget()
         side.setFixedWidth(270)
         form = QFormLayout(side)
@@ -98,6 +115,7 @@ class CompareWorkspace(QWidget):
         form.addRow("Against", self.quantity)
         form.addRow("Base rate", self.base_rate)
         form.addRow(self._report)
+        form.addRow(self.completeness)
         hint = "Click a curve, a table's cell or a gallery to see those objects in the grid."
         form.addRow(theme.label(hint, colour=theme.QUIET, wrap=True))
         return side
@@ -209,16 +227,20 @@ class CompareWorkspace(QWidget):
         truth = self._truth if self._truth and not self._truth.stand_in else None
         sections["My eyes"] = partial(eye_exhibits, self._session.review, truth)
         if gathered and (team := gathered.team):
-            sections["Team"] = lambda: list(team.exhibits())
+            sections["Team"] = lambda: list(team_exhibits(team))
+        if result := self.completeness.result:
+            sections["Completeness"] = result.exhibits
         return sections
 
     def _show(self, *_: object) -> None:
         name, notes = TABS[self.tabs.currentIndex()], self._gathered.notes if self._gathered else []
-        self.summary.setText(
-            " ".join([self.comparison.summary if self.comparison else "", *notes]).strip()
-        )
+        said = [self.comparison.summary if self.comparison else "", *notes]
+        self.completeness.setVisible(name == "Completeness")
+        if name == "Completeness":
+            said = list(result.remarks) if (result := self.completeness.result) else []
+        self.summary.setText(with_options(" ".join(said).strip()))
         self._report.setEnabled(self.comparison is not None)
-        otherwise = EMPTY.get(name, "") if self.comparison or name == "Team" else self._problem
+        otherwise = EMPTY.get(name, "") if self.comparison or name in TABS[-2:] else self._problem
         self.board.show_exhibits(self._sections().get(name, list)(), otherwise)
 
     def _pick(self, title: str, places: Indices) -> None:

@@ -1,5 +1,6 @@
 """Commands that write things out: catalogues, sheets, and work for other people."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,10 @@ import lensfind_core as lf
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.command import Command
+from lensfind_core.errors import LensfindError
+from lensfind_core.review.team import USUAL_OVERLAP, TeamVotes
 from lensfind_core.runtime.batches import in_child_process
+from lensfind_core.tables.known import checked_radius
 from lensfind_core.teams import dealing
 from lensfind_core.workflows.reviews import for_notes
 
@@ -18,7 +22,8 @@ SHEET_OBJECTS = 600
 def export_catalogue(session: Session, *, selected: bool = False) -> None:
     """Write the whole catalogue, or the objects that the order's filter and top leave."""
     if out := dialogs.ask_output(session, "Export the catalogue", "candidates", dialogs.EXPORTS):
-        _start(session, lf.export, out=out, ids=session.pager.selected_ids if selected else None)
+        ids = session.pager.selected_ids if selected else None
+        _start(session, lf.export, out=out, ids=ids, hide_names=not session.settings.show_names)
 
 
 def contact_sheet(session: Session) -> None:
@@ -36,7 +41,7 @@ def deal(session: Session) -> None:
         "Deal", f"Who shall grade these {len(ids):,} objects? Names, between commas:"
     )
     graders = dealing.graders_in(text or "")
-    usual = min(len(graders), dealing.USUAL_OVERLAP)
+    usual = min(len(graders), USUAL_OVERLAP)
     choices = [str(n) for n in (*range(usual, 0, -1), *range(usual + 1, len(graders) + 1))]
     overlap = graders and dialogs.ask_choice("Deal", "How many of them see each object?", choices)
     if overlap and (folder := dialogs.ask_folder("An empty folder for their files")):
@@ -44,10 +49,62 @@ def deal(session: Session) -> None:
 
 
 def mark_known(session: Session) -> None:
-    """Ask for a catalogue of known lenses."""
+    """Ask for one more catalogue of known lenses."""
     if path := dialogs.ask_table("Known lenses: name, ra and dec"):
-        session.sky.use_known(path)
+        earlier = [one for one in session.settings.known if Path(one).exists()]
+        _use_known(session, [*dict.fromkeys([*earlier, str(path)])])
+
+
+def match_within(session: Session) -> None:
+    """Ask for the radius within which a known lens is marked."""
+    now = f"{session.settings.known_radius_arcsec:g}"
+    if text := dialogs.ask_text("Known lenses", "Match within how many arcseconds?", now):
+        try:
+            radius_arcsec = checked_radius(float(text.replace(",", ".")))
+        except ValueError:
+            raise LensfindError(f"{text!r} is no number; give the radius in arcseconds.") from None
+        _use_known(session, session.settings.known, radius_arcsec)
+
+
+def list_recovered(session: Session) -> None:
+    """Write the known lenses that lie in the data."""
+    if not session.settings.known:
+        raise LensfindError("No known lenses are marked yet; choose File > Mark known lenses.")
+    if out := dialogs.ask_output(session, "Known lenses in the data", "recovered", dialogs.EXPORTS):
+        _start(session, lf.recovered, out=out)
+
+
+def report_funnel(session: Session) -> None:
+    """Write the report on the search."""
+    if out := dialogs.ask_output(session, "Report the funnel", "funnel", "HTML (*.html)"):
+        _start(session, lf.funnel, out=out)
+
+
+def set_thresholds(session: Session) -> None:
+    """Ask which means give which grades."""
+    now = ", ".join(f"{value:g}" for value in _team(session).thresholds)
+    if text := dialogs.ask_text(
+        "Thresholds", "The lowest mean for each of the grades 1 to 4:", now
+    ):
+        session.review.set_thresholds(text)
         session.settings_changed.emit()
+
+
+def toggle_names(session: Session) -> None:
+    """Show or hide who gave each vote."""
+    _team(session)
+    session.toggle("show_names")
+
+
+def _team(session: Session) -> TeamVotes:
+    if session.review.team is None:
+        raise LensfindError("That is for a team's review, which lensfind merge makes.")
+    return session.review.team
+
+
+def _use_known(session: Session, paths: Sequence[str], radius_arcsec: float | None = None) -> None:
+    session.sky.use_known(paths, radius_arcsec or session.settings.known_radius_arcsec)
+    session.settings_changed.emit()
 
 
 def _start(session: Session, workflow: Any, **options: Any) -> None:
@@ -58,8 +115,14 @@ def _start(session: Session, workflow: Any, **options: Any) -> None:
 
 COMMANDS: tuple[Command[Session], ...] = (
     Command("File", "Mark known lenses…", "", mark_known),
+    Command("File", "Match known lenses within…", "", match_within),
+    Command("File", "Unmark known lenses", "", lambda session: _use_known(session, ())),
     Command("File", "Export the catalogue…", "Ctrl+E", export_catalogue),
     Command("File", "Export the selection…", "Ctrl+Shift+E", partial(export_catalogue, selected=True)),
     Command("File", "Contact sheet…", "Ctrl+P", contact_sheet),
-    Command("File", "Deal to a team…", "", deal),
+    Command("File", "Export the known lenses in the data…", "", list_recovered),
+    Command("File", "Report the search's funnel…", "", report_funnel),
+    Command("Team", "Deal to a team…", "", deal),
+    Command("Team", "Thresholds for the mean…", "", set_thresholds),
+    Command("Team", "Show the graders' names", "", toggle_names, ticked_by="show_names"),
 )  # fmt: skip

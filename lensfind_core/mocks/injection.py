@@ -1,0 +1,62 @@
+"""Lenses of a chosen size and brightness, painted on real galaxies to see which a search would keep."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.mocks.arcs import signal_to_noise
+from lensfind_core.mocks.painting import ArcPainter, signal_of, with_light
+from lensfind_core.runtime.arrays import Floats, Pixels
+
+APERTURE_ARCSEC = 2.0  # the radius within which a galaxy's brightness is measured
+
+
+@dataclass(frozen=True, kw_only=True)
+class Injector:
+    """Draws the Einstein radius and the arcs' signal-to-noise evenly in their logarithms."""
+
+    painter: ArcPainter
+    radii_arcsec: tuple[float, float]
+    arc_snr: tuple[float, float]
+    seed: int
+
+    def inject(self, hosts: Cutouts, ids: Sequence[str], turn: int) -> tuple[Cutouts, Floats]:
+        """Return some hosts with arcs, under their own IDs, and what was painted.
+
+        That has the shape (object, 3): the radius, the matched-filter signal-to-noise against the
+        sky in all bands, and the host's magnitude in the middle band for a zero point of 0.
+        """
+        painted, truth = {}, []
+        for name in ids:
+            rng = np.random.default_rng(
+                [self.seed, turn, zlib.crc32(name.encode(errors="replace"))]
+            )
+            radius, snr = (
+                np.exp(rng.uniform(*np.log(e))) for e in (self.radii_arcsec, self.arc_snr)
+            )
+            signal, noise = signal_of(host := hosts[name])
+            arcs, radius = self.painter.arcs(signal, noise, rng, radius_arcsec=radius)
+            arcs *= snr / (signal_to_noise(arcs, noise) or 1)
+            painted[name] = with_light(host, arcs)
+            truth.append((radius, snr, self._magnitude(signal[len(signal) // 2])))
+        return _Held(painted, hosts.bands), np.array(truth)
+
+    def _magnitude(self, signal: Pixels) -> float:
+        y, x = (np.arange(size) - (size - 1) / 2 for size in signal.shape)
+        inside = np.hypot(y[:, None], x) * self.painter.pixel_scale_arcsec <= APERTURE_ARCSEC
+        flux = float(signal[inside].sum())
+        return -2.5 * np.log10(flux) if flux > 0 else np.nan
+
+
+class _Held(Cutouts):
+    def __init__(self, cutouts: dict[str, Cutout], bands: tuple[str, ...]) -> None:
+        self._cutouts, self.ids, self.bands = cutouts, list(cutouts), bands
+
+    def version(self, object_id: str) -> str:
+        return "painted"
+
+    def _read(self, object_id: str) -> Cutout:
+        return self._cutouts[object_id]

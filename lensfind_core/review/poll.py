@@ -1,0 +1,136 @@
+"""What several graders' votes and notes come to, for each object."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lensfind_core.review.history import Value
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
+from lensfind_core.tables.table import distinct
+
+DISPUTED_GAP = 2  # between an object's highest and lowest grade
+MAX_LISTED = 30  # the most graders who each get a column
+NOTES = ("tags", "comment", "measured_radius_arcsec", "measured_radius_pix")
+TEXT_NOTES = NOTES[:2]
+Notes = Mapping[str, Mapping[int, Value]]  # by field and object; tags stand between commas
+
+
+class Voter(NamedTuple):
+    """One grader's grade for each object that they saw, and their notes. Objects are numbers."""
+
+    name: str
+    objects: Indices
+    grades: Floats
+    notes: Notes
+
+
+class Poll:
+    """All the votes on ``count`` objects. One that a grader did not see has no vote of theirs."""
+
+    def __init__(self, voters: Sequence[Voter], count: int) -> None:
+        self.voters, self.count = voters, count
+        self.objects = np.concatenate([np.empty(0, np.intp), *(one.objects for one in voters)])
+        self.grades = np.concatenate([np.empty(0), *(one.grades for one in voters)])
+        self.counts = np.bincount(self.objects, minlength=count)
+        self.means = self._mean(self.grades)
+
+    @cached_property
+    def graders(self) -> Indices:
+        """The voter behind each vote."""
+        return np.repeat(np.arange(len(self.voters)), [len(one.objects) for one in self.voters])
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """The sample standard deviation of each object's grades; NaN with fewer than two."""
+        squares = np.bincount(
+            self.objects, (self.grades - self.means[self.objects]) ** 2, self.count
+        )
+        return np.sqrt(squares / np.where(self.counts > 1, self.counts - 1, np.nan))
+
+    @cached_property
+    def disputed(self) -> Indices:
+        """The objects whose grades lie far apart, the most scattered first."""
+        high, low = np.zeros(self.count), np.full(self.count, 4.0)
+        np.maximum.at(high, self.objects, self.grades)
+        np.minimum.at(low, self.objects, self.grades)
+        rows = np.flatnonzero(high - low >= DISPUTED_GAP)
+        return rows[np.argsort(-self.scatter[rows], kind="stable")]
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """Each voter's, from grade = object + offset by least squares on shared objects; mean 0."""
+        shared, voters = self.counts[self.objects] > 1, len(self.voters)
+        overlap, offsets = np.bincount(self.graders, shared, voters), np.zeros(voters)
+        for _ in range(200):
+            left = self.grades - self._mean(self.grades - offsets[self.graders])[self.objects]
+            before = offsets
+            offsets = np.bincount(self.graders, left * shared, voters) / np.maximum(overlap, 1)
+            if np.abs(offsets - before).max(initial=0) < 1e-5:
+                break
+        middle = offsets[overlap > 0].mean() if overlap.any() else 0
+        return np.where(overlap, offsets - middle, np.nan)
+
+    def grades_of(self, voter: int) -> Floats:
+        """Return one voter's grade for each object, NaN where unseen."""
+        grades = np.full(self.count, np.nan)
+        grades[self.voters[voter].objects] = self.voters[voter].grades
+        return grades
+
+    def columns(self) -> dict[str, Callable[[], AnyArray]]:
+        """Return what makes the summaries, and each voter's grades unless there are too many."""
+        makers: dict[str, Callable[[], AnyArray]] = {
+            "mean_grade": lambda: self.means,
+            "scatter": lambda: self.scatter,
+            "graders": lambda: self.counts,
+            "corrected_mean": lambda: self._mean(
+                self.grades - np.nan_to_num(self.offsets)[self.graders]
+            ).round(4),
+            "disputed": lambda: np.bincount(self.disputed, minlength=self.count),
+        }
+        names = grade_columns([one.name for one in self.voters])
+        for at, name in enumerate(names) if len(names) <= MAX_LISTED else ():
+            makers[name] = partial(self.grades_of, at)
+        return makers
+
+    def _mean(self, values: Floats) -> Floats:
+        sums = np.bincount(self.objects, values, self.count)
+        return sums / np.where(self.counts, self.counts, np.nan)
+
+
+def grade_columns(names: Sequence[str]) -> list[str]:
+    """Return the columns for the grades of some graders or passes. None has a space."""
+    return distinct(["grade_" + re.sub(r"\s+", "_", name) for name in names])
+
+
+def joint_notes(notes: Sequence[tuple[str, Notes]]) -> dict[str, dict[int, Value]]:
+    """Return all of some graders' tags, their comments by name, and the median of their radii."""
+    joint: dict[str, dict[int, Value]] = {}
+    for field in NOTES:
+        said: dict[int, list[tuple[str, Value]]] = defaultdict(list)
+        for name, own in notes:
+            for at, value in own.get(field, {}).items():
+                said[at].append((name, value))
+        joint[field] = {at: _joined(field, values) for at, values in said.items()}
+    return joint
+
+
+def note_column(field: str, notes: Mapping[int, Value], objects: Indices) -> AnyArray:
+    """Return one kind of note for some objects."""
+    text = field in TEXT_NOTES
+    cells = np.full(len(objects), "", object) if text else np.full(len(objects), np.nan)
+    rows = np.flatnonzero(np.isin(objects, list(notes)))
+    cells[rows] = [notes[at] for at in objects[rows].tolist()]
+    return cells
+
+
+def _joined(field: str, said: list[tuple[str, Value]]) -> Value:
+    if field == "comment":
+        return "; ".join(f"{name}: {text}" if name else str(text) for name, text in said)
+    if field == "tags":
+        tags = (tag.strip() for _, text in said for tag in str(text).split(","))
+        return ", ".join(dict.fromkeys(filter(None, tags)))
+    return round(float(np.median(np.array([value for _, value in said], float))), 3)

@@ -1,0 +1,49 @@
+from PyQt6.QtWidgets import QLabel
+
+import lensfind_core as lf
+from lensfind_app.compare.workspace import TABS
+from lensfind_app.grade.captions import describe
+from lensfind_core.sources.source import Source
+
+
+def test_a_leader_sees_the_votes_and_has_the_last_word(
+    window, survey, tmp_path, press, choose, answer, qtbot
+):
+    votes = {"ada": [4, 3, 0], "bo": [4, 0, 0]}
+    rows = (f"mock00000{at},{who},{g}\n" for who, own in votes.items() for at, g in enumerate(own))
+    (tmp_path / "votes.csv").write_text("id,grader,grade\n" + "".join(rows))
+    lf.merge(tmp_path / "votes.csv", data=survey, out=(team := tmp_path / "team.lensfind"))
+    window.open(Source.of(team), grader="lead")
+    session = window.session
+    cells = [describe(session, at) for at in range(len(session.grading.page))]
+    assert [(c.details[0][0], c.standing) for c in cells] == [("4·4", 4), ("3·0", 2), ("0·0", 0)]
+
+    def loupe():
+        return " ".join(label.text() for label in window.workspaces.stage.findChildren(QLabel))
+
+    press("Right Return")
+    assert "ada: 3" in loupe()
+    choose("Show the graders' names")
+    assert "ada" not in loupe() and "grader 1: " in loupe()
+    press("1 Esc Space")
+    answer("0.5 1.5 2.5 4")
+    choose("Thresholds")
+    table = lf.export(team, where="graders > 0")
+    table.sort("id")
+    assert table["grade", "decided_by", "grader", "mean_grade"].as_array().tolist() == [
+        (4, "mean", "", 4),
+        (1, "key", "lead", 1.5),
+        (0, "mean", "", 0),
+    ]
+    compare = window.workspaces.show_workspace("Compare")
+    compare.tabs.setCurrentIndex(TABS.index("Completeness"))
+    compare.completeness.count.setValue(100)
+    compare.completeness.measure.click()
+    qtbot.waitUntil(lambda: compare.completeness.result is not None, timeout=120_000)
+    assert "simulated" in compare.summary.text() and len(compare.board.views) == 5
+    answer(tmp_path / "out")
+    compare.completeness.save.click()
+    qtbot.waitUntil(lambda: not session.jobs.running, timeout=60_000)
+    assert (tmp_path / "out/completeness.pdf").exists()
+    compare.tabs.setCurrentIndex(TABS.index("Team"))
+    assert len(compare.board.views) == 3
