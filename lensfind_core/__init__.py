@@ -22,6 +22,7 @@ _FUNCTIONS = {
     "results": "evaluate export read_review",
     "pictures": "sheet",
     "teams": "deal merge subjects",
+    "search": "completeness funnel recovered",
 }
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *
     from lensfind_core.workflows.screening import *
+    from lensfind_core.workflows.search import *
     from lensfind_core.workflows.teams import *
     from lensfind_core.workflows.training import *
 else:

@@ -11,6 +11,8 @@ SHIPPED_FOLDER = "lensfind_resources"
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     """Return stored settings as format 2 has them. `Settings` passes over the old keys."""
+    if isinstance(known := stored.get("known"), str):
+        stored = stored | {"known": [known] * bool(known)}
     if "analyses" in stored:
         return stored
     summaries, screening = stored.get("models", {}), stored.get("screening", {})

@@ -14,6 +14,7 @@ from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
+from lensfind_core.review.team import TeamVotes
 from lensfind_core.runtime.batches import finish
 from lensfind_core.sources.source import Source
 
@@ -54,14 +55,15 @@ def open_review(
         source.catalogue_rows(cutouts)
     file = ReviewFile(path)
     try:
-        if grader and file.get("grader", grader) != grader:
+        if grader and file.get("grader", grader) != grader and not TeamVotes.of(file):
             raise LensfindError(
                 f"{path} holds the grades of {file.get('grader')}; give {grader} another `review`."
             )
         review = _with_data(file, source, cutouts)
         new_table = review.source.table != (file.get("source") or {}).get("table")
         with review.writing():
-            sign(review, review.grader or grader or default_grader())
+            name = review.team.admit(grader) if review.team else review.grader or grader
+            sign(review, name or default_grader())
         if new_table and review.source.catalogue and review.source.catalogue.find("score"):
             review.use(SCORING, None)
         if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.findings):

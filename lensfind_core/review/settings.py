@@ -63,7 +63,9 @@ class Settings:
     practice: bool = False
     mix_hidden: bool = False
     rankings: tuple[str, ...] = ()  # the files that it is compared with
-    known: str = ""  # a catalogue of known lenses
+    known: tuple[str, ...] = ()  # catalogues of known lenses
+    known_radius_arcsec: float = 5.0
+    show_names: bool = True  # of the graders, in a team's review
     truth: str = ""
     base_rate: float | None = None  # the share of lenses, which turns scores into probabilities
 

@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from lensfind_app.cli import data, finder, gathering, pictures, results, screening, teams, window
+from lensfind_app.cli import (
+    data,
+    finder,
+    gathering,
+    pictures,
+    results,
+    screening,
+    search,
+    teams,
+    window,
+)
 from lensfind_core.errors import LensfindError, reason, with_options
 
 app = typer.Typer(
@@ -17,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback(invoke_without_command=True)(window.start)
-for module in (window, data, gathering, finder, screening, results, pictures, teams):
+for module in (window, data, gathering, finder, screening, results, pictures, teams, search):
     app.add_typer(module.commands)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lensfind_app.grade.votes import voted_grade, votes_caption
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell
@@ -41,6 +42,9 @@ def describe(session: Session, index: int) -> Cell:
             sign = sign_of(session, grade)
             words = f"was {sign}" if standing is None else f"{sign} stands"
             details.insert(0, (words, GRADE_COLOURS[grade]))
+        if votes := votes_caption(review, name):
+            standing = voted_grade(review, place)
+            details.insert(0, (votes, theme.TEXT))
     notes = [
         *tags_in(review.note(info.id, "tags")),
         *(["✎"] if review.note(info.id, "comment") else []),

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from lensfind_app.grade.captions import describe, sign_of
 from lensfind_app.grade.panes import Pane, Panes
+from lensfind_app.grade.votes import votes_facts
 from lensfind_app.session.pictures import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
@@ -164,6 +165,7 @@ class Loupe(QWidget):
             facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
         if session.anonymous or (place := review.cutouts.place(name)) is None:
             return facts
+        facts += votes_facts(review, name, place)
         if position := session.sky.position_of(info):
             facts.append(iau_name(*position))
         if known := session.sky.known_as(info):

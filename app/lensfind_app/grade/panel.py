@@ -190,7 +190,7 @@ class Panel(QWidget):
     def _offer_columns(self) -> None:
         review = self._session.review
         names = [column.name for column in review.findings.columns if column.name != "score"]
-        names += review.attached.table.columns
+        names += [*review.team_table.columns, *review.attached.table.columns]
         if names != self._columns:
             self._columns = names
             controls.offer(self.order, [*ORDERS, *((name, ("column", name)) for name in names)])

@@ -23,6 +23,7 @@ MENUS = (
     "F&inder",
     "&Screen",
     "&Eyes",
+    "&Team",
     "&Workspace",
     "&Help",
 )

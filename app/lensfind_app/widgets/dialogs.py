@@ -15,7 +15,8 @@ T = TypeVar("T")
 TABLES = "Tables (*.csv *.tsv *.txt *.dat *.cat *.ecsv *.fits *.fit *.vot *.xml *.parquet);;All files (*)"
 EXPORTS = (
     "CSV (*.csv);;FITS (*.fits);;ECSV (*.ecsv);;VOTable (*.vot);;Parquet (*.parquet);;"
-    "AASTeX (*.tex);;DS9 regions (*.reg);;Challenge submission (*.sub)"
+    "AASTeX (*.tex);;Machine-readable table (*.mrt);;"
+    "DS9 regions (*.reg);;Challenge submission (*.sub)"
 )
 SHEETS = "PDF (*.pdf);;PNG (*.png)"
 PLOTS = f"{SHEETS};;SVG (*.svg)"
