@@ -74,11 +74,23 @@ class Poll:
         middle = offsets[overlap > 0].mean() if overlap.any() else 0
         return np.where(overlap, offsets - middle, np.nan)
 
+    @cached_property
+    def noted(self) -> dict[int, set[int]]:
+        """The objects of each voter who has any notes."""
+        objects = (set().union(*one.notes.values()) for one in self.voters)
+        return {at: some for at, some in enumerate(objects) if some}
+
     def grades_of(self, voter: int) -> Floats:
         """Return one voter's grade for each object, NaN where unseen."""
         grades = np.full(self.count, np.nan)
         grades[self.voters[voter].objects] = self.voters[voter].grades
         return grades
+
+    def votes_on(self, at: int) -> dict[int, float]:
+        """Return each voter's grade for one object."""
+        order, starts = self._by_object
+        votes = order[starts[at] : starts[at + 1]] if 0 <= at < self.count else order[:0]
+        return dict(zip(self.graders[votes].tolist(), self.grades[votes].tolist(), strict=True))
 
     def columns(self) -> dict[str, Callable[[], AnyArray]]:
         """Return what makes the summaries, and each voter's grades unless there are too many."""
@@ -95,6 +107,10 @@ class Poll:
         for at, name in enumerate(names) if len(names) <= MAX_LISTED else ():
             makers[name] = partial(self.grades_of, at)
         return makers
+
+    @cached_property
+    def _by_object(self) -> tuple[Indices, Indices]:
+        return np.argsort(self.objects, kind="stable"), np.append(0, np.cumsum(self.counts))
 
     def _mean(self, values: Floats) -> Floats:
         sums = np.bincount(self.objects, values, self.count)

@@ -154,7 +154,7 @@ class Review:
     def final_marks(self) -> Marks:
         """Return the mark that counts for each object, after all passes and any team's votes."""
         own = final_of(self.marks_by_pass(), self.settings)
-        return overruled(self._voted_marks, own) if self.team else own
+        return overruled(self.voted_marks, own) if self.team else own
 
     def record_keys(self) -> Indices:
         """Return the key of each object's record, or -1."""
@@ -162,6 +162,12 @@ class Review:
         places = self.cutouts.locate(list(self.registry.keys))
         keys[places[places >= 0]] = np.fromiter(self.registry.keys.values(), np.intp)[places >= 0]
         return keys
+
+    @cached_property
+    def voted_marks(self) -> Marks:
+        """The grades that follow from the votes, in a team's review."""
+        assert self.team is not None
+        return self.team.marks(self.record_keys())
 
     @cached_property
     def team_table(self) -> Table:
@@ -290,13 +296,8 @@ class Review:
         self._load_findings()
         self._forget_votes()
 
-    @cached_property
-    def _voted_marks(self) -> Marks:
-        assert self.team is not None
-        return self.team.marks(self.record_keys())
-
     def _forget_votes(self) -> None:
-        for name in ("_voted_marks", "team_table"):
+        for name in ("voted_marks", "team_table"):
             vars(self).pop(name, None)
 
     def _load_findings(self) -> None:

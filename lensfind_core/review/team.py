@@ -92,13 +92,9 @@ class TeamVotes:
     def said_of(self, key: int, *, names: bool = True) -> list[tuple[Voter, float | None]]:
         """Return those who voted on an object or noted something, each with their grade."""
         poll = self.poll(names=names)
-        votes = np.flatnonzero(poll.objects == key)
-        grades = dict(zip(poll.graders[votes].tolist(), poll.grades[votes].tolist(), strict=True))
-        return [
-            (voter, grades.get(at))
-            for at, voter in enumerate(poll.voters)
-            if at in grades or any(key in said for said in voter.notes.values())
-        ]
+        grades = poll.votes_on(key)
+        voters = {*grades, *(at for at, noted in poll.noted.items() if key in noted)}
+        return [(poll.voters[at], grades.get(at)) for at in sorted(voters)]
 
     def admit(self, grader: str | None) -> str:
         """Record who gives the final grades from now on, within `writing`, and return their name.

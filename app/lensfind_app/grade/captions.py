@@ -43,7 +43,7 @@ def describe(session: Session, index: int) -> Cell:
             words = f"was {sign}" if standing is None else f"{sign} stands"
             details.insert(0, (words, GRADE_COLOURS[grade]))
         if votes := votes_caption(review, name):
-            standing = voted_grade(review, place)
+            standing = voted_grade(review, name, place)
             details.insert(0, (votes, theme.TEXT))
     notes = [
         *tags_in(review.note(info.id, "tags")),

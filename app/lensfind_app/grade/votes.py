@@ -24,11 +24,12 @@ def votes_caption(review: Review, object_id: str) -> str:
     return " ".join(f"{grade}×{n}" for grade, n in Counter(map(round, grades)).items())
 
 
-def voted_grade(review: Review, place: int | None) -> int | None:
-    """Return the grade that follows from an object's votes, unless a key has overruled it."""
-    if review.team is None or place is None or review.marks[place] >= 0:
+def voted_grade(review: Review, object_id: str, place: int) -> int | None:
+    """Return the grade that follows from an object's votes, unless a key in this pass has overruled it."""
+    if review.marks[place] >= 0:
         return None
-    return mark if (mark := int(review.final_marks()[place])) >= 0 else None
+    earlier = review.standing_grade(object_id)
+    return int(review.voted_marks[place]) if earlier is None else earlier
 
 
 def votes_facts(review: Review, object_id: str, place: int) -> list[str]:
