@@ -77,6 +77,7 @@ class Cutouts(ABC):
     notes: Sequence[str] = ()  # what the user should know about how it was read
     credit: str = ""  # to whom its pictures are owed, if that is known
     source: object = None  # the `Source` that a user opened it from, which has its table
+    whole: "Cutouts | None" = None  # that a user took it from, whose stretch its pictures keep
 
     @abstractmethod
     def _read(self, object_id: str) -> Cutout:
@@ -92,7 +93,7 @@ class Cutouts(ABC):
     def __getitem__(self, key: slice | list[str]) -> Self: ...
     def __getitem__(self, key: str | slice | list[str]) -> Cutout | Self:
         if isinstance(key, slice):
-            return self.part(np.arange(len(self))[key])
+            return self._some(np.arange(len(self))[key])
         if isinstance(key, str):
             if key not in self:
                 raise KeyError(key)
@@ -104,7 +105,12 @@ class Cutouts(ABC):
         names = [str(name) for name in key]
         if lacking := [name for name in names if name not in self]:
             raise KeyError(lacking[0])
-        return self.part(self.locate(names))
+        return self._some(self.locate(names))
+
+    def _some(self, places: Indices) -> Self:
+        some = self.part(places)
+        some.whole = self.whole or self
+        return some
 
     def __repr__(self) -> str:
         return f"<{len(self):,} cutouts in {', '.join(self.bands)}>"
@@ -143,7 +149,7 @@ class Cutouts(ABC):
     def part(self, places: Indices) -> Self:
         """Return some of the objects, small enough to send to a process that reads them itself."""
         part = copy.copy(self)
-        for name in ("_places", "source", "truth"):  # which are of the whole
+        for name in ("_places", "source", "truth", "whole"):  # which are of the whole
             vars(part).pop(name, None)
         part.ids, part.notes = [self.ids[place] for place in places.tolist()], ()
         return part

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.display.bigeye import Stretch
-from lensfind_core.display.views import picture_of
+from lensfind_core.display.picture import Stretch
+from lensfind_core.display.views import picture_of, usual_view
 from lensfind_core.runtime.arrays import Bytes
 
 if TYPE_CHECKING:
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 class Look:
     """How pictures are made."""
 
-    view: str = "bigeye"
+    view: str | None = None  # by default, the one that suits the data
     stretch: Stretch = field(default_factory=Stretch)
     burnout: float = 1.0
 
     def render(self, cutout: Cutout) -> Bytes:
         """Return red, green and blue, shape (y, x, 3), with the top row first."""
-        values = picture_of(cutout, self.view, self.stretch).render(self.burnout)
+        values = picture_of(cutout, self.view or usual_view(cutout), self.stretch).render(
+            self.burnout
+        )
         return np.broadcast_to(values, (*values.shape[:2], 3)).copy()
 
     def image(self, cutout: Cutout, side_pix: int) -> "Image":

@@ -5,16 +5,19 @@ from scipy.optimize import nnls
 
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.sampling import sample
-from lensfind_core.runtime.arrays import Indices, Pixels
+from lensfind_core.runtime.arrays import Flags, Indices, Pixels
 
-SIGMAS_PIX = 1.35 * 1.72 ** np.arange(7)
+SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5, 6])  # denser where the PSF rules
 ROUNDS = 3
 MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
+CLEAR_CORE = 20  # over the noise
 OUTLIER_SIGMA = 2.0
 FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
 
 
-def galaxy_model(signal: Pixels, noise: Pixels) -> Pixels:
+def galaxy_model(
+    signal: Pixels, noise: Pixels, known: Flags | None = None, roughness: float = MODEL_ERROR
+) -> Pixels:
     """Return the central galaxy, as a sum of concentric elliptical Gaussians (Cappellari 2002).
 
     Their weights are positive. So the model is symmetric and falls outwards, and has no room for an
@@ -27,6 +30,10 @@ def galaxy_model(signal: Pixels, noise: Pixels) -> Pixels:
         With no sky and no NaN, and smoothed by about a pixel.
     noise : ndarray, shape (band,)
         What the smoothing leaves, in the units of ``signal``.
+    known : ndarray of bool, shape (y, x)
+        The pixels to fit: all but those of a burnt core.
+    roughness : float
+        The share of its light by which the galaxy may differ from any smooth model.
 
     Returns
     -------
@@ -35,22 +42,37 @@ def galaxy_model(signal: Pixels, noise: Pixels) -> Pixels:
     """
     snr = signal / noise[:, None, None]
     _, height, width = signal.shape
-    reddest = np.ascontiguousarray(snr[len(snr) // 2 :].sum(axis=0))  # where arcs are weakest
-    centre_y, centre_x = find_centre(reddest, 0.9, 5.0)
+    known = np.ones((height, width), bool) if known is None else known
+    centre_y, centre_x = _centre(snr, known)
     y = (np.arange(height) - centre_y).astype(np.float32)[:, None]
     x = (np.arange(width) - centre_x).astype(np.float32)
     rows, columns, share = _pixels_to_fit(y, x)
     ys, xs, values = y[rows, 0], x[columns], snr[:, rows, columns]
     lower = np.minimum(values, _opposite(snr, centre_y - ys, centre_x - xs))
     forms = _forms(ys, xs, lower.sum(axis=0) * share)
-    basis = _gaussians(forms, ys, xs)
+    basis, share = _gaussians(forms, ys, xs), share * known[rows, columns]
     models = []
     for band_values, band_lower in zip(values, lower, strict=True):
-        weights, sky = _fit(basis, band_values, band_lower, share)
+        weights, sky = _fit(basis, band_values, band_lower, share, roughness)
         models.append(
             np.tensordot(weights[weights > 0], _gaussians(forms[weights > 0], y, x), 1) + sky
         )
     return np.asarray(np.array(models) * noise[:, None, None], np.float32)
+
+
+def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:
+    """Return the peak of the redder bands, less enough of the bluest to cancel most of an arc."""
+    _, height, width = snr.shape
+    red, core = (
+        snr[len(snr) // 2 :].mean(axis=0),
+        np.s_[max(height // 2 - 2, 0) : height // 2 + 3, max(width // 2 - 2, 0) : width // 2 + 3],
+    )
+    if len(snr) > 1 and red[core].mean() > CLEAR_CORE:
+        red = red - snr[0] * (0.6 * red[core].mean() / max(snr[0][core].mean(), red[core].mean()))
+    burnt_pix = 0 if known[core].all() else np.count_nonzero(~known[height // 2])
+    return find_centre(
+        np.ascontiguousarray(red if red.any() else snr[0]), max(0.9, 0.4 * burnt_pix), 5.0
+    )
 
 
 def _pixels_to_fit(y: Pixels, x: Pixels) -> tuple[Indices, Indices, Pixels]:
@@ -96,12 +118,14 @@ def _gaussians(forms: Pixels, y: Pixels, x: Pixels) -> Pixels:
     return np.asarray(np.exp(-np.minimum(exponent, 30)))
 
 
-def _fit(basis: Pixels, values: Pixels, lower: Pixels, share: Pixels) -> tuple[Pixels, float]:
+def _fit(
+    basis: Pixels, values: Pixels, lower: Pixels, share: Pixels, roughness: float
+) -> tuple[Pixels, float]:
     """Return the Gaussians' weights, and a constant of either sign for the error of the sky."""
     target, model, trust = lower, np.maximum(lower, 0), np.ones_like(values)
     design = np.concatenate([basis, [trust, -trust]])
     for _ in range(ROUNDS + 1):
-        error = np.sqrt(1 + (MODEL_ERROR * model) ** 2)
+        error = np.sqrt(1 + (roughness * model) ** 2)
         weighted = design * (share * trust / error**2)
         gram = (weighted @ design.T).astype(np.float64)
         root = np.linalg.cholesky(gram + np.diag(1e-5 * gram.diagonal() + 1e-9))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.wcs import Tangent
-from lensfind_core.display.views import sharpest_band
+from lensfind_core.display.palette import palette_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.sky import in_noise_units
 from lensfind_core.publish.panels import Framing, Panel, PanelKind, draw_panel
@@ -60,7 +60,7 @@ def write_charts(
             if kind:
                 values = kind.draw(cutout, chosen.look).values
             else:
-                band = cutout.bands[sharpest_band(cutout)]
+                band = cutout.bands[palette_of(cutout).sharpest]
                 stretch = replace(chosen.look.stretch, inverted=True, percentile=50)
                 values = replace(chosen.look, view=f"band {band}", stretch=stretch).render(cutout)
             heading = [name, f"ICRS {_sexagesimal(target)}   ({target[0]:.6f} {target[1]:+.6f})"]
@@ -73,7 +73,7 @@ def offset_sources(cutout: Cutout, target: Position, reach_arcsec: float) -> lis
     import sep
 
     assert cutout.wcs is not None
-    band = sharpest_band(cutout)
+    band = palette_of(cutout).sharpest
     snr = np.ascontiguousarray(in_noise_units(cutout.pixels[band : band + 1])[0])
     found = sep.extract(snr, CLEAR_SIGMA / 3)
     found = found[(found["cpeak"] > CLEAR_SIGMA) & (found["flag"] & sep.OBJ_TRUNC == 0)]

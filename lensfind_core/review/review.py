@@ -11,6 +11,7 @@ import numpy as np
 
 from lensfind_core.analysis.analysis import Analysis, Run
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
+from lensfind_core.display.views import opening_view
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
@@ -290,7 +291,8 @@ class Review:
         self.checked = True
 
     def _load(self) -> None:
-        self.settings = Settings.from_json(self.file.get("settings", {}))
+        stored = self.file.get("settings") or {"view": opening_view(self.cutouts)}
+        self.settings = Settings.from_json(stored)
         self.history, self.registry = History(self.file.db), Registry(self.file.db)
         self._load_pass()
         self._load_findings()

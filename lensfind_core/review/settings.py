@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from lensfind_core.analysis.analysis import Run
-from lensfind_core.display.bigeye import Stretch
+from lensfind_core.display.picture import Stretch
 from lensfind_core.review import format1
 from lensfind_core.review.marks import GRADE_NAMES
 from lensfind_core.runtime.records import from_record

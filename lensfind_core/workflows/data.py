@@ -80,7 +80,8 @@ def render(cutout: Cutout, view: str | None = None, *, burnout: float = 1.0) -> 
     ----------
     cutout : Cutout
     view : str
-        bigeye, asinh, luminance, difference, subtracted, or a band as ``"band r"``.
+        bigeye, asinh, luminance, difference, subtracted, or a band as ``"band r"``. By
+        default bigeye, or luminance for data with one much sharper band.
     burnout : float
         A factor on the level that is shown as white.
 
@@ -91,7 +92,7 @@ def render(cutout: Cutout, view: str | None = None, *, burnout: float = 1.0) -> 
     """
     from lensfind_core.display.look import Look
 
-    return Look(view=view or Look.view, burnout=burnout).render(cutout)
+    return Look(view=view, burnout=burnout).render(cutout)
 
 
 @workflow

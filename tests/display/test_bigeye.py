@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.display.bigeye import Stretch, bigeye, burnout_levels, display_bands
+from lensfind_core.display.bigeye import bigeye, burnout_levels
+from lensfind_core.display.picture import Stretch
+from lensfind_core.display.planes import display_bands
 from tests.making import galaxy
 
 

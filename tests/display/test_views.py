@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.display.bigeye import Stretch
-from lensfind_core.display.views import VIEWS, picture_of, sharpest_band
+from lensfind_core.display.palette import palette_of
+from lensfind_core.display.picture import Stretch
+from lensfind_core.display.views import VIEWS, picture_of
 from lensfind_core.imaging.galaxy import galaxy_model
 from lensfind_core.imaging.smoothing import smooth
 from tests.benchmarks import subtraction
@@ -54,7 +55,7 @@ def test_luminance_comes_from_the_sharpest_band():
     pixels = np.array(
         [galaxy(at, (41, 41), peak=800 / s**2, sigma=s) for at, s in enumerate((3, 1.5, 2.5))]
     )
-    assert sharpest_band(Cutout(id="", pixels=pixels, bands=tuple("gri"))) == 1
+    assert palette_of(Cutout(id="", pixels=pixels, bands=tuple("gri"))).sharpest == 1
 
 
 @given(

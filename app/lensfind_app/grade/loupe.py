@@ -16,7 +16,7 @@ from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
-from lensfind_core.display.bigeye import as_picture
+from lensfind_core.display.picture import as_picture
 from lensfind_core.display.views import VIEWS, band_views
 from lensfind_core.review.marks import mark_of
 from lensfind_core.review.pages import split_entry

@@ -9,8 +9,8 @@ from PyQt6.QtWidgets import QApplication, QDoubleSpinBox, QFormLayout, QLineEdit
 
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, theme
-from lensfind_core.display.bigeye import display_bands
 from lensfind_core.display.marks import GRADE_COLOURS
+from lensfind_core.display.planes import display_bands
 from lensfind_core.display.views import VIEWS, band_views
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
 

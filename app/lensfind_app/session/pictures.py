@@ -13,7 +13,7 @@ from PyQt6.QtCore import QObject, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QImage, QPixmap
 
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
-from lensfind_core.display.bigeye import Picture, Stretch
+from lensfind_core.display.picture import Picture, Stretch
 from lensfind_core.display.views import picture_of
 from lensfind_core.review.hidden import Showings
 from lensfind_core.review.settings import Settings

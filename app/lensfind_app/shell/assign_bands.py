@@ -11,7 +11,8 @@ from lensfind_core.cutouts.formats.containers import read_planes
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.regrouping import SEPARATE, AmbiguousError
-from lensfind_core.display.bigeye import Stretch, bigeye
+from lensfind_core.display.bigeye import bigeye
+from lensfind_core.display.picture import Stretch
 from lensfind_core.errors import UnreadableError
 
 PREVIEW_PIX = 170

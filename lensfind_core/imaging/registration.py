@@ -1,0 +1,174 @@
+"""Bringing bands to one position and one seeing, for display.
+
+Round each bright peak, a band is fitted as the reference band with its two slopes and its
+curvature (Lucas and Kanade 1981). The slopes' shares give the shift, and the curvature's the
+difference in seeing. The peaks then vote, so that one blend or arc moves nothing.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from lensfind_core.runtime.arrays import Floats, Indices, Pixels
+
+PEAKS = 6
+CLEAR = 4.0  # a peak's height over the noise of a pixel
+REACH_PIX = 4
+ROUNDS = 6
+MAX_SHIFT_PIX, MAX_BLUR_PIX2 = 3.0, 12.0
+LEAST = 0.03  # in pixels or their square: the error of any one peak, and a step not worth taking
+LARGE, HOPELESS = 0.3, 5.0  # likewise: a step that is tried whatever its error, and an error
+SIGNIFICANT = 2.5
+CORRELATED_PIX = 6  # so many pixels of smoothed noise count as one
+
+_Y, _X = (axis.ravel() for axis in np.mgrid[-REACH_PIX : REACH_PIX + 1, -REACH_PIX : REACH_PIX + 1])
+_WINDOW = np.exp(-(_X**2 + _Y**2) / (2 * 2.2**2))
+# From a pixel and its neighbours above, below, right and left, to its value and to what a shift in
+# y, a shift in x and a variance of one add to it.
+_STENCILS = np.array([[2, 0, 0, 0, 0], [0, -1, 1, 0, 0], [0, 0, 0, -1, 1], [-4, 1, 1, 1, 1]]).T / 2
+
+
+def registered(signal: Pixels, noise: Pixels) -> Pixels:
+    """Return bands that are shifted onto the clearest of them.
+
+    Parameters
+    ----------
+    signal : ndarray, shape (band, y, x)
+        With no sky and no NaN, and smoothed by about a pixel.
+    noise : ndarray, shape (band,)
+        Of a pixel before the smoothing.
+
+    Returns
+    -------
+    ndarray, shape (band, y, x)
+        A band stays as it is unless its shift is significant, and at most 3 pixels.
+    """
+
+    def within_reach(shifts: Floats) -> Floats:
+        return np.where(np.hypot(*shifts.T)[:, None] > MAX_SHIFT_PIX, 0, shifts)
+
+    return _corrected(signal, noise, slice(0, 2), 1, within_reach, _shifted)
+
+
+def matched(signal: Pixels, noise: Pixels) -> Pixels:
+    """Return `registered` bands, each blurred by a Gaussian until it is as wide as the widest."""
+    lit = signal.any(axis=(1, 2))
+
+    def only_blurring(variances: Floats) -> Floats:
+        return np.asarray(np.clip(variances - variances[lit].min(), 0, MAX_BLUR_PIX2))
+
+    return _corrected(signal, noise, slice(2, 3), 4, only_blurring, _blurred)
+
+
+def brightest_peaks(snr: Pixels) -> Indices:
+    """Return the flat places of the highest clear peaks of a plane that are away from its edges."""
+    height, width = snr.shape
+    edge, flat = REACH_PIX + 1, snr.ravel()
+    places = (
+        np.flatnonzero(flat[edge * width : max(height - edge, 0) * width] > CLEAR) + edge * width
+    )
+    places = places[(places % width >= edge) & (places % width < width - edge)]
+    for step in (1, width, width - 1, width + 1):
+        places = places[
+            (flat[places] > flat[places + step]) & (flat[places] >= flat[places - step])
+        ]
+    return np.asarray(places[np.argsort(-flat[places])[:PEAKS]])
+
+
+def _corrected(
+    signal: Pixels,
+    noise: Pixels,
+    which: slice,
+    stride: float,
+    allowed: Callable[[Floats], Floats],
+    apply: Callable[..., Pixels],
+) -> Pixels:
+    """Measure ``which`` of the `_differences` and ``apply`` their opposite, a ``stride`` at most a time."""
+    if len(signal) < 2:
+        return signal
+    reference = int((signal.max(axis=(1, 2)) / noise).argmax())
+    peaks = brightest_peaks(signal[reference] / noise[reference])
+    total = np.zeros((len(signal), which.stop - which.start))
+    result, error = signal, np.zeros(len(signal))
+
+    def applied(amounts: Floats) -> Pixels:
+        return np.array([apply(plane, *by) for plane, by in zip(signal, amounts, strict=True)])
+
+    for _ in range(ROUNDS if len(peaks) else 0):
+        values, variances = _differences(result, reference, peaks)
+        step, error = _vote(values[..., which], variances[..., which].mean(axis=-1))
+        # A large difference fits badly at first, so its significance is judged at the end.
+        size = np.linalg.norm(step, axis=1)
+        moving = size > np.where(total.any() | (size > LARGE), LEAST, SIGNIFICANT * error)
+        if not (moving := moving & (error < HOPELESS)).any():
+            break
+        total = allowed(total - step * (moving / np.maximum(size / stride, 1))[:, None])
+        result = applied(total)
+    size = np.linalg.norm(total - total[reference], axis=1)
+    if (doubtful := (size > 0) & (size < SIGNIFICANT * error)).any():
+        return applied(allowed(np.where(doubtful[:, None], total[reference], total)))
+    return result
+
+
+def _differences(signal: Pixels, reference: int, peaks: Indices) -> tuple[Floats, Floats]:
+    """Return the shifts in y and x and the extra width, shape (band, peak, 3), and their variances."""
+    width = signal.shape[2]
+    flat, places = signal.reshape(len(signal), -1), peaks[:, None] + _Y * width + _X
+    around = flat[reference, places[..., None] + [0, width, -width, 1, -1]].astype(float)
+    design = np.dstack([around / np.abs(around).max() @ _STENCILS, np.ones(places.shape)])
+    weighted = design.transpose(0, 2, 1) * _WINDOW
+    inverse = np.linalg.inv(weighted @ design + 1e-14 * np.eye(5))
+    data = flat[:, places].transpose(1, 2, 0).astype(float)  # (peak, pixel, band)
+    fit = inverse @ (weighted @ data)
+    misfit = _WINDOW @ (data - design @ fit) ** 2 * (CORRELATED_PIX / _WINDOW.sum())
+    variances = misfit[:, None] * np.einsum("pii->pi", inverse)[..., None]
+    seen = fit[:, :1] > 0.5 * np.sqrt(np.abs(variances[:, :1]))
+    flux = np.where(seen, fit[:, :1], np.inf)
+    values, variances = fit[:, 1:4] / flux, np.where(seen, variances[:, 1:4] / flux**2, 1e6)
+    return values.transpose(2, 0, 1), np.abs(variances).transpose(2, 0, 1)
+
+
+def _vote(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """Return the mean of the peaks that agree with the most central one, and its error.
+
+    ``values`` has shape (band, peak, k), and ``variances`` (band, peak).
+    """
+    bands, weights = np.arange(len(values)), 1 / (variances + LEAST**2)
+    apart = np.linalg.norm(values[:, :, None] - values[:, None], axis=-1)
+    central = (apart * weights[:, None]).sum(axis=2).argmin(axis=1)
+    weights *= apart[bands, central] ** 2 * weights < 16
+    total = weights.sum(axis=1)
+    return (weights[..., None] * values).sum(axis=1) / total[:, None], total**-0.5
+
+
+def _shifted(plane: Pixels, y_pix: float, x_pix: float) -> Pixels:
+    """Move a plane's content, by Lanczos interpolation."""
+    for axis, shift in enumerate((y_pix, x_pix)):
+        if shift:
+            offsets = np.arange(-2, 4) + math.floor(-shift)
+            taps = np.sinc(offsets + shift) * np.sinc((offsets + shift) / 3)
+            plane = _filtered(plane, axis, offsets, taps / taps.sum())
+    return plane
+
+
+def _blurred(plane: Pixels, variance_pix2: float) -> Pixels:
+    """Blur by repeated triangles, which unlike a sampled Gaussian give even a small variance."""
+    count, taps = math.ceil(3 * variance_pix2), np.ones(1)
+    for _ in range(count):
+        side = variance_pix2 / count / 2
+        taps = np.convolve(taps, [side, 1 - 2 * side, side])
+    offsets, large = np.arange(-count, count + 1), taps > 1e-4
+    for axis in (0, 1) if count else ():
+        plane = _filtered(plane, axis, offsets[large], taps[large])
+    return plane
+
+
+def _filtered(plane: Pixels, axis: int, offsets: Indices, taps: Floats) -> Pixels:
+    """Return the weighted sum of the pixels at some offsets along an axis, with edges repeated."""
+    size = plane.shape[axis]
+    padded = plane.swapaxes(0, axis).take(np.arange(offsets[0], size + offsets[-1]), 0, mode="clip")
+    total = np.zeros_like(padded[:size])
+    for at, tap in enumerate(taps.astype(np.float32)):
+        total += tap * padded[at : at + size]
+    return total.swapaxes(0, axis)
