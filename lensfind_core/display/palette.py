@@ -151,6 +151,12 @@ def palette_of(cutout: Cutout) -> Palette:
         return known[_kind(cutout)]
 
 
+def read_sample(cutout: Cutout) -> None:
+    """Find the palette of a cutout's collection now, so that no view has to read anything."""
+    palette = palette_of(cutout)
+    _ = palette.levels, palette.sharpest
+
+
 def may_have_sharp_band(bands: Sequence[str]) -> bool:
     """Tell from their names whether some bands are worth measuring for `Palette.has_sharp_band`."""
     return len(bands) > 1 and not set("gri") <= set(bands) <= GROUND_BANDS

@@ -26,12 +26,13 @@ class View(NamedTuple):
     key: str = ""
     needs_colour: bool = False  # or it shows nothing that the others do not
     compiled: bool = False  # so that its first use is slow
+    sampled: bool = True  # it may need the collection's `Palette`
 
 
 VIEWS = {
-    "bigeye": View("bigeye colour", bigeye, "C"),
+    "bigeye": View("bigeye colour", bigeye, "C", sampled=False),
     "asinh": View("Asinh colour", asinh, "A"),
-    "luminance": View("Sharpest band as luminance", luminance, "U", needs_colour=True),
+    "luminance": View("Luminance", luminance, "U", needs_colour=True),
     "difference": View("Blue minus red", blue_less_red, "D", needs_colour=True),
     "subtracted": View("Galaxy subtracted", subtracted, "S", compiled=True),
 }
@@ -40,7 +41,9 @@ VIEWS = {
 def band_views(bands: Sequence[str]) -> dict[str, View]:
     """Return the view of each single band, under the name that users give it."""
     return {
-        f"band {band}": View(f"{band} band", partial(_one_band, band), needs_colour=True)
+        f"band {band}": View(
+            f"{band} band", partial(_one_band, band), needs_colour=True, sampled=False
+        )
         for band in bands
     }
 

@@ -1,6 +1,7 @@
 """The figures of Hartley et al. (2017), sections 3.2 and 3.3, for any comparison."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -98,11 +99,16 @@ def auc_plot(c: Comparison, quantity: str, *, binned: bool = False) -> Plot:
             )
         else:
             x, y = values[edges[1:] - 1], auc_up_to(roc, lenses, edges[1:])
+        starts = edges[:-1] * binned
+        error = np.array(
+            [_auc_error(roc, lenses[a:b]) for a, b in zip(starts, edges[1:], strict=True)]
+        )
+        bars = np.clip(y - error, 0, 1), np.clip(y + error, 0, 1)
         series.append(
-            Series(ranking.name, x, y, "line", at, partial(_between, c.rows[lenses], edges))
+            Series(ranking.name, x, y, "line", at, partial(_between, c.rows[lenses], edges), bars)
         )
     return Plot(
-        f"AUC of the lenses {'in each bin' if binned else 'up to each value'}",
+        f"AUC of the lenses {'in each bin' if binned else 'up to each value'} (±1σ)",
         quantity if binned else f"maximum {quantity}",
         "AUC",
         series,
@@ -231,6 +237,14 @@ def _along_thresholds(
 
         series.append(Series(ranking.name + suffix(roc), *points(roc, at), "line", number, behind))
     return series
+
+
+def _auc_error(roc: Roc, lenses: Indices) -> float:
+    """Return the standard error of the AUC of some lenses against all the non-lenses."""
+    if len(lenses) < 2 or roc.non_lenses < 2:
+        return 12**-0.5  # of a value that could be anything from 0 to 1
+    found = np.bincount(roc.levels[lenses] + 1, minlength=len(roc.true_positives)).cumsum()
+    return replace(roc, true_positives=found).auc_error
 
 
 def _histogram(name: str, values: Floats, rows: Indices, edges: Floats, colour: int) -> Series:

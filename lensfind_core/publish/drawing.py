@@ -5,18 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Drawable, HeatMap, Map, Plot
+from lensfind_core.publish.paper import TEXT_STAYS_TEXT
 from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.table import Table, text_column
 
 KINDS = ("png", "svg", "pdf")
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
-WIDTH_INCH, HEIGHT_INCH = 4.6, 3.7
+WIDTH_INCH, HEIGHT_INCH = 4.6, 4.0
 
 
 def drawn(panels: Sequence[Drawable], kind: str) -> bytes:
@@ -35,7 +38,8 @@ def drawn(panels: Sequence[Drawable], kind: str) -> bytes:
             _draw_heat_map(axes, panel)
         else:
             _draw_plot(axes, panel)
-    figure.savefig(content := io.BytesIO(), format=kind, dpi=300)
+    with rc_context(TEXT_STAYS_TEXT):
+        figure.savefig(content := io.BytesIO(), format=kind, dpi=300)
     return content.getvalue()
 
 
@@ -83,7 +87,7 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
             named[series.name] = axes.stairs(series.y, series.x, color=colour, linewidth=1.4)
             continue
         if series.interval:
-            axes.fill_between(series.x, *series.interval, color=colour, alpha=0.2, linewidth=0)
+            axes.vlines(series.x, *series.interval, color=colour, linewidth=0.9)
         few = len(series.x) < 25
         style = {"line": ".-" if few else "-", "dashed": "--", "dots": "o"}[series.style]
         (named[series.name],) = axes.plot(
@@ -93,8 +97,8 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
         if logarithmic:
             scale("log", nonpositive="mask")
     axes.tick_params(direction="in", which="both", top=True, right=True)
+    crowded = sum(map(len, plot.ticks)) > 40
     if plot.ticks:
-        crowded = sum(map(len, plot.ticks)) > 40
         axes.set_xticks(
             range(len(plot.ticks)),
             map(_literal, plot.ticks),
@@ -105,7 +109,19 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
         axes.text(0.5, 0.5, _literal(plot.note), ha="center", transform=axes.transAxes)
     named.pop("", None)
     if named:
-        axes.legend(named.values(), map(_literal, named), frameon=False, fontsize=8)
+        below = axes.transAxes + ScaledTranslation(
+            0, -0.9 if crowded else -0.42, axes.figure.dpi_scale_trans
+        )
+        axes.legend(
+            named.values(),
+            map(_literal, named),
+            frameon=False,
+            fontsize=8,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            ncols=1 if max(map(len, named)) > 26 else 2,
+        )
 
 
 def _draw_heat_map(axes: Axes, heat: HeatMap) -> None:

@@ -23,7 +23,7 @@ from lensfind_core.runtime.files import replacing
 
 PT_A_MM = 72 / 25.4
 FONT = "DejaVu Sans"  # which comes with Matplotlib
-TEXT_STAYS_TEXT: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none"}
+TEXT_STAYS_TEXT: dict[Any, Any] = {"pdf.fonttype": 42}
 LEADING = 1.25  # from line to line, over the size of the letters
 
 

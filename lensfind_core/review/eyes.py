@@ -59,7 +59,11 @@ def _completeness(painted: list[tuple[float, int]], scale: float | None) -> Plot
             np.add.reduceat(1.0 * of, edges[:-1]) / np.diff(edges)
             for of in (radii, grades >= FOUND)
         )
-        series = [Series(f"{(grades >= FOUND).sum()} of {len(grades)} found", x * (scale or 1), y)]
+        counts = np.diff(edges)  # the bars are Wilson's interval of 1 sigma
+        middle, half = y * counts + 0.5, np.sqrt(y * (1 - y) * counts + 0.25)
+        bars = (middle - half) / (counts + 1), (middle + half) / (counts + 1)
+        name = f"{(grades >= FOUND).sum()} of {len(grades)} found"
+        series = [Series(name, x * (scale or 1), y, interval=bars)]
     return Plot(
         f"Painted lenses that you graded {FOUND} or more",
         RADIUS if scale else "Einstein radius (pixels)",

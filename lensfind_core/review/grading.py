@@ -114,10 +114,11 @@ class Grading:
         target = start + right + down * self.review.settings.columns
         self._place(target if 0 <= target < len(self.page) else start, pointed=False)
 
-    def advance(self) -> bool:
+    def advance(self, prepared: list[str] | None = None) -> bool:
         """Pass the cutouts with no grade and turn the page. Return whether there was another.
 
-        In practice, the first call passes them and reveals the truth, and the second turns.
+        In practice, the first call passes them and reveals the truth, and the second turns. A new
+        page is the ``prepared`` one, if `upcoming` gave one a moment ago.
         """
         if self.waiting:
             return False
@@ -127,7 +128,7 @@ class Grading:
             review.set_marks(dict.fromkeys(unseen, PASSED))
             self._forget_untouched(after=review.pages.index)
             reveal = review.settings.practice and not self.revealed and bool(self.page)
-            turned = reveal or self._turn(self._deal)
+            turned = reveal or self._turn(lambda: prepared or self._deal())
         self.revealed |= reveal
         self._count(len(unseen))
         return turned

@@ -14,6 +14,7 @@ ORDERS = ("score", "name", "shuffle", "column", "likeness", "listed")
 TRIAL = "burnout trial"
 MAX_GRID = 40
 MAX_BURNOUT = 32.0
+MAX_ZOOM = 16.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,8 @@ class Settings:
             raise ValueError(f"a grid has 1 to {MAX_GRID} a side, got {self.columns}x{self.rows}")
         if not 1 / MAX_BURNOUT <= self.burnout <= MAX_BURNOUT:
             raise ValueError(f"burnout must be within {MAX_BURNOUT} times 1, got {self.burnout}")
+        if not 1 <= self.zoom <= MAX_ZOOM:
+            raise ValueError(f"zoom must be from 1 to {MAX_ZOOM}, got {self.zoom}")
 
     @property
     def page_size(self) -> int:

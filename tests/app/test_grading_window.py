@@ -189,7 +189,7 @@ def test_an_attached_table_ranks_sorts_and_captions(
     session, grid = window.session, window.workspaces.stage.grid
     assert [info.id for info in session.grading.page[:2]] == ["mock000050", "mock000060"]
     session.configure(shown_column="z")
-    assert [text for text, _ in grid._cells[0].details] == ["0.900", "1"]
+    assert [text for text, _ in grid._cells[0].details] == ["#1", "1"]
     press("H")
     assert [text for text, _ in grid._cells[0].details] == ["1"]
     session.pager.start_over(by="column", column="z")

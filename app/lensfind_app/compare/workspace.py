@@ -99,7 +99,6 @@ class CompareWorkspace(QWidget):
         self.completeness.measured.connect(self._show)
         self.completeness.hide()
         side = QWidget()
-        side.setFixedWidth(270)
         form = QFormLayout(side)
         form.setContentsMargins(0, 0, 8, 0)
         form.addRow(theme.heading("Rankings"))
@@ -118,7 +117,7 @@ class CompareWorkspace(QWidget):
         form.addRow(self.completeness)
         hint = "Click a curve, a table's cell or a gallery to see those objects in the grid."
         form.addRow(theme.label(hint, colour=theme.QUIET, wrap=True))
-        return side
+        return controls.side_panel(side, 270)
 
     def _start(
         self,

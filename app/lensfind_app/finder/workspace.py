@@ -74,7 +74,6 @@ class FinderWorkspace(QWidget):
         self._form.addRow("Settings", self.settings)
         self._form.addRow("", self.fine_tune)
         side = QWidget()
-        side.setFixedWidth(340)
         column = QVBoxLayout(side)
         column.addWidget(theme.heading("Train"))
         column.addLayout(self._form)
@@ -93,7 +92,7 @@ class FinderWorkspace(QWidget):
         column.addWidget(self.base_rate)
         column.addStretch()
         layout = QHBoxLayout(self)
-        layout.addWidget(side)
+        layout.addWidget(controls.side_panel(side, 340))
         layout.addWidget(self.tabs, 1)
         for signal in (self._runner.progressed, session.jobs.changed, session.settings_changed):
             signal.connect(self._refresh)

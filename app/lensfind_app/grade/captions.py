@@ -6,7 +6,7 @@ from lensfind_app.grade.votes import voted_grade, votes_caption
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell
-from lensfind_core.display.marks import GRADE_COLOURS
+from lensfind_core.display.marks import GRADE_COLOURS, score_text
 from lensfind_core.review.columns import tags_in
 from lensfind_core.review.hidden import is_painted
 from lensfind_core.review.marks import PASSED
@@ -22,7 +22,7 @@ def describe(session: Session, index: int) -> Cell:
         session.pictures[info.id].cutout,
         review.mark(info.id),
     )
-    details, standing = [], None
+    details, standing, spare = [], None, ""
     if session.grading.revealed and session.truth and place is not None:
         painted, label = is_painted(info.id), session.truth.labels[place]
         details.append(
@@ -32,7 +32,9 @@ def describe(session: Session, index: int) -> Cell:
         )
     if not session.anonymous and place is not None:
         if settings.show_scores and not np.isnan(review.scores[place]):
-            details.append((f"{review.scores[place]:.3f}", ""))
+            score, rank = score_text(review.scores[place]), session.rank_of(place)
+            details.append((f"#{rank:,}" if rank else score, ""))
+            spare = score if rank else ""
         details.append((review.brief(settings.shown_column, place), ""))
         for kind, taken in review.findings.rejected.items():
             details.append((f"{kind}?" if taken[place] and mark < 1 else "", theme.ALARM))
@@ -60,6 +62,7 @@ def describe(session: Session, index: int) -> Cell:
         tuple(detail for detail in details if detail[0]),
         info.problem,
         standing,
+        spare,
     )
 
 

@@ -5,8 +5,17 @@ from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
-from PyQt6.QtWidgets import QApplication, QDoubleSpinBox, QFormLayout, QLineEdit, QSlider, QWidget
+from PyQt6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QSlider,
+    QWidget,
+)
 
+from lensfind_app.grade.stage import Stage
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, theme
 from lensfind_core.display.marks import GRADE_COLOURS
@@ -30,7 +39,7 @@ REJECTED = (("left out", "hide"), ("shown too", "show"), ("only they", "only"))
 class Panel(QWidget):
     """Display, grid and order. A box keeps the keyboard until Enter, Esc or a click."""
 
-    def __init__(self, session: Session, stage: QWidget) -> None:
+    def __init__(self, session: Session, stage: Stage) -> None:
         super().__init__()
         self._session, self._stage = session, stage
         self._form = QFormLayout(self)
@@ -100,6 +109,10 @@ class Panel(QWidget):
         offered = VIEWS | band_views(bands if len(bands) > 1 else ())
         views = [(view.title, name) for name, view in offered.items()]
         self.view = controls.choice(views, lambda: session.show_view(self.view.currentData()))
+        self.beside = controls.choice(
+            [("nothing", ""), *views], lambda: self._stage.show_beside(self.beside.currentData())
+        )
+        self.grey_sky = controls.checkbox("Grey sky", lambda on: session.restretch(grey_sky=on))
         self.channels = [
             controls.choice(((b, b) for b in bands), self._restretch) for _ in range(3)
         ]
@@ -109,15 +122,22 @@ class Panel(QWidget):
         self.inverted = controls.checkbox(
             "Dark on white", lambda on: session.restretch(inverted=on)
         )
+        for box, colour in zip(self.channels, ("Blue", "Green", "Red"), strict=True):
+            box.setToolTip(colour)
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._channel_row = controls.row(*self.channels[::-1])
         form.addRow(theme.heading("Display"))
         form.addRow("View", self.view)
+        form.addRow("Beside it", self.beside)
         form.addRow("Burnout", controls.row(self.burnout, self._factor))
         form.addRow("Percentile", self.percentile)
         form.addRow("Noise floor", self.floor)
         form.addRow("Smoothing", self.smoothing)
-        form.addRow("R, G, B", self._channel_row)
-        form.addRow("", self.true_colours)
+        if max(map(len, bands), default=0) > 1:  # longer names take the label's room too
+            form.addRow(self._channel_row)
+        else:
+            form.addRow("R, G, B", self._channel_row)
+        form.addRow(controls.row(self.grey_sky, self.true_colours))
         form.addRow("", self.inverted)
         self.columns, self.rows = (controls.number(1, MAX_GRID, self._resize) for _ in range(2))
         form.addRow("Grid", controls.row(self.columns, self.rows))
@@ -215,6 +235,7 @@ class Panel(QWidget):
             if box.value() != max(value, box.minimum()):
                 controls.set_number(box, value)
         controls.choose(self.view, settings.view)
+        controls.choose(self.beside, settings.second_view)
         for grade, (label, name) in enumerate(zip(self._names, settings.grade_names, strict=True)):
             label.setText(f"{grade}   {name}")
         meaning = "an earlier grade stands" if settings.earlier_grades_stand else "counts as 0"
@@ -231,16 +252,18 @@ class Panel(QWidget):
         for check, on in (
             (self.true_colours, stretch.true_colours),
             (self.inverted, stretch.inverted),
+            (self.grey_sky, stretch.grey_sky),
             (self.descending, order.descending),
             (self.blind, not settings.show_scores),
         ):
             check.setChecked(on)
         linear = not self._session.shows_pictures
+        self.true_colours.setVisible(linear and len(bands) > 1)
+        self.grey_sky.setVisible(len(bands) > 1 and (linear or settings.views != ("bigeye",)))
         for field, shown in (
             (self.percentile, linear),
             (self.floor, linear),
             (self.smoothing, linear),
-            (self.true_colours, linear and len(bands) > 1),
             (self.inverted, linear and (len(bands) == 1 or settings.view not in VIEWS)),
             (self.caption, bool(self._columns)),
             (self.rejected, self._session.review.findings.can_reject),

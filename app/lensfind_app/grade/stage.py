@@ -12,9 +12,10 @@ from lensfind_app.grade.loupe import Loupe
 from lensfind_app.grade.presses import Presses
 from lensfind_app.session.session import Session
 from lensfind_core.display.views import band_views
+from lensfind_core.review.settings import MAX_GRID, MAX_ZOOM
 
 HOLD_S = 0.35  # a view's key that is down for longer only blinks
-BURNOUT_STEP = 2**0.25
+BURNOUT_STEP, ZOOM_STEP = 2**0.25, 2**0.5
 TOO_EARLY = "A key came before this page was on the screen, so it did nothing."
 # The keys of 0 to 4 in the top row, by position, whatever the layout prints on them.
 TOP_ROW = {"darwin": (29, 18, 19, 20, 21), "win32": (11, 2, 3, 4, 5)}.get(
@@ -85,6 +86,27 @@ class Stage(QStackedWidget):
         """Raise or lower the burnout."""
         self._session.burn(self._session.settings.burnout * BURNOUT_STEP**steps)
 
+    def step_zoom(self, steps: float) -> None:
+        """Zoom all the cells in or out."""
+        zoom = self._session.settings.zoom * ZOOM_STEP**steps
+        self._session.configure(zoom=round(min(max(zoom, 1), MAX_ZOOM), 6))
+
+    def show_beside(self, view: str) -> None:
+        """Show a second view in each cell, or none. The columns follow, so pictures keep their size."""
+        session, before = self._session, self._session.settings
+        session.configure(second_view=view)
+        if bool(view) != bool(before.second_view):
+            columns = -(-before.columns // 2) if view else min(2 * before.columns, MAX_GRID)
+            session.pager.resize(columns, before.rows)
+            session.settings_changed.emit()
+        session.pager.prefetch.start()
+
+    def toggle_second_view(self) -> None:
+        """Show the subtracted view beside the present one, or stop showing two."""
+        settings = self._session.settings
+        other = "bigeye" if settings.view == "subtracted" else "subtracted"
+        self.show_beside("" if settings.second_view else other)
+
     def show_view(self, view: str) -> None:
         """Switch to a view; if its key turns out to be held, `keyReleaseEvent` goes back."""
         session, before = self._session, self._session.settings.view
@@ -123,7 +145,8 @@ class Stage(QStackedWidget):
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None
-        self.step_burnout(event.angleDelta().y() / 120)
+        zooming = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        (self.step_zoom if zooming else self.step_burnout)(event.angleDelta().y() / 120)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         """Grade by the top row where it gives no digits without Shift, and close dialogs."""

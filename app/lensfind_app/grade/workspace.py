@@ -1,11 +1,11 @@
 """The Grade workspace."""
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QWidget
+from PyQt6.QtWidgets import QHBoxLayout, QWidget
 
 from lensfind_app.grade.panel import Panel
 from lensfind_app.grade.stage import Stage
 from lensfind_app.session.session import Session
+from lensfind_app.widgets import controls
 
 
 class GradeWorkspace(QWidget):
@@ -16,13 +16,7 @@ class GradeWorkspace(QWidget):
         self.session = session
         self.stage = Stage(session)
         self.panel = Panel(session, self.stage)
-        self.side = QScrollArea()
-        self.side.setWidget(self.panel)
-        self.side.setWidgetResizable(True)
-        self.side.setFrameShape(QFrame.Shape.NoFrame)
-        self.side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.side.setFixedWidth(max(self.panel.minimumSizeHint().width() + 12, 240))
+        self.side = controls.side_panel(self.panel, 240)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)

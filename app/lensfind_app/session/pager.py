@@ -1,8 +1,9 @@
 """Grading and turning pages, with the signals that say what changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
 
 PREFETCH_DELAY_MS = 20  # so that the page is on the screen before the next one takes the CPU
+DEAL_AGAIN_MS = 500
 STILL_READING = "This page is still being read, so that key did nothing."
 
 
@@ -36,6 +38,17 @@ class Pager(QObject):
         self.prefetch.setInterval(PREFETCH_DELAY_MS)
         self.prefetch.timeout.connect(self._prefetch_next)
         self.prefetch.start()
+        self.results_arrive: Callable[[], bool] = lambda: False
+        self._prepared: list[list[str]] = []  # the newest first
+        self._deal_again = QTimer(self)
+        self._deal_again.setSingleShot(True)
+        self._deal_again.setInterval(DEAL_AGAIN_MS)
+        self._deal_again.timeout.connect(self._prefetch_next)
+
+    def stop(self) -> None:
+        """Prepare no more pages."""
+        self.prefetch.stop()
+        self._deal_again.stop()
 
     def grade(self, grade: int) -> None:
         """Grade the highlighted cutout."""
@@ -69,7 +82,7 @@ class Pager(QObject):
             self._signals.said.emit(STILL_READING)
             return
         with self.turning():
-            turned = self.grading.advance()
+            turned = self.grading.advance(self._prepared_page())
         if not turned and self.review.source.growing:
             self._signals.said.emit("You have seen all that has arrived so far.")
         elif not turned:
@@ -151,6 +164,7 @@ class Pager(QObject):
             self._pictures.percentiles = trial_percentiles(
                 self.review, self.review.settings.pass_name
             )
+            self._prepared = []
             self.grading.refresh()  # a failed write leaves the page where the file has it
             self._signals.page_changed.emit()
             self.prefetch.start()
@@ -160,5 +174,20 @@ class Pager(QObject):
             pass
 
     def _prefetch_next(self) -> None:
-        if not self.grading.waiting:
-            self._pictures.prefetch(self.grading.upcoming())
+        """Have the next page made. While results change it, the last that was made is kept too."""
+        if self.grading.waiting:
+            return
+        self._prepared = [page for page in self._prepared if self._pictures.has_ready(page)][:1]
+        upcoming = self.grading.upcoming()
+        self._pictures.prefetch([*upcoming, *chain(*self._prepared)])
+        if self.results_arrive() and self.review.pages.at_end:
+            self._prepared.insert(0, upcoming)
+            self._deal_again.start()
+        else:
+            self._prepared = []
+
+    def _prepared_page(self) -> list[str] | None:
+        """Return the best page that is ready, if the very best may have changed this instant."""
+        if not self.results_arrive():
+            return None
+        return next((page for page in self._prepared if self._pictures.has_ready(page)), None)

@@ -7,20 +7,32 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from PyQt6 import sip
 from PyQt6.QtCore import QObject, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QImage, QPixmap
 
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
+from lensfind_core.display.palette import read_sample
 from lensfind_core.display.picture import Picture, Stretch
-from lensfind_core.display.views import picture_of
+from lensfind_core.display.views import picture_of, view_named
 from lensfind_core.review.hidden import Showings
 from lensfind_core.review.settings import Settings
 from lensfind_core.runtime.arrays import Bytes
 
 KEPT_PAGES = 3
 PATIENCE_S = 0.1  # a page that takes longer is shown as empty cells, which no key can grade
+SAMPLE_PATIENCE = 5  # times as long, once
+
+
+class Made(NamedTuple):
+    """A cutout in one view, with what it was made with."""
+
+    stretch: Stretch
+    picture: Picture
+    burnout: float
+    image: QImage
 
 
 class Loaded(NamedTuple):
@@ -28,13 +40,14 @@ class Loaded(NamedTuple):
 
     info: CutoutInfo
     cutout: Cutout | None
-    pictures: dict[str, tuple[Stretch, Picture]]
+    pictures: dict[str, Made]
 
 
 class Pictures(QObject):
     """Reads entries and makes their pictures, keeping a few pages' worth."""
 
     page_arrived = pyqtSignal()  # one that `page` had to leave unanswered
+    restretched = pyqtSignal()  # the collection's stretch is known at last
     _call = pyqtSignal(object)  # from a reader, to be made on the window's thread
 
     def __init__(self, cutouts: Cutouts, settings: Callable[[], Settings]) -> None:
@@ -42,6 +55,8 @@ class Pictures(QObject):
         self.showings = Showings(cutouts)
         self.percentiles: Mapping[str, float] = {}  # of single objects, in a burnout trial
         self._settings = settings
+        self._look: object = None  # of what is coming
+        self._sampling: WeakKeyDictionary[Cutouts, Future[None]] = WeakKeyDictionary()
         self._ready: dict[str, Loaded] = {}  # the least recently shown first
         self._coming: dict[str, Future[Loaded]] = {}
         self._awaited: Sequence[str] = ()
@@ -56,16 +71,26 @@ class Pictures(QObject):
 
     def image(self, entry: str, view: str) -> QImage | None:
         """Return an entry of the open page in a view, at the present burnout."""
-        settings = self._settings()
-        picture = self._picture(self[entry], view, settings.stretch)
-        return to_image(picture.render(settings.burnout)) if picture else None
+        loaded, settings = self[entry], self._settings()
+        if (
+            loaded.cutout
+            and view not in loaded.pictures
+            and not self._has_sample(loaded.cutout, view)
+        ):
+            return self.image_of(loaded.cutout, view)
+        return self._image(loaded, view, settings)
 
-    def image_of(self, cutout: Cutout) -> QImage:
+    def image_of(self, cutout: Cutout, view: str = "") -> QImage:
         """Return a cutout from outside the page, as the page would show it."""
         settings = self._settings()
-        return to_image(
-            picture_of(cutout, settings.view, settings.stretch).render(settings.burnout)
-        )
+        if not self._has_sample(cutout, view := view or settings.view):
+            cutout = replace(cutout, collection=None)
+        return to_image(picture_of(cutout, view, settings.stretch).render(settings.burnout))
+
+    def has_ready(self, entries: Sequence[str]) -> bool:
+        """Tell whether a page could be shown at once."""
+        coming = self._coming
+        return all(one in self._ready or (one in coming and coming[one].done()) for one in entries)
 
     def page(self, entries: Sequence[str]) -> list[CutoutInfo] | None:
         """Return what a page shows; or None if that takes long, and `page_arrived` will follow.
@@ -75,7 +100,7 @@ class Pictures(QObject):
         for entry in entries:
             if (loaded := self._ready.pop(entry, None)) and loaded.cutout:
                 self._ready[entry] = loaded
-        self.prefetch(entries)
+        self._start(entries)
         futures = {entry: self._coming[entry] for entry in entries if entry in self._coming}
         again, self._awaited = list(entries) == self._awaited, ()
         _, late = wait(futures.values(), 0 if again else PATIENCE_S)
@@ -93,13 +118,12 @@ class Pictures(QObject):
         return [self._ready[entry].info for entry in entries]
 
     def prefetch(self, entries: Sequence[str]) -> None:
-        """Start on a page, and drop whatever else was to be read."""
+        """Start on a page in the present views, and drop whatever else was to be read."""
         settings = self._settings()
-        for entry in self._coming.keys() - set(entries):
-            self._coming.pop(entry).cancel()
-        for entry in entries:
-            if entry not in self._ready and entry not in self._coming:
-                self._coming[entry] = self._reader.submit(self._load, entry, settings)
+        if self._look != (look := (settings.views, settings.stretch)):
+            self._look = look
+            self._start(())
+        self._start(entries)
 
     def fetch(
         self,
@@ -131,19 +155,45 @@ class Pictures(QObject):
         if self._awaited and all(future.done() for future in futures):
             self.page_arrived.emit()
 
+    def _start(self, entries: Sequence[str]) -> None:
+        settings = self._settings()
+        for entry in self._coming.keys() - set(entries):
+            self._coming.pop(entry).cancel()
+        for entry in entries:
+            if entry not in self._ready and entry not in self._coming:
+                self._coming[entry] = self._reader.submit(self._load, entry, settings)
+
+    def _has_sample(self, cutout: Cutout, view: str) -> bool:
+        """Tell whether a view has what it needs of the collection, which another thread reads.
+
+        If that takes long, cutouts are stretched by themselves until `restretched`.
+        """
+        if not view_named(view).sampled or (collection := cutout.collection) is None:
+            return True
+        if collection not in self._sampling:
+            future = self._sampling[collection] = self._side_reader.submit(read_sample, cutout)
+            if not wait([future], SAMPLE_PATIENCE * PATIENCE_S).done:
+                future.add_done_callback(lambda _: self._call.emit(self.restretched.emit))
+        return self._sampling[collection].done()
+
     def _load(self, entry: str, settings: Settings) -> Loaded:
         loaded = Loaded(*self.showings.read(entry), {})
-        self._picture(loaded, settings.view, settings.stretch)
+        for view in settings.views:
+            self._image(loaded, view, settings)
         return loaded
 
-    def _picture(self, loaded: Loaded, view: str, stretch: Stretch) -> Picture | None:
+    def _image(self, loaded: Loaded, view: str, settings: Settings) -> QImage | None:
         if loaded.cutout is None:
             return None
+        stretch, made = settings.stretch, loaded.pictures.get(view)
         if percentile := self.percentiles.get(loaded.info.id):
             stretch = replace(stretch, percentile=percentile)
-        if view not in loaded.pictures or loaded.pictures[view][0] != stretch:
-            loaded.pictures[view] = stretch, picture_of(loaded.cutout, view, stretch)
-        return loaded.pictures[view][1]
+        if not made or (made.stretch, made.burnout) != (stretch, settings.burnout):
+            same = made and made.stretch == stretch
+            picture = made.picture if made and same else picture_of(loaded.cutout, view, stretch)
+            image = to_image(picture.render(settings.burnout))
+            made = loaded.pictures[view] = Made(stretch, picture, settings.burnout, image)
+        return made.image
 
 
 def to_image(values: Bytes) -> QImage:

@@ -15,11 +15,13 @@ from lensfind_app.session.signals import Signals
 from lensfind_core.analysis.analysis import Analysis
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.evaluation.rankings import Truth
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.findings import ANALYSES
 from lensfind_core.review.hidden import Showings
 from lensfind_core.review.history import Value
 from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.positions import SkyLookup
+from lensfind_core.review.ranks import Ranks
 from lensfind_core.review.review import Review
 from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
 from lensfind_core.runtime.batches import in_child_process
@@ -48,6 +50,7 @@ class Session(Signals):
         for runner in self.runners.values():
             runner.started.connect(self.settings_changed)
             runner.progressed.connect(self.marks_changed)
+            runner.finished.connect(self.marks_changed)
             runner.said.connect(self.said)
         try:
             self.pager = Pager(review, self.pictures, self)
@@ -55,7 +58,9 @@ class Session(Signals):
             self.close()
             raise
         self.grading = self.pager.grading
-        self.cleanup.callback(self.pager.prefetch.stop)
+        self.pager.results_arrive = lambda: any(one.busy for one in self.runners.values())
+        self._ranks: tuple[object, Ranks] | None = None
+        self.cleanup.callback(self.pager.stop)
         self.arrivals = Arrivals(self.jobs, self._take_more)
         self.cleanup.callback(self.arrivals.close)
         self._analysed = len(review.cutouts)
@@ -85,6 +90,15 @@ class Session(Signals):
     def truth(self) -> Truth | None:
         """Which objects are lenses, if anything says."""
         return truth_of(self.review)
+
+    def rank_of(self, place: int) -> int | None:
+        """Return a scored object's rank; but not while scores arrive, which would change it."""
+        if self.runners[SCORING.name].busy:
+            return None
+        version = self.review.findings.version, len(self.review.cutouts)
+        if not self._ranks or self._ranks[0] != version:
+            self._ranks = version, Ranks(self.review.scores)
+        return self._ranks[1][place]
 
     def set_truth(self, path: Path) -> None:
         """Take a table as the truth, if it is one."""

@@ -13,7 +13,7 @@ from lensfind_core.errors import with_options
 from lensfind_core.review import marks
 from lensfind_core.review.findings import ANALYSES
 
-KEYS = "0–4 grade    Space next page    S subtract the galaxy    Enter loupe    Ctrl+Z undo    ? all keys"
+KEYS = "0–4 grade    Space next page    S subtract the galaxy    + zoom    Enter loupe    Ctrl+Z undo    ? all keys"
 MESSAGE_MS = 8000
 
 
@@ -24,7 +24,7 @@ class StatusLine(QWidget):
         super().__init__()
         self._session = session
         self.progress, self.counts = theme.label(), QLabel()
-        self.message = theme.label(KEYS, colour=theme.QUIET)
+        self.message = theme.label(KEYS, colour=theme.QUIET, scale=0.9, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.job, self._bar = theme.label(), QProgressBar()
@@ -33,7 +33,8 @@ class StatusLine(QWidget):
         self.cancel = controls.button("Cancel", self._cancel)
         self.rejected = controls.button("", lambda: toggle_rejected(session))
         self.rejected.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setFixedHeight(self.cancel.sizeHint().height() + 6)
+        two_lines = 2 * self.message.fontMetrics().lineSpacing()
+        self.setFixedHeight(max(self.cancel.sizeHint().height() + 6, two_lines))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 0, 10, 0)
         layout.setSpacing(16)

@@ -16,7 +16,7 @@ from PyQt6.QtWidgets import (
 )
 
 from lensfind_app.session.session import Session
-from lensfind_app.widgets import theme
+from lensfind_app.widgets import controls, theme
 from lensfind_app.widgets.cells import Cell, draw_cell
 from lensfind_app.widgets.plots import PlotView
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
@@ -64,7 +64,7 @@ class Board(QScrollArea):
     def _view(self, exhibit: Exhibit) -> QWidget:
         if isinstance(exhibit, Drawable):
             plot = PlotView(self._session)
-            plot.setMinimumHeight(260)
+            plot.setMinimumHeight(290)
             if isinstance(exhibit, HeatMap):
                 plot.show_heat_map(exhibit)
             else:
@@ -91,13 +91,17 @@ class Board(QScrollArea):
         table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         top, side = table.horizontalHeader(), table.verticalHeader()
         assert top is not None and side is not None
-        top.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        top.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        top.setStretchLastSection(True)
         side.hide()
         for row, cells in enumerate(tally.rows):
             for column, text in enumerate(cells):
                 table.setItem(row, column, QTableWidgetItem(text))
         table.setFixedHeight(
-            top.sizeHint().height() + side.defaultSectionSize() * min(len(tally.rows), MAX_ROWS) + 4
+            top.sizeHint().height()
+            + side.defaultSectionSize() * min(len(tally.rows), MAX_ROWS)
+            + 4
+            + controls.SCROLL_BAR_PIX
         )
 
         def pick(row: int, column: int) -> None:

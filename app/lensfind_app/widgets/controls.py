@@ -5,7 +5,17 @@ from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QPalette
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QHBoxLayout, QPushButton, QWidget
+from PyQt6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QWidget,
+)
+
+SCROLL_BAR_PIX = 16
 
 
 def button(text: str, pressed: Callable[[], object]) -> QPushButton:
@@ -88,3 +98,15 @@ def row(*widgets: QWidget, stretch: bool = False) -> QHBoxLayout:
     if stretch:
         layout.addStretch()
     return layout
+
+
+def side_panel(panel: QWidget, width: int) -> QScrollArea:
+    """Return a column of controls that scrolls on a small screen, and is wider if they need it."""
+    made = QScrollArea()
+    made.setWidget(panel)
+    made.setWidgetResizable(True)
+    made.setFrameShape(QScrollArea.Shape.NoFrame)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    made.setFixedWidth(max(panel.minimumSizeHint().width() + SCROLL_BAR_PIX, width))
+    return made

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtWidgets import QGridLayout, QSizePolicy, QStackedWidget, QWidget
 
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, dialogs, theme
@@ -43,16 +43,29 @@ class PlotView(QStackedWidget):
         self.item.setMenuEnabled(False)
         self.item.setContentsMargins(8, 8, 16, 8)
         self.item.showGrid(x=True, y=True, alpha=0.12)
-        self._legend = self.item.addLegend(labelTextColor=theme.TEXT, brush=f"{theme.PANEL}dd")
+        self.legend = theme.label(wrap=True)  # under the plot, so that it covers nothing
+        self.legend.setTextFormat(Qt.TextFormat.RichText)
+        self.legend.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title = theme.label(wrap=True)
+        self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for side in ("bottom", "left"):
             self.item.getAxis(side).enableAutoSIPrefix(False)
             self.item.getAxis(side).setTextPen(theme.QUIET)
         self.view.scene().sigMouseClicked.connect(self._clicked)
         save = controls.button("Save…", self._save)
-        save.setParent(self.view)
         save.setFlat(True)
         self.addWidget(self.message)
-        self.addWidget(self.view)
+        self.addWidget(drawn := QWidget())
+        layout = QGridLayout(drawn)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.title, 0, 0)
+        layout.addWidget(save, 0, 1)
+        layout.addWidget(self.view, 1, 0, 1, 2)
+        layout.addWidget(self.legend, 2, 0, 1, 2)
+        layout.setColumnStretch(0, 1)
+        layout.setRowStretch(1, 1)
 
     def show_plot(self, plot: Plot) -> None:
         """Draw a plot."""
@@ -60,18 +73,19 @@ class PlotView(QStackedWidget):
         self.message.setText(plot.note)
         self.setCurrentIndex(bool(plot.series))
         self.item.clear()
-        self.item.setTitle(escape(plot.title), color=theme.TEXT)
+        self.title.setText(plot.title)
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
         named = [list(enumerate(plot.ticks))] if plot.ticks else None
         self.item.getAxis("bottom").setTicks(LOG_TICKS if plot.log_x else named)
         self.item.setLogMode(plot.log_x, plot.log_y)
         self.item.getAxis("left").setTicks(LOG_TICKS if plot.log_y else None)
-        if any(series.style == "steps" for series in plot.series):
-            self._legend.anchor((0.5, 0), (0.5, 0), (0, 20))
-        else:
-            self._legend.anchor(
-                (1, not plot.log_y), (1, not plot.log_y), (-20, 20 if plot.log_y else -20)
-            )
+        keys = [
+            f'<nobr><font color="{_colour(series)}">{"●" if series.style == "dots" else "━━"}</font>'
+            f" {escape(series.name)}</nobr>"
+            for series in plot.series
+            if series.name
+        ]
+        self.legend.setText(" &nbsp; &nbsp; ".join(keys))
         for series in plot.series:
             self._draw(series)
 
@@ -111,11 +125,7 @@ class PlotView(QStackedWidget):
         )
 
     def _draw(self, series: Series) -> None:
-        colour = (
-            theme.QUIET
-            if series.colour < 0
-            else theme.CURVE_COLOURS[series.colour % len(theme.CURVE_COLOURS)]
-        )
+        colour = _colour(series)
         line = Qt.PenStyle.DashLine if series.style == "dashed" else Qt.PenStyle.SolidLine
         style: dict[str, Any] = {
             "pen": None if series.style == "dots" else pg.mkPen(colour, width=2, style=line)
@@ -131,11 +141,8 @@ class PlotView(QStackedWidget):
             }
         if series.interval:
             x, ends = np.repeat(series.x, 2), np.column_stack(series.interval).ravel()
-            self.item.plot(x, ends, connect="pairs", pen=pg.mkPen(colour))
-        name = escape(series.name) or None
-        self.item.plot(
-            1.0 * series.x, 1.0 * series.y, name=name, antialias=True, connect="finite", **style
-        )
+            self.item.plot(x, ends, connect="pairs", pen=pg.mkPen(colour), antialias=True)
+        self.item.plot(1.0 * series.x, 1.0 * series.y, antialias=True, connect="finite", **style)
 
     def _clicked(self, click: Any) -> None:
         at = self.item.vb.mapSceneToView(click.scenePos())
@@ -178,3 +185,8 @@ class PlotView(QStackedWidget):
             from lensfind_core.publish.drawing import save_plots
 
             save_plots([self._heat or self.plot], out)
+
+
+def _colour(series: Series) -> str:
+    colours = theme.CURVE_COLOURS
+    return theme.QUIET if series.colour < 0 else colours[series.colour % len(colours)]
