@@ -23,7 +23,7 @@ from lensfind_core.review.poll import note_column
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
 from lensfind_core.review.team import UNDATED, TeamVotes
-from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.arrays import AnyArray, Indices
 from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables.matching import ids_in
@@ -59,6 +59,7 @@ class ReviewReader:
     def __init__(self, cutouts: Cutouts | None = None, *, whole: bool = False) -> None:
         self._cutouts, self._whole = cutouts, whole
         self._opened: dict[str, tuple[Source, Cutouts] | None] = {}
+        self._versions: dict[int, AnyArray] = {}  # by the identity of cutouts; None until asked for
 
     def read(self, path: Path) -> Work[Table]:
         """Return ``id, grade, fingerprint, key, ra, dec``, with the grader and uid as meta."""
@@ -73,7 +74,7 @@ class ReviewReader:
                     return stored
                 (source, cutouts), data = opened, repr(source)
             table, places = stored, cutouts.locate(ids_in(stored))
-            if (places < 0).any() or [*cutouts.versions_at(places)] != stored.text("version"):
+            if (places < 0).any() or self._changed(cutouts, places, stored):
                 table = yield from self._follow(file, stored, cutouts)
                 places = cutouts.locate(ids_in(table))
         if (places >= 0).all():
@@ -88,6 +89,15 @@ class ReviewReader:
                 present = source.updated_by(None)
                 self._opened[repr(source)] = present, present.open()
         return self._opened[repr(source)]
+
+    def _changed(self, cutouts: Cutouts, places: Indices, stored: Table) -> bool:
+        """Tell whether any file may have. Each is looked at once, however many graders saw it."""
+        if id(cutouts) not in self._versions:
+            self._versions[id(cutouts)] = np.full(len(cutouts), None)
+        versions = self._versions[id(cutouts)]
+        new = places[~versions[places].astype(bool)]
+        versions[new] = list(cutouts.versions_at(new))
+        return bool((versions[places] != stored.columns["version"]).any())
 
     def _follow(self, file: ReviewFile, stored: Table, cutouts: Cutouts) -> Work[Table]:
         registry = Registry(file.db)
