@@ -149,11 +149,10 @@ def records_of(file: ReviewFile, *, whole: bool = False) -> Table:
     meta the JSON of its deal, its source and the rest of a `Ballot`. A grade that was undone is then `TAKEN_BACK`.
     """
     objects = "SELECT key, id, displaced, stamp, fingerprint, ra, dec FROM objects ORDER BY key"
-    rows = np.array(file.db.execute(objects).fetchall(), object).reshape(-1, 7)
-    keys, ids, displaced, versions, fingerprints, ra, dec = rows.T
+    rows = np.fromiter(file.db.execute(objects), "i8, O, ?, O, O, f8, f8")
+    keys, ids, displaced, versions, fingerprints, ra, dec = (rows[f"f{n}"] for n in range(7))
     for row in np.flatnonzero(displaced).tolist():
         ids[row] = exported_id(ids[row], keys[row], displaced=True)
-    keys = keys.astype(np.int64)
     marks, touched = stored_marks(file, keys)
     columns = {
         "id": ids,
@@ -161,8 +160,8 @@ def records_of(file: ReviewFile, *, whole: bool = False) -> Table:
         "fingerprint": fingerprints,
         "key": keys,
         "version": versions,
-        "ra": ra.astype(float),
-        "dec": dec.astype(float),
+        "ra": ra,
+        "dec": dec,
     }
     about = {"grader": file.get("grader", file.path.stem), "uid": file.get("uid", "")}
     if TeamVotes.of(file):
@@ -177,7 +176,7 @@ def records_of(file: ReviewFile, *, whole: bool = False) -> Table:
     ballot = {
         "painted": painted,
         "time": last[0] if last else 0,
-        "dealt": file.get("dealt") or UNDATED * (file.get("list pass ") is not None),
+        "dealt": file.get("dealt") or UNDATED * bool(file.text("list pass ")),
     }
     about |= {
         "ballot": json.dumps(ballot),

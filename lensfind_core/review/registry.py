@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
-from lensfind_core.cutouts.fingerprints import parts, same_object
+from lensfind_core.cutouts.fingerprints import SIZE, parts, same_object
 from lensfind_core.cutouts.format1 import is_of_format_1, was_misread
 from lensfind_core.review.format1 import last_mark
 from lensfind_core.runtime.batches import Progress, Work, gather
@@ -55,9 +55,13 @@ class Registry:
             Record(key, info.id, info.version, info.fingerprint, info.ra_deg, info.dec_deg, False)
             for key, info in enumerate(infos, len(self.records))
         ]
-        bands = sorted((part, record.key) for record in new for part in parts(record.fingerprint))
         self._db.executemany("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)", new)
-        self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", bands)
+        for start in range(0, max((len(info.fingerprint) for info in infos), default=0), SIZE):
+            self._db.execute(
+                "INSERT OR IGNORE INTO bands SELECT substr(fingerprint, ? + 1, ?), key FROM objects "
+                "WHERE key >= ? AND length(fingerprint) > ? ORDER BY 1",
+                (start, SIZE, len(self.records), start),
+            )
         self.records.update((record.key, record) for record in new)
         self.keys.update((record.id, record.key) for record in new)
 
@@ -127,7 +131,7 @@ class Registry:
 
     def describes(self, cutouts: Cutouts) -> bool:
         """Tell whether ``cutouts``, at a new path, are the data that the records were made on."""
-        shared = [name for name in self.keys if name in cutouts]
+        shared = [cutouts.ids[at] for at in cutouts.places(self.keys).tolist()]
         names = shared[:: 1 + len(shared) // 20] or cutouts.ids[:200]
         return not self.records or any(
             self._alike(cutouts.info(name).fingerprint)

@@ -105,8 +105,9 @@ class _Merge:
         yield from notes([*pool.notes, *remarks])
         ballots.append(file.db, merge, changed)
         deals = self._with_new_deals()
-        registry.enrol_all((yield from self._infos(pool, before)))
-        self._check_data(registry)
+        if len(self.roster.ids) > before:
+            registry.enrol_all((yield from self._infos(pool, before)))
+            self._check_data(registry)
         stored = {
             "merges": merge,
             "merged objects": len(registry.records),

@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from lensfind_core.cutouts.collection import CutoutInfo
+from lensfind_app.grade.votes import votes_caption
 from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth
-from lensfind_app.grade.votes import votes_caption
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
 from lensfind_core.runtime.batches import finish
