@@ -10,8 +10,8 @@ import psutil
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core as lf
-from lensfind_core.mocks.survey import survey_named
 from lensfind_core.sources.source import Source
+from tests.benchmarks.other_survey import SETTINGS, OtherSurvey
 from tests.benchmarks.timing import report
 from tests.fields import mosaic, write_field
 from tests.making import sky
@@ -28,23 +28,33 @@ print(len(sep.extract(image, 1.5, err=sky.globalrms)))
 """
 
 
-def accuracy(folder, survey, across=30):
-    mocks = lf.simulate(survey, count=across**2, seed=404, out=folder / f"{survey}-cutouts")
-    cutouts, scale = lf.open_cutouts(folder / f"{survey}-cutouts"), survey_named(survey).pixel_scale_arcsec
+def accuracy(folder, name, mocks, is_lens, across):
+    stack = np.array([mocks[each].pixels for each in mocks])
+    scale = mocks.example().pixel_scale_arcsec
+    cutouts = lf.open_cutouts(stack, bands=mocks.bands, pixel_scale_arcsec=scale)
     pixels, x, y = mosaic(cutouts, across)
-    field = write_field(folder / survey, pixels, mocks.bands, scale=scale)
-    found, lens = lf.detect(field), np.array(mocks.truth["is_lens"]) == 1
+    field = write_field(folder / name, pixels, mocks.bands, scale=scale)
+    found, lens = lf.detect(field), np.array(is_lens) == 1
     apart = scale * np.hypot(found["x"] - x[:, None], found["y"] - y[:, None])
-    in_ring = apart < 1.3 * np.array(mocks.truth["einstein_radius_arcsec"])[:, None] + 0.5
     nearest = lf.open_cutouts(field)[list(found["id"][apart.argmin(axis=1)])]
     scores = np.array(lf.score(nearest)["score"])
     scores[apart.min(axis=1) > 2] = np.median(scores)  # a galaxy that was missed tells nothing
+    doubled = (apart < 15 * scale).sum(axis=1) > 1
     print(
-        f"  {survey}: {np.mean(apart.min(axis=1) < 0.5):.1%} found within 0.5 arcsec, "
-        f"{np.mean(in_ring[lens].sum(axis=1) > 1):.1%} of lenses with a second object in the ring; "
-        f"AUC {roc_auc_score(lens, scores):.3f}, and "
+        f"  {name}: {np.mean(apart.min(axis=1) < 0.5):.1%} found within 0.5 arcsec; a second object "
+        f"within 15 pixels of {doubled[lens].mean():.1%} of lenses, {doubled[~lens].mean():.1%} of "
+        f"others; AUC {roc_auc_score(lens, scores):.3f}, and "
         f"{roc_auc_score(lens, lf.score(cutouts)['score']):.3f} on the true cutouts"
     )
+
+
+def accuracies(folder, across=30):
+    for survey in ("kids", "lsst", "euclid"):
+        mocks = lf.simulate(survey, count=across**2, seed=404)
+        accuracy(folder, survey, mocks, mocks.truth["is_lens"], across)
+    for kind in SETTINGS:
+        mocks = OtherSurvey(kind, across**2, 404)
+        accuracy(folder, f"second simulator, {kind}", mocks, mocks.labels, across)
 
 
 def write_tile(folder, side=SIDE_PIX):
@@ -87,6 +97,5 @@ def speed(folder):
 
 
 def run(folder):
-    for survey in ("kids", "lsst", "euclid"):
-        accuracy(folder, survey)
+    accuracies(folder)
     speed(folder)

@@ -12,11 +12,13 @@ import numpy as np
 from lensfind_core.cutouts.bands import band_index, numbered
 from lensfind_core.cutouts.fields.tiles import Layer, open_in_worker
 from lensfind_core.cutouts.formats.containers import naming_file, version_of
+from lensfind_core.cutouts.formats.limits import FEW_BANDS
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.alignment import aligned
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.wcs import Shifted, Wcs
+from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
 
 CORE_PIX, RIM_PIX = 1024, 48  # after binning
@@ -78,6 +80,8 @@ def tiles_in(name: str, files: tuple[ImageFile, ...], said: Assembler) -> Iterat
     layers, given = open_in_worker(files, version), said.given_bands
     bands: Sequence[str] = [layer.band for layer in layers if layer.band]
     if len(bands) < len(layers):
+        if any(math.prod(layer.image.shape[:-2]) > FEW_BANDS for layer in layers):
+            raise UnreadableError(f"{name} is a stack of cutouts, which opens as it is")
         bands = given if len(given) == len(layers) else numbered(len(layers))
     chips: dict[int, dict[str, int]] = defaultdict(dict)
     for at, band in enumerate(bands):
