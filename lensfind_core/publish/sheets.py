@@ -116,6 +116,7 @@ class Sheet:
         self._titles = [
             wrapped(kind.title, TEXT_PT, self._side) if views > 1 else [] for kind in design.kinds
         ]
+        self._credit = wrapped(chosen.cutouts.credit, TEXT_PT, self._width - 2 * self._margin)
         self._top = self._margin + LEADING * TEXT_PT * max(map(len, self._titles))
 
     def cell(self, name: str) -> Cell:
@@ -152,10 +153,13 @@ class Sheet:
             for left, cell in zip(lefts, row, strict=False):
                 self._draw_cell(page, left, top, cell)
             top += self._row_height(row)
+        for at, line in enumerate(self._credit):
+            page.text(self._margin, top + TEXT_PT * (0.7 + LEADING * at), line, TEXT_PT)
         return page
 
     def _height(self, rows: Sequence[Sequence[Cell]]) -> float:
-        return self._top + sum(map(self._row_height, rows))
+        foot = LEADING * TEXT_PT * len(self._credit)
+        return self._top + sum(map(self._row_height, rows)) + foot
 
     def _row_height(self, row: Sequence[Cell]) -> float:
         return self._side + LEADING * TEXT_PT * max(len(cell.lines) for cell in row) + 1.5 * GAP_PT

@@ -50,10 +50,10 @@ def accuracy(folder, name, mocks, is_lens, across):
 
 def accuracies(folder, across=30):
     for survey in ("kids", "lsst", "euclid"):
-        mocks = lf.simulate(survey, count=across**2, seed=404)
+        mocks = lf.simulate(survey, count=across**2, seed=406)
         accuracy(folder, survey, mocks, mocks.truth["is_lens"], across)
     for kind in SETTINGS:
-        mocks = OtherSurvey(kind, across**2, 404)
+        mocks = OtherSurvey(kind, across**2, 406)
         accuracy(folder, f"second simulator, {kind}", mocks, mocks.labels, across)
 
 

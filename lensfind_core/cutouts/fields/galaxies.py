@@ -16,7 +16,9 @@ OUTLINE, FAINTEST_PEAK = 3.0, 6.0
 CORE_ARCSEC = 0.5  # the radius in which pieces are compared
 # A faint or blue piece near a galaxy is taken for a lensed image. Stars and small galaxies have
 # less reach, and a piece that is drawn out round the galaxy may lie twice as far away.
-REACH_RADII, REACH_ARCSEC = 5.0, (1.0, 4.0)
+REACH_RADII = 5.0
+REACH_ARCSEC, SPACE_REACH_ARCSEC = (1.0, 4.0), (1.0, 2.5)  # the lenses that need space are smaller
+SPACE_PIXEL_ARCSEC = 0.3  # after binning
 KRON_RADII = 2.5
 SHAPE = ("x", "y", "half_light_radius", "a", "b", "angle_deg", "snr")
 
@@ -49,7 +51,8 @@ def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
     core_pix = max(CORE_ARCSEC / pixel_arcsec, 1)
     cores = np.array([sep.sum_circle(bands[at], x, y, core_pix)[0] / noises[at] for at in usable])
     inner, _ = sep.flux_radius(total, x, y, np.full(len(x), 4 * core_pix), 0.5, subpix=1)
-    kept = _galaxies((x + 1j * y) * pixel_arcsec, inner * pixel_arcsec, pieces, cores)
+    limits = SPACE_REACH_ARCSEC if pixel_arcsec < SPACE_PIXEL_ARCSEC else REACH_ARCSEC
+    kept = _galaxies((x + 1j * y) * pixel_arcsec, inner * pixel_arcsec, pieces, cores, limits)
     pieces, snr, x, y = pieces[kept], snr[kept], x[kept], y[kept]
 
     a, b = (np.fmax(pieces[axis], 0.5) for axis in "ab")
@@ -95,7 +98,7 @@ def _extract(total: Pixels, gaps: Flags) -> tuple[AnyArray, Floats]:
     sep.set_extract_pixstack(2 * lit + 10_000)
     sep.set_sub_object_limit(max(lit // 20, 1024))
     pieces = sep.extract(
-        smooth, OUTLINE, err=noise, minarea=3, filter_kernel=None, deblend_cont=1e-4, clean=False
+        smooth, OUTLINE, err=noise, minarea=3, filter_kernel=None, deblend_cont=1e-5, clean=False
     )
     snr = pieces["peak"] / noise[pieces["ypeak"], pieces["xpeak"]]
     return pieces[snr >= FAINTEST_PEAK], snr[snr >= FAINTEST_PEAK]
@@ -110,13 +113,17 @@ def _centres(total: Pixels, pieces: AnyArray) -> tuple[Floats, Floats]:
 
 
 def _galaxies(
-    places_arcsec: AnyArray, radii_arcsec: Floats, pieces: AnyArray, cores: Floats
+    places_arcsec: AnyArray,
+    radii_arcsec: Floats,
+    pieces: AnyArray,
+    cores: Floats,
+    reach_arcsec: tuple[float, float],
 ) -> Flags:
     """Tell which pieces are objects in their own right, and no part or lensed image of another.
 
     Places are complex numbers, and ``cores`` has the central light of each piece in each band.
     """
-    one, other = _pairs(places_arcsec, 2 * REACH_ARCSEC[1])
+    one, other = _pairs(places_arcsec, 2 * reach_arcsec[1])
     step = places_arcsec[other] - places_arcsec[one]
     cores = np.fmax(cores, 0) + 2  # so that noise has no colour
     half = max(len(cores) // 2, 1)
@@ -126,17 +133,12 @@ def _galaxies(
     share, bluer = red[other] / red[one], redness[other] < 0.8 * redness[one]
     across = np.abs(np.cos(np.angle(step) - pieces["theta"][other])) < 0.5
     arc = across & (roundness[other] < 0.6)
-    apart = np.abs(step) / np.clip(REACH_RADII * radii_arcsec[one], *REACH_ARCSEC)
-    belongs = (claim[other] < claim[one]) & (
-        (apart < 0.4)
-        | ((apart < 1) & ((share < 0.3) | ((share < 1.5) & (bluer | arc))))
-        | (
-            (apart < 2)
-            & arc
-            & (share < 0.25)
-            & (bluer | ((len(cores) == 1) & (roundness[other] < 0.4)))
-        )
-    )
+    apart = np.abs(step) / np.clip(REACH_RADII * radii_arcsec[one], *reach_arcsec)
+    inside = np.abs(step) < np.clip(2 * radii_arcsec[one], 0.5, 1.6)
+    image = (apart < 1) & ((share < 0.3) | ((share < 1.5) & (bluer | arc)))
+    telling = bluer if len(cores) > 1 else roundness[other] < 0.4
+    wide_arc = (apart < 2) & arc & (share < 0.25) & telling
+    belongs = (claim[other] < claim[one]) & (inside | image | wide_arc)
     one, other = one[belongs], other[belongs]
     kept = np.ones(len(pieces), bool)
     order = np.argsort(-claim[one], kind="stable")
