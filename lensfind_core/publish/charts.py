@@ -65,6 +65,7 @@ def write_charts(
                 values = replace(chosen.look, view=f"band {band}", stretch=stretch).render(cutout)
             heading = [name, f"ICRS {_sexagesimal(target)}   ({target[0]:.6f} {target[1]:+.6f})"]
             heading += [chosen.captions[name], kind.title if kind else f"{band} band"]
+            heading += [chosen.cutouts.credit]
             add(_chart(cutout, values, target, heading, framing, out))
 
 

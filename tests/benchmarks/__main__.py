@@ -20,6 +20,8 @@ NAMES = (
     "lab",
     "screening",
     "scale",
+    "fields",
+    "fetching",
     "commands",
     "by_hand",
 )

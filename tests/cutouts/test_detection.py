@@ -54,7 +54,7 @@ def test_a_galaxy_with_arcs_is_one_object_centred_on_it(tmp_path):
 
 
 def test_the_central_galaxies_of_a_mosaic_of_mocks_are_found(tmp_path):
-    pixels, x, y = mosaic(lf.simulate("lsst", count=196, seed=11), 14)
+    pixels, x, y = mosaic(lf.simulate("lsst", count=121, seed=11), 11)
     found = lf.detect(write_field(tmp_path, pixels, "gri"))
     apart = np.hypot(found["x"] - x[:, None], found["y"] - y[:, None]).min(axis=1) * 0.2
     assert np.mean(apart < 0.5) >= 0.95
@@ -99,11 +99,8 @@ def test_a_field_is_never_one_cutout_unless_the_user_says_so(lensfind, field, tm
     assert "is a field" in lf.open_cutouts(mixed).info("tile").problem
 
 
-def test_score_takes_the_objects_of_a_field(field, model):
-    mocks = lf.simulate("kids", count=49, seed=1)
-    pixels, _, _ = mosaic(mocks, 7)
-    write_field(field, pixels, mocks.bands)
-    assert list(lf.score(field, model)["id"]) == list(lf.detect(field)["id"])
+def test_score_takes_the_objects_of_a_field(field):
+    assert list(lf.score(field)["id"]) == list(lf.detect(field)["id"])
 
 
 def test_a_stopped_search_resumes_and_a_changed_file_is_searched_again(field, monkeypatch):

@@ -1,3 +1,4 @@
+import socket
 import time
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import lensfind_core as lf
 from lensfind_core.cutouts.services import client, ledger
 from lensfind_core.errors import LensfindError
+from lensfind_core.publish import paper
 from tests.making import rows_of
 from tests.stand_in import Reply, as_fits, pixels_at, serving
 
@@ -172,6 +174,22 @@ def test_a_service_that_turns_everything_down_is_left_in_peace(fetch, server):
     with pytest.raises(LensfindError, match="turned down 12 rows"):
         fetch(places(*map(str, range(300))))
     assert len(server.asked) < 100
+
+
+def test_a_host_that_never_answers_ends_the_run(fetch):
+    with socket.socket() as deaf, pytest.raises(LensfindError, match="does not answer"):
+        deaf.bind(("127.0.0.1", 0))
+        fetch(places("a"), url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_sheets_and_charts_print_the_credit(fetch, tmp_path, monkeypatch):
+    lines = []
+    monkeypatch.setattr(paper.Page, "text", lambda *given, **_: lines.append(given[3]))
+    fetch(places("a", "b"), size_arcsec=12)
+    for chart in (False, True):
+        lines.clear()
+        lf.sheet(lf.open_cutouts(tmp_path / "out"), ids=["a"], out=tmp_path / "a.pdf", chart=chart)
+        assert "Legacy Surveys / D. Lang (Perimeter Institute)" in " ".join(lines)
 
 
 def test_a_folder_never_mixes_orders_or_places(fetch, server):

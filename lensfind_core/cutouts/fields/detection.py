@@ -28,6 +28,7 @@ from lensfind_core.runtime.files import cache_folder, replacing
 from lensfind_core.runtime.pools import allowed_cores, on_processes
 from lensfind_core.tables.sky import iau_names
 from lensfind_core.tables.table import Table, distinct, text_column
+from lensfind_core.version import __version__
 
 CACHED = "field-*/*.npy"  # in the cache folder
 MANY_PATCHES = 12  # from which on processes repay their start
@@ -59,7 +60,9 @@ class FieldSearch:
         named_bands = found if are_named(found) else []
         self.bands = assembler.expecting(named_bands, len(self.tiles[0].bands), False, path).bands
         self.patches = [patch for tile in self.tiles for patch in tile.patches()]
-        key = hashlib.sha256(repr((self.tiles, self.bands)).encode(errors="replace")).hexdigest()
+        key = hashlib.sha256(
+            repr((__version__, self.tiles, self.bands)).encode(errors="replace")
+        ).hexdigest()
         self._folder = cache_folder() / f"field-{key[:16]}"
         self._found: list[AnyArray] = []  # of the first patches
         self._on_seams = np.empty((0, 2))

@@ -125,6 +125,10 @@ def search(bands: Sequence[str], patch: Patch) -> AnyArray:
         for one in present.values()
     ]
     found = find_galaxies(images, tile.scale_arcsec * step)
+    # Until there are scores, pages follow this order: large, bright objects first.
+    found = found[
+        np.argsort(-found[:, SHAPE.index("snr")] * found[:, SHAPE.index("a")], kind="stable")
+    ]
     found[:, :2] = found[:, :2] * step + (step - 1) / 2 + (left, bottom)
     depth_arcsec = (
         depth_pix(found[:, 0], found[:, 1], patch.rows, patch.columns) * tile.scale_arcsec

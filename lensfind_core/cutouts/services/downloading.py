@@ -24,7 +24,7 @@ from lensfind_core.cutouts.services.ledger import FETCHED, WAITING, Ledger, Row
 from lensfind_core.cutouts.services.service import Service
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.batches import Progress, Work
-from lensfind_core.runtime.files import cannot_write
+from lensfind_core.runtime.files import cannot_write, remove_files
 
 STAGE = "Fetching"
 NO_POSITION = "has no position"
@@ -46,6 +46,7 @@ def download(service: Service, client: Client, ledger: Ledger, rows: Sequence[Ro
     The ``batch`` of each progress is how many of the ledger's first rows have an outcome.
     """
     wanted = [row for row in rows if row.problem or ledger.whole_files(row) != row.files]
+    wanted.sort(key=lambda row: row.problem != WAITING)  # so that old failures hold up no new row
     listed, done = list(ledger.rows.values()), len(rows) - len(wanted)
     pending = {row.id for row in wanted if row.problem == WAITING}
     ready = failures = 0
@@ -111,6 +112,7 @@ class _Downloader:
                 size = path.stat().st_size if path.is_file() else 0
                 # A file gets its name once it is whole, so one that the ledger has missed is good.
                 if not size or size != row.files.get(band, size):
+                    remove_files([path])
                     size = self._client.get(*request(), partial(self._keep, path))
                 files |= {band: size} if size else {}
         except RefusedError as error:

@@ -25,7 +25,7 @@ class Protocol(ABC):
 
     def problem(self, error: RefusedError) -> str:
         """Return what an error page means."""
-        return str(error)
+        return NO_COVERAGE if error.status == 204 else str(error)
 
 
 class Viewer(Protocol):
