@@ -1,12 +1,13 @@
 """Who is who: the objects that have been judged, and the IDs that they go by now."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from typing import NamedTuple
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import SIZE, parts, same_object
 from lensfind_core.cutouts.format1 import is_of_format_1, was_misread
+from lensfind_core.review.compact import Keys, Rows
 from lensfind_core.review.format1 import last_mark
 from lensfind_core.runtime.batches import Progress, Work, gather
 
@@ -31,12 +32,11 @@ class Record(NamedTuple):
 class Registry:
     """Events name an object by a key, which follows its pixels through any change of name."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, cutouts: Cutouts | None = None) -> None:
         self._db = db
-        self.records: dict[int, Record] = {
-            row[0]: Record._make(row) for row in db.execute("SELECT * FROM objects")
-        }
-        self.keys = {r.id: key for key, r in self.records.items() if not r.displaced}
+        self.records = Rows(db, "objects", Record._make)
+        keys = dict(db.execute("SELECT id, key FROM objects WHERE NOT displaced ORDER BY key"))
+        self.keys: MutableMapping[str, int] = keys if cutouts is None else Keys(keys, cutouts)
         self.problems: dict[str, str] = dict(db.execute("SELECT * FROM problems"))
 
     def record_of(self, object_id: str) -> Record:
@@ -62,7 +62,7 @@ class Registry:
                 "WHERE key >= ? AND length(fingerprint) > ? ORDER BY 1",
                 (start, SIZE, len(self.records), start),
             )
-        self.records.update((record.key, record) for record in new)
+        self.records.hold({record.key: record for record in new})
         self.keys.update((record.id, record.key) for record in new)
 
     def reconcile(self, infos: Sequence[CutoutInfo], cutouts: Cutouts) -> dict[str, str | None]:

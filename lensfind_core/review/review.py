@@ -293,7 +293,7 @@ class Review:
     def _load(self) -> None:
         stored = self.file.get("settings") or {"view": opening_view(self.cutouts)}
         self.settings = Settings.from_json(stored)
-        self.history, self.registry = History(self.file.db), Registry(self.file.db)
+        self.history, self.registry = History(self.file.db), Registry(self.file.db, self.cutouts)
         self._load_pass()
         self._load_findings()
         self._forget_votes()

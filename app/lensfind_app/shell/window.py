@@ -30,6 +30,7 @@ from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.banner import Banner
 from lensfind_app.widgets.command import Command
 from lensfind_core.cutouts.assumptions import Assumption, ContradictedError, Remedy
+from lensfind_core.cutouts.layouts.listings import using_listings
 from lensfind_core.cutouts.layouts.regrouping import AmbiguousError
 from lensfind_core.cutouts.services.service import Service
 from lensfind_core.display.views import VIEWS
@@ -97,7 +98,8 @@ class Window(QMainWindow):
         ):
             return
         try:
-            opened = open_review(replace(source, so_far=source.so_far or 0), review, grader=grader)
+            with using_listings():
+                opened = open_review(replace(source, so_far=source.so_far or 0), review, grader=grader)
         except AmbiguousError as found:
 
             def choose(bands: list[str]) -> None:

@@ -8,6 +8,7 @@ from lensfind_core.cutouts.formats.containers import read_planes, version_of
 from lensfind_core.cutouts.formats.limits import FIELD_ARCSEC
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
+from lensfind_core.cutouts.layouts.listings import Listing, Objects
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import Indices
 
@@ -19,10 +20,14 @@ class FolderCutouts(Cutouts):
 
     refuses_fields = False
 
-    def __init__(self, path: Path, objects: dict[str, list[ImageFile]], assembler: Assembler):
+    def __init__(self, path: Path, objects: Objects, assembler: Assembler):
         self._objects = objects
         self.ids = list(objects)
-        named = {file.band: None for files in objects.values() for file in files}
+        named = (
+            objects.bands
+            if isinstance(objects, Listing)
+            else list({file.band: None for files in objects.values() for file in files})
+        )
         found = [band for band in named if band]
         unnamed, white = 0, False
         self.notes = []

@@ -1,5 +1,6 @@
 """From a path to its cutouts."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,17 @@ from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.grouping import Groups, group_files, name_objects
-from lensfind_core.cutouts.layouts.regrouping import join_by_position, join_sets, named_by_cards
+from lensfind_core.cutouts.layouts.listings import Objects, keep_listing, kept_listing
+from lensfind_core.cutouts.layouts.regrouping import (
+    join_by_position,
+    join_sets,
+    may_be_sets,
+    named_by_cards,
+)
 from lensfind_core.cutouts.layouts.scanning import Found, scan, without_sidecars
 from lensfind_core.cutouts.layouts.stacks import Stack, StackCutouts
 from lensfind_core.errors import LensfindError, UnreadableError
 
-Objects = dict[str, list[ImageFile]]
 FEW_FILES = 8
 TABLE_WORDS = ("cat", "table", "truth", "label", "score", "grade", "candidates", "export")
 
@@ -37,13 +43,15 @@ def find_objects(
     paths: Sequence[Path], assembler: Assembler
 ) -> tuple[Objects, Assembler, list[str]]:
     """Return the files of each object, stack or tile, with notes on what was left out."""
-    folders, notes = [], []
+    if len(paths) == 1 and (kept := kept_listing(paths[0])):
+        return kept, assembler, list(kept.notes)
+    folders, notes, visited, start_s = [], [], set[str](), time.time()
     for path in paths:
         stem, kind = split_suffix(path.name)
         if not path.exists():
             raise LensfindError(f"There is nothing at {path}; check the path.")
         if path.is_dir() and kind != "zarr":
-            found, more = scan(path)
+            found, more = scan(path, visited)
             folders += found
             notes += more
         elif kind is None:
@@ -52,14 +60,17 @@ def find_objects(
             )
         else:
             folders.append(Found((), [str(path)], [stem]))
-    groups = _without_tables(group_files(without_sidecars(folders)))
+    groups = by_names = _without_tables(group_files(without_sidecars(folders)))
     if not groups:
         raise LensfindError(f"{paths[0]} holds tables but no images; open the cutouts.")
     groups, used = join_sets(join_by_position(groups), paths[0], assembler.given_bands)
     groups = named_by_cards(groups)
     root_name = paths[0].name if paths[0].is_dir() else paths[0].parent.name
     assembler = replace(assembler, given_bands=()) if used else assembler
-    return name_objects(groups, root_name), assembler, notes
+    objects = name_objects(groups, root_name)
+    if len(paths) == 1 and groups is by_names and not used and not may_be_sets(groups):
+        keep_listing(paths[0], objects, notes, visited, start_s)
+    return objects, assembler, notes
 
 
 def _without_tables(groups: Groups) -> Groups:

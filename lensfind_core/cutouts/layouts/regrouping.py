@@ -75,6 +75,11 @@ def join_sets(groups: Groups, root: Path, given: tuple[str, ...]) -> tuple[Group
     return joined, True
 
 
+def may_be_sets(groups: Groups) -> bool:
+    """Tell whether `join_sets` has more to go by than the names."""
+    return next(_regular_sets(groups), None) is not None
+
+
 def join_by_position(groups: Groups) -> Groups:
     """Regroup the files of surveys whose names differ between one object's bands."""
     loose = {

@@ -20,11 +20,14 @@ class Found(NamedTuple):
     stems: list[str]
 
 
-def scan(root: Path) -> tuple[list[Found], list[str]]:
-    """Return the images under ``root``, and notes on the files that were left out."""
+def scan(root: Path, visited: set[str]) -> tuple[list[Found], list[str]]:
+    """Return the images under ``root``, and notes on the files that were left out.
+
+    ``visited`` gains every folder that was looked into.
+    """
     by_kind: dict[str, list[Found]] = {}
     notes: list[str] = []
-    _walk(str(root), (), by_kind, notes, set())
+    _walk(str(root), (), by_kind, notes, visited)
     if not by_kind:
         raise LensfindError(
             f"{root} holds no FITS, NumPy, HDF5, Zarr, alert or picture files; "
