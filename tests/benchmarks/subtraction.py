@@ -8,8 +8,10 @@ import numpy as np
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
+from lensfind_core.display.residuals import LINEAR_ERROR
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.galaxy import galaxy_model
+from lensfind_core.imaging.misfit import credible
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks.scene import Scene
 from lensfind_core.mocks.survey import survey_named
@@ -23,7 +25,8 @@ SMOOTHED_NOISE = 0.28
 
 
 def ours(image):
-    return image - galaxy_model(image[None], np.float32([SMOOTHED_NOISE]))[0]
+    model = galaxy_model(image[None], np.float32([SMOOTHED_NOISE]))
+    return credible(image - model, model, np.ones(image.shape, bool), LINEAR_ERROR)[0]
 
 
 def half_turn(image):

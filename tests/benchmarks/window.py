@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import shutil
 import statistics
 import subprocess
 import sys
@@ -13,7 +14,9 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from lensfind_app.shell.launch import new_window
+from lensfind_core.display.views import VIEWS
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.runtime.files import data_folder
 from tests.benchmarks.data import band_files
 from tests.benchmarks.plain_viewer import PlainViewer
 from tests.benchmarks.timing import command, report, seconds
@@ -22,7 +25,12 @@ LAUNCH = """
 import os, sys
 from lensfind_app.grade.grid import Grid
 paint = Grid.paintEvent
-Grid.paintEvent = lambda self, event: (paint(self, event), print("painted", flush=True), os._exit(0))
+def painted(self, event):
+    paint(self, event)
+    if self._cells:
+        print("painted", flush=True)
+        os._exit(0)
+Grid.paintEvent = painted
 from lensfind_app.cli import main
 main()
 """
@@ -38,17 +46,20 @@ def launch(*arguments):
 
 
 def run(folder):
-    files, objects = band_files(folder / "files", 33_334), band_files(folder / "objects", 100_000)
-    for name, data in (("100,000 files", files), ("300,000 files", objects)):
-        ours = statistics.median(
-            launch("-c", LAUNCH, "open", data, "--grader", at) for at in range(5)
-        )
-        theirs = statistics.median(
-            launch("-m", "tests.benchmarks.plain_viewer", data) for _ in range(3)
-        )
-        report(f"launch to first page, {name}", ours, theirs)
+    objects = band_files(folder / "files", 33_334, distinct=1000)
+    command("train", objects, "--mocks", 300, "--finder", "paper", "--out", folder / "model")
+
+    def first_launch(grader):
+        shutil.rmtree(data_folder() / "listings", ignore_errors=True)
+        return launch("-c", LAUNCH, "open", objects, "--grader", grader)
+
+    theirs = statistics.median(
+        launch("-m", "tests.benchmarks.plain_viewer", objects) for _ in range(3)
+    )
+    report("first launch, 100,000 files", statistics.median(map(first_launch, "abc")), theirs)
+    again = (launch("-c", LAUNCH, "open", objects, "--grader", grader) for grader in "abc")
+    report("reopening them", statistics.median(again), theirs)
     report("launch of the demo", launch("-c", LAUNCH, "demo"))
-    command("train", files, "--mocks", 1000, "--finder", "paper", "--out", folder / "model")
 
     window = new_window()
     plain = PlainViewer(objects)
@@ -63,10 +74,10 @@ def run(folder):
     gc.enable()
     QTest.qWaitForWindowActive(window)
     print(
-        f"  on {QApplication.platformName()}, {window.width()} x {window.height()}, 100,000 objects"
+        f"  on {QApplication.platformName()}, {window.width()} x {window.height()}, 33,334 objects"
     )
 
-    def timed(what, keys, baseline, count=40, rest_ms=0, before=lambda: None):
+    def timed(what, keys, baseline, count=24, rest_ms=0, before=lambda: None):
         times = []
         for key in itertools.islice(itertools.cycle(keys), count):
             before()
@@ -83,9 +94,10 @@ def run(folder):
             window.session.pager.advance()
 
     digits = [Qt.Key.Key_1, Qt.Key.Key_4]
-    timed("page turn, prefetched", [Qt.Key.Key_Space], turn, rest_ms=200)
+    timed("page turn, prefetched", [Qt.Key.Key_Space], turn, 15, 200)
     timed("page turn, cold", [Qt.Key.Key_Space], turn, before=window.session.pager.prefetch.stop)
     timed("burnout change", [Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight], burn, rest_ms=20)
+    timed("zoom step", [Qt.Key.Key_Plus] * 4 + [Qt.Key.Key_Minus] * 4, None, rest_ms=20)
     views = [Qt.Key.Key_S, Qt.Key.Key_C]
 
     def fresh_page():
@@ -99,14 +111,28 @@ def run(folder):
         "blue minus red": "D",
         "galaxy subtracted": "S",
     }.items():
-        timed(f"prepare a page: {name}", [Qt.Key(ord(key))], None, 15, before=fresh_page)
+        timed(f"prepare a page: {name}", [Qt.Key(ord(key))], None, 7, before=fresh_page)
     timed("switch views, once prepared", views[::-1], None, rest_ms=20)
     window.session.show_view("bigeye")
-    timed("one grade", digits, grade, 200, 20, stay_on_the_page)
-    window.session.runner(SCORING).start({"finder": str(folder / "model")})
-    while not window.session.review.findings or not np.isfinite(window.session.review.scores).any():
-        QTest.qWait(100)
-    timed("one grade, while scoring", digits, grade, 200, 20, stay_on_the_page)
-    timed("page turn, while scoring", [Qt.Key.Key_Space], turn, 20, 400)
-    assert window.session.runner(SCORING).busy
+    timed("one grade", digits, grade, 100, 20, stay_on_the_page)
+
+    def keep_scoring():
+        """Start afresh if it is done, so that every timed key meets a running job."""
+        if not (runner := window.session.runner(SCORING)).busy:
+            runner.forget()
+            window.session.review.findings.path.unlink(missing_ok=True)
+            runner.start({"finder": str(folder / "model")})
+            while not np.isfinite(window.session.review.scores).any():
+                QTest.qWait(100)
+            QTest.qWait(1000)
+
+    keep_scoring()
+    timed("one grade, while scoring", digits, grade, 30, 20, stay_on_the_page)
+    for view in VIEWS:
+        window.session.show_view(view)
+        timed(f"page turn, while scoring: {view}", [Qt.Key.Key_Space], turn, 9, 700, keep_scoring)
+    window.session.show_view("bigeye")
+    window.session.configure(second_view="subtracted")
+    window.session.pager.prefetch.start()
+    timed("the same, 32 cells of two views", [Qt.Key.Key_Space], turn, 9, 700, keep_scoring)
     window.close()

@@ -99,7 +99,9 @@ class Window(QMainWindow):
             return
         try:
             with using_listings():
-                opened = open_review(replace(source, so_far=source.so_far or 0), review, grader=grader)
+                opened = open_review(
+                    replace(source, so_far=source.so_far or 0), review, grader=grader
+                )
         except AmbiguousError as found:
 
             def choose(bands: list[str]) -> None:

@@ -1,0 +1,71 @@
+"""The colour of the sky, and galaxy subtraction on the Legacy Surveys' pictures.
+
+The second needs ``LENSFIND_SAMPLES``. The first 40 of each kind were used to choose the settings, so
+they are left out.
+"""
+
+import csv
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import lensfind_core as lf
+from lensfind_core.display.picture import Stretch
+from lensfind_core.display.residuals import without_galaxy
+from lensfind_core.display.signal import shown_signal
+from lensfind_core.mocks.pictures import viewer_light, viewer_picture
+
+Y, X = np.indices((128, 128)) - 63.5
+R = np.hypot(Y, X)
+RINGS = [R.astype(int) == radius for radius in range(14)]
+ARC_NANOMAGGIES = np.array([0.025, 0.0275, 0.03])[:, None, None]  # a pixel, in g, r and z
+
+
+def residual(cutout):
+    return without_galaxy(cutout, Stretch(), [0, 1, 2])
+
+
+def signal(cutout):
+    light, noise = shown_signal(cutout, Stretch())
+    return light / noise[:, None, None]
+
+
+def kept(cutout, radius_pix, complete):
+    """Return what a painted arc adds to the residual over what it adds to the picture's light."""
+    arc = np.exp(-((R - radius_pix) ** 2) / 7.2 - (0 if complete else np.arctan2(Y, X) ** 2))
+    light, arc = viewer_light(cutout.pixels), (ARC_NANOMAGGIES * arc).astype(np.float32)
+    lens, plain = (replace(cutout, pixels=viewer_picture(light + more)) for more in (arc, 0))
+    left, all_of_it = (np.sum((of(lens) - of(plain)) * arc) for of in (residual, signal))
+    return left / all_of_it
+
+
+def colour():
+    arc = np.exp(-((R - 24) ** 2) / 8) * (np.abs(np.arctan2(Y, X)) < 0.8)
+    light = np.array([6, 20, 30])[:, None, None] * (1 + R**2 / 9) ** -1.5
+    light += np.array([3, 2, 1])[:, None, None] * arc
+    noise = np.random.default_rng(1).normal(size=(20, 3, 128, 128))
+    cutouts = lf.open_cutouts(light + noise, bands=list("gri"))
+    pictures = np.array([lf.render(cutouts[name]) for name in cutouts], float)
+    blueness = pictures[..., 2] - pictures[..., 0]
+    sky, on_arc = blueness[:, R > 36].std(), blueness[:, arc > 0.8].mean()
+    print(f"  blue minus red: scatters by {sky:.1f} on the sky, and is {on_arc:.0f} on a faint arc")
+
+
+def run(_folder):
+    colour()
+    legacy = Path(os.environ["LENSFIND_SAMPLES"]) / "legacy"
+    cutouts = lf.open_cutouts(legacy / "pictures")
+    rows = list(csv.DictReader((legacy / "labels.csv").read_text().splitlines()))
+    for kind in ("red", "round_smooth"):
+        ids = [row["id"] for row in rows if kind in (row["kind"], row["morphology"])][40:190]
+        some = [cutouts[name] for name in ids]
+        left = np.array([residual(cutout) for cutout in some])
+        print(f"  {len(some)} {kind} galaxies")
+        for average in (np.median, np.mean):
+            worst = np.abs([average(left[:, :, ring], axis=2) for ring in RINGS]).max(axis=(0, 2))
+            print(f"    no ring's {average.__name__} is over the noise in {np.mean(worst < 1):.0%}")
+        for name, complete in (("arcs", False), ("rings", True)):
+            shares = (np.median([kept(c, r, complete) for c in some[:30]]) for r in (6, 9, 14))
+            print(f"    {name} of 6, 9 and 14 pixels keep", *(f"{share:.0%}" for share in shares))
