@@ -24,6 +24,7 @@ from lensfind_core.review.registry import Registry
 from lensfind_core.review.team import TeamVotes
 from lensfind_core.runtime.batches import Progress, Work, gather, notes
 from lensfind_core.runtime.files import remove_files
+from lensfind_core.runtime.pools import local_pool
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import TableLike
@@ -35,6 +36,8 @@ from lensfind_core.teams.pooling import VotePool, holds_review, read_inputs, ref
 from lensfind_core.teams.progress import behind
 from lensfind_core.teams.revising import revised
 from lensfind_core.teams.votes import VoteOptions
+
+BATCH = 500  # objects that are read at a time
 
 
 class Joined(NamedTuple):
@@ -207,5 +210,15 @@ class _Merge:
                 caution=True,
             )
         keys = [key for key in keys if key in found]
-        infos = yield from gather("Reading", cutouts.info, [found[key] for key in keys])
+        places, infos = cutouts.locate([found[key] for key in keys]), list[CutoutInfo]()
+        with local_pool(len(keys))(_infos_of) as run:
+            for some in run(
+                cutouts.part(places[at : at + BATCH]) for at in range(0, len(keys), BATCH)
+            ):
+                infos += some
+                yield Progress("Reading", len(infos), len(keys))
         return dict(zip(keys, infos, strict=True))
+
+
+def _infos_of(cutouts: Cutouts) -> list[CutoutInfo]:
+    return list(map(cutouts.info, cutouts.ids))
