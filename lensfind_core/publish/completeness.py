@@ -14,7 +14,7 @@ from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.tables.table import Table, text_column
 
 SIMULATED = (
-    "The arcs are simulated and the galaxies are real. Real arcs may be harder or easier to find, and "
+    "The arcs are simulated, and painted on the search's own galaxies. Real arcs may be harder or easier to find, and "
     "a share over all painted lenses depends on the ranges that were painted."
 )
 RADII, SNR, MAGNITUDE = "einstein_radius_arcsec", "arc_snr", "galaxy_mag"
@@ -101,7 +101,8 @@ class Completeness:
             zip(cells["by"], cells["from"], cells["to"], strict=True)
         ):
             shares = [share_text(*(cells[name][row] for name in names)) for names in shown]
-            where = "all" if by == "all" else f"{LABELS[by]}: {low:.3g} to {high:.3g}"
+            digits = 0 if by == SNR and low >= 10 else 2
+            where = "all" if by == "all" else f"{LABELS[by]}: {low:.{digits}f} to {high:.{digits}f}"
             rows.append([where, f"{cells['injected'][row]:,}", *shares])
         headings = ["Lenses", "Painted", "Finder and screening", "Eyes", "Both"][: 2 + len(shown)]
         painted = Tally("Completeness for simulated arcs, with 95% intervals", headings, rows)

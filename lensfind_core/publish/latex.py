@@ -9,6 +9,7 @@ from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import in_ascii
 
 LONG_TABLE = 40  # rows, beyond which it runs over several pages
+LONG_TEXT = 24  # letters, beyond which a cell runs over several lines
 RADIUS, RADIUS_ERROR = "einstein_radius_arcsec", "einstein_radius_error_arcsec"
 # The heading, in LaTeX, and the format of the numbers.
 HEADINGS = {
@@ -81,7 +82,7 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
     yield from (f"% {escaped(key)}: {in_ascii(value)}" for key, value in table.meta.items())
     yield from [r"\startlongtable"] * (len(table) > LONG_TABLE)
     yield rf"\begin{{deluxetable*}}{{{sides}}}"
-    yield from [r"\tabletypesize{\scriptsize}"] * (len(cells) > 7)
+    yield from [r"\tabletypesize{\scriptsize}\setlength{\tabcolsep}{2pt}"] * (len(cells) > 7)
     yield rf"\tablecaption{{{caption}}}"
     yield r"\tablehead{" + r" \\ ".join(head) + "}"
     yield r"\startdata"
@@ -93,9 +94,14 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
 
 def _cells(table: Table, name: str) -> list[str]:
     if table.columns[name].dtype == object or table.columns[name].ndim > 1:
-        return list(map(escaped, table.text(name)))
+        return [_text(cell) for cell in table.text(name)]
     cells = table.columns[name].tolist()
     return ["" if cell is None or cell != cell else f"${_number(cell, name)}$" for cell in cells]
+
+
+def _text(cell: str) -> str:
+    wraps = len(cell) > LONG_TEXT and " " in cell.strip()
+    return rf"\parbox[t]{{11em}}{{\raggedright {escaped(cell)}\strut}}" if wraps else escaped(cell)
 
 
 def _number(value: float, name: str) -> str:

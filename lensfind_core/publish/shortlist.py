@@ -12,7 +12,7 @@ from lensfind_core.display.look import Look
 from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.review.columns import own_scoring, review_table
+from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
 from lensfind_core.review.findings import Finding
 from lensfind_core.review.opening import copy_review
@@ -37,7 +37,7 @@ class Shortlist:
     views: tuple[str, ...]  # side by side
     captions: dict[str, str]
     position_of: Callable[[CutoutInfo], tuple[float, float] | None]
-    scoring: Finding | None  # the finder's own
+    scoring: Finding | None  # if they were scored only to be chosen
 
 
 def shortlist(
@@ -51,7 +51,7 @@ def shortlist(
     """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
     with review_of(source) as review:
         yield from opened_whole(review)
-        if top is not None and np.isnan(review.scores).all():
+        if unscored := top is not None and np.isnan(review.scores).all():
             yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
             yield from _score(review)
         table, settings = review_table(review), review.settings
@@ -66,7 +66,7 @@ def shortlist(
         cutouts=review.cutouts,
         ids=list(captions),
         look=look,
-        scoring=own_scoring(review),
+        scoring=review.findings[SCORING.name] if unscored else None,
         views=settings.views,
         captions=captions,
         position_of=SkyLookup(review).position_of,

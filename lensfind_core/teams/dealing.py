@@ -18,7 +18,7 @@ from lensfind_core.review.review import Review
 from lensfind_core.review.settings import Order
 from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.sources.source import Source
-from lensfind_core.teams.deals import Deal
+from lensfind_core.teams.deals import Deal, cached_scores
 from lensfind_core.teams.pooling import same_grader
 
 
@@ -101,9 +101,8 @@ def deal(
         selection=selection,
     )
     if scoring:
-        rows = scoring.rows.rows[cutouts.locate(ids)]
-        scores, trained_on = rows["score"].tolist(), rows["trained_on"].tolist()
-        about = replace(about, run=asdict(scoring.run), scores=scores, trained_on=trained_on)
+        kept = cached_scores(source, scoring, cutouts.ids)
+        about = replace(about, run=asdict(scoring.run), scores=str(kept))
     for grader, name, hand in zip(graders, names, dealt, strict=True):
         path = folder / f"{name}{SUFFIX}"
         with Review(ReviewFile(path), source, cutouts) as share, share.writing():

@@ -1,13 +1,20 @@
 """What each dealt review knows of its deal, so that a merge can tell what has not come back."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.review.findings import Finding
+from lensfind_core.runtime.files import cache_folder
+from lensfind_core.sources.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)
 class Deal:
-    """It is stored as JSON. The window never shows the scores to a grader."""
+    """It is stored as JSON."""
 
     time: float
     overlap: int
@@ -16,6 +23,14 @@ class Deal:
     source: Mapping[str, Any]  # the data, as the dealer had it
     review: str = ""  # the one that was dealt from
     selection: str = ""  # how its objects were chosen
-    run: Mapping[str, Any] = field(default_factory=dict)  # of the finder, with:
-    scores: Sequence[float] = ()
-    trained_on: Sequence[bool] = ()
+    run: Mapping[str, Any] = field(default_factory=dict)  # of a finder that scored for the deal
+    scores: str = ""  # the file in the dealer's cache that has its results
+
+
+def cached_scores(source: Source, scoring: Finding, ids: Sequence[str]) -> Path:
+    """Keep scores that no review has for the merge, and return where."""
+    name = hashlib.sha256(f"{source.path} {source.table}".encode(errors="replace")).hexdigest()
+    with ResultFile(path := cache_folder() / f"dealt-{name[:16]}", ids) as file:
+        file.drop(scoring.run.key)
+        file.add(scoring.run.key, scoring.rows)
+    return path

@@ -22,7 +22,7 @@ from lensfind_core.review.opening import stored_source
 from lensfind_core.review.poll import Poll
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.team import TeamVotes
-from lensfind_core.runtime.batches import Progress, Work, gather, notes
+from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import remove_files
 from lensfind_core.runtime.pools import local_pool
 from lensfind_core.sources.source import Source
@@ -120,7 +120,7 @@ class _Merge:
         }
         for key, value in stored.items():
             file.set(key, value)
-        inherit(file, registry, self.source, self.cutouts, self.forebears, self.deals)
+        inherit(file, self.source, self.cutouts, self.forebears, self.deals)
         team = TeamVotes(file)
         ids = [exported_id(one.id, key, one.displaced) for key, one in registry.records.items()]
         table = merged_table(team.poll(), ids, self.roster.positions_deg(self.roster.ids))

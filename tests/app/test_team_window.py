@@ -16,7 +16,7 @@ def test_a_leader_sees_the_votes_and_has_the_last_word(
     window.open(Source.of(team), grader="lead")
     session = window.session
     cells = [describe(session, at) for at in range(len(session.grading.page))]
-    assert [(c.details[0][0], c.standing) for c in cells] == [("4·4", 4), ("3·0", 2), ("0·0", 0)]
+    assert [(c.details[0][0], c.standing) for c in cells] == [("4|4", 4), ("3|0", 2), ("0|0", 0)]
 
     def loupe():
         return " ".join(label.text() for label in window.workspaces.stage.findChildren(QLabel))

@@ -228,8 +228,8 @@ def test_the_finders_scores_come_along(survey, tmp_path):
         assert np.isnan(review.scores).all()
         Grading(review).advance()
     lf.merge(review.path, out=tmp_path / "team.lensfind")
-    best = sorted(lf.score(few)["score"], reverse=True)[:3]
-    assert list(lf.read_review(tmp_path / "team.lensfind")["score"][:3]) == pytest.approx(best)
+    best = sorted(lf.score(few)["score"], reverse=True)
+    assert list(lf.read_review(tmp_path / "team.lensfind")["score"]) == pytest.approx(best)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 2, 4, TAKEN_BACK]))), st.randoms())

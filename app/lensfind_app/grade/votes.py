@@ -20,7 +20,7 @@ def votes_caption(review: Review, object_id: str) -> str:
     said = review.team.said_of(review.registry.keys.get(object_id, -1))
     grades = sorted((grade for _, grade in said if grade is not None), reverse=True)
     if len(grades) <= MAX_SHOWN:
-        return "·".join(f"{grade:g}" for grade in grades)
+        return "|".join(f"{grade:g}" for grade in grades)
     return " ".join(f"{grade}×{n}" for grade, n in Counter(map(round, grades)).items())
 
 

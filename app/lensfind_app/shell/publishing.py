@@ -10,6 +10,7 @@ from lensfind_app.session.session import Session
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.command import Command
 from lensfind_core.errors import LensfindError
+from lensfind_core.review.file import SUFFIX
 from lensfind_core.review.team import USUAL_OVERLAP, TeamVotes
 from lensfind_core.runtime.batches import in_child_process
 from lensfind_core.tables.known import checked_radius
@@ -46,6 +47,16 @@ def deal(session: Session) -> None:
     overlap = graders and dialogs.ask_choice("Deal", "How many of them see each object?", choices)
     if overlap and (folder := dialogs.ask_folder("An empty folder for their files")):
         _start(session, lf.deal, graders=graders, out=folder, overlap=int(overlap), ids=ids)
+
+
+def merge(session: Session) -> None:
+    """Merge the reviews in a folder into a team's review."""
+    if not (folder := dialogs.ask_folder("The folder with the graders' reviews")):
+        return
+    if not (reviews := sorted(folder.glob(f"*{SUFFIX}"))):
+        raise LensfindError(f"{folder} has no review; choose the folder that they were dealt into.")
+    if out := dialogs.ask_where("A team's review, to make or to add to", "team", dialogs.REVIEWS):
+        session.jobs.start(in_child_process(partial(for_notes, lf.merge.steps, *reviews, out=out)))
 
 
 def mark_known(session: Session) -> None:
@@ -123,6 +134,7 @@ COMMANDS: tuple[Command[Session], ...] = (
     Command("File", "Export the known lenses in the data…", "", list_recovered),
     Command("File", "Report the search's funnel…", "", report_funnel),
     Command("Team", "Deal to a team…", "", deal),
+    Command("Team", "Merge the graders' reviews…", "", merge),
     Command("Team", "Thresholds for the mean…", "", set_thresholds),
     Command("Team", "Show the graders' names", "", toggle_names, ticked_by="show_names"),
 )  # fmt: skip
