@@ -21,6 +21,7 @@ from lensfind_core.runtime.arrays import Flags, Pixels
 
 RESIDUAL_FLOOR = 0.6  # of the usual noise floor: with the galaxy gone, fainter light can show
 BEND, PEDESTAL = 0.3, 0.25  # of the stretch, over that floor; the sky's light, over the bend
+RIPPLE = 0.3  # likewise: the rings that a stretch leaves, which is known only roughly
 MAX_CORRELATION = 3
 CLEAR_CORE, WINGS_PIX = 20, 2.5
 # Of the galaxy's light: what PSFs of unlike shape leave of it; and what 8 bits and JPEG leave.
@@ -31,7 +32,7 @@ def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
     """Take the red, scaled to match the galaxy, from the blue. One band stays as it is."""
     if len(places := shown_places(cutout, stretch)) == 1:
         return bigeye(cutout, stretch)
-    snr = _matched_snr(cutout, stretch, places)
+    snr = matched(*shown_snr(cutout, stretch, places))
     galaxy = _red_as_blue(snr[0], snr[1:].mean(axis=0))[None]
     return _deep(
         credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch), _error(cutout)), stretch
@@ -69,31 +70,36 @@ def subtracted(cutout: Cutout, stretch: Stretch) -> Picture:
     if stretch.bands or not sharp:
         return _deep(without_galaxy(cutout, stretch, shown_places(cutout, stretch)), stretch)
     detail = without_galaxy(cutout, stretch, [palette.sharpest])
-    hues = smooth(without_galaxy(cutout, stretch, hue_places(cutout, stretch)), 1.5).clip(0) + 1.5
+    hues = smooth(without_galaxy(cutout, stretch, hue_places(cutout, stretch)), 1.5).clip(0) + 2.5
     shown = TOP * _brightness(detail, stretch)[0]
     return finished(coloured(shown, hues / hues.mean(axis=0)), detail, stretch)
 
 
 def without_galaxy(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixels:
-    """Return what the galaxy's model leaves of some bands, in one seeing and in a pixel's noise."""
-    from lensfind_core.imaging.galaxy import galaxy_model
+    """Return what the galaxy's model leaves of some bands, in the unit of `shown_snr`."""
+    from lensfind_core.imaging.galaxy import galaxy_model, without_ripples
 
-    snr, known = _matched_snr(cutout, stretch, places), _known(cutout, stretch)
+    (snr, pixel_noise), known = shown_snr(cutout, stretch, places), _known(cutout, stretch)
     noise, error = np.full(len(snr), _noise_left(cutout, stretch), np.float32), _error(cutout)
     model = galaxy_model(snr, noise, known, error / 3)
-    return credible(snr - model, model, known, error)
+    left = credible(snr - model, model, known, error)
+    # The seeing is matched last: a ring passes for worse seeing, and blurring would hide it.
+    return without_ripples(left, model, RIPPLE) if cutout.white else matched(snr, pixel_noise, left)
 
 
 def _error(cutout: Cutout) -> float:
     return PICTURE_ERROR if cutout.white else LINEAR_ERROR
 
 
-def _matched_snr(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixels:
-    """Resampling and JPEG make noise correlated, and so as good as higher: that counts here."""
+def shown_snr(cutout: Cutout, stretch: Stretch, places: list[int]) -> tuple[Pixels, Pixels]:
+    """Return some bands over their noise, and the noise of a pixel in that unit.
+
+    Resampling and JPEG make noise correlated, and so as good as higher: that counts here.
+    """
     signal, noise = shown_signal(cutout, stretch, places)
     smoothed = np.array([sky_and_noise(plane)[1] for plane in signal], np.float32)
     as_white = np.clip(smoothed / _noise_left(cutout, stretch), noise, MAX_CORRELATION * noise)
-    return np.asarray(matched(signal, noise) / as_white[:, None, None])
+    return signal / as_white[:, None, None], noise / as_white
 
 
 def _noise_left(cutout: Cutout, stretch: Stretch) -> float:

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lensfind_core.imaging.centre import find_centre
-from lensfind_core.imaging.sampling import sample
+from lensfind_core.imaging.sampling import polar_offsets, sample
 from lensfind_core.runtime.arrays import Flags, Indices, Pixels
 
 SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5, 6])  # denser where the PSF rules
-ROUNDS = 3
+ROUNDS = 4
 MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
 CLEAR_CORE = 20  # over the noise
 OUTLIER_SIGMA = 2.0
@@ -58,6 +58,26 @@ def galaxy_model(
             np.tensordot(weights[weights > 0], _gaussians(forms[weights > 0], y, x), 1) + sky
         )
     return np.asarray(np.array(models) * noise[:, None, None], np.float32)
+
+
+def without_ripples(residual: Pixels, model: Pixels, error: float) -> Pixels:
+    """Return a residual (band, y, x) without rings that are a smaller share of the model than ``error``.
+
+    A ring is the median round a circle, so arcs and neighbours do not count in it. One that stands
+    out in any band stays whole in all.
+    """
+    light = model.sum(axis=0)
+    centre = find_centre(light, 1.5, 5.0)
+    radii = np.arange(0, min(light.shape) / 2, 0.7)
+    rings, galaxy = (
+        np.median(sample(image, *polar_offsets(radii, 36), centre), axis=2)
+        for image in (residual, model)
+    )
+    shares = (np.abs(rings) / np.maximum(galaxy, 1e-3)).max(axis=0)
+    ripples = rings / (1 + np.minimum(shares / error, 1e3) ** 4)
+    y, x = np.indices(light.shape, sparse=True)
+    radius = np.hypot(y - centre[0], x - centre[1])
+    return residual - np.array([np.interp(radius, radii, one, right=0) for one in ripples], np.float32)
 
 
 def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:

@@ -48,17 +48,21 @@ def registered(signal: Pixels, noise: Pixels) -> Pixels:
     def within_reach(shifts: Floats) -> Floats:
         return np.where(np.hypot(*shifts.T)[:, None] > MAX_SHIFT_PIX, 0, shifts)
 
-    return _corrected(signal, noise, slice(0, 2), 1, within_reach, _shifted)
+    return _corrected(signal, noise, slice(0, 2), 1, within_reach, _shifted)[0]
 
 
-def matched(signal: Pixels, noise: Pixels) -> Pixels:
-    """Return `registered` bands, each blurred by a Gaussian until it is as wide as the widest."""
+def matched(signal: Pixels, noise: Pixels, onto: Pixels | None = None) -> Pixels:
+    """Return `registered` bands, each blurred by a Gaussian until it is as wide as the widest.
+
+    With ``onto``, such as a residual of ``signal``, the same blurring is done to that.
+    """
     lit = signal.any(axis=(1, 2))
 
     def only_blurring(variances: Floats) -> Floats:
         return np.asarray(np.clip(variances - variances[lit].min(), 0, MAX_BLUR_PIX2))
 
-    return _corrected(signal, noise, slice(2, 3), 4, only_blurring, _blurred)
+    result, variances = _corrected(signal, noise, slice(2, 3), 4, only_blurring, _blurred)
+    return result if onto is None else np.array(list(map(_blurred, onto, variances[:, 0])))
 
 
 def brightest_peaks(snr: Pixels) -> Indices:
@@ -83,10 +87,8 @@ def _corrected(
     stride: float,
     allowed: Callable[[Floats], Floats],
     apply: Callable[..., Pixels],
-) -> Pixels:
+) -> tuple[Pixels, Floats]:
     """Measure ``which`` of the `_differences` and ``apply`` their opposite, a ``stride`` at most a time."""
-    if len(signal) < 2:
-        return signal
     reference = int((signal.max(axis=(1, 2)) / noise).argmax())
     peaks = brightest_peaks(signal[reference] / noise[reference])
     total = np.zeros((len(signal), which.stop - which.start))
@@ -95,7 +97,7 @@ def _corrected(
     def applied(amounts: Floats) -> Pixels:
         return np.array([apply(plane, *by) for plane, by in zip(signal, amounts, strict=True)])
 
-    for _ in range(ROUNDS if len(peaks) else 0):
+    for _ in range(ROUNDS if len(peaks) and len(signal) > 1 else 0):
         values, variances = _differences(result, reference, peaks)
         step, error = _vote(values[..., which], variances[..., which].mean(axis=-1))
         # A large difference fits badly at first, so its significance is judged at the end.
@@ -107,8 +109,9 @@ def _corrected(
         result = applied(total)
     size = np.linalg.norm(total - total[reference], axis=1)
     if (doubtful := (size > 0) & (size < SIGNIFICANT * error)).any():
-        return applied(allowed(np.where(doubtful[:, None], total[reference], total)))
-    return result
+        total = allowed(np.where(doubtful[:, None], total[reference], total))
+        result = applied(total)
+    return result, total
 
 
 def _differences(signal: Pixels, reference: int, peaks: Indices) -> tuple[Floats, Floats]:

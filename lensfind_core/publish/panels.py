@@ -98,17 +98,22 @@ def draw_panel(page: Page, box: Box, cutout: Cutout, panel: Panel, framing: Fram
         length, label = scale_bar(shown[0], cutout.pixel_scale_arcsec)
         left, y = box.left + 4, box.top + box.height - 4
         page.line([left, left + length * step], [y, y], ink, 1)
-        page.text(left, y - 2.5, label, LABEL_PT, ink)
+        page.text(left, y - 2.5, label, _label_pt(box), ink)
     if framing.compass and cutout.wcs:
         _draw_compass(page, box, cutout.wcs.east_and_north(*((size - 1) / 2)), ink)
+
+
+def _label_pt(box: Box) -> float:
+    return max(LABEL_PT, box.width / 40)
 
 
 def _draw_compass(page: Page, box: Box, steps: Floats, ink: str) -> None:
     """Draw arms to the east and north in the lower right corner, whichever way they point."""
     arms, length = (steps / np.hypot(*steps)).T * [1, -1], max(box.width / 12, 7)
-    letters = arms * (length + 0.65 * LABEL_PT)
-    corner = np.add(box[:2], box[2:]) - 4 - np.maximum(letters.max(axis=0) + LABEL_PT / 3, 0)
+    size = _label_pt(box)
+    letters = arms * (length + 0.65 * size)
+    corner = np.add(box[:2], box[2:]) - 4 - np.maximum(letters.max(axis=0) + size / 3, 0)
     x, y = (corner + length * np.array([arms[0], (0, 0), arms[1]])).T
     page.line(x, y, ink, 0.6)
     for letter, (across, down) in zip("EN", corner + letters, strict=True):
-        page.text(across, down + 0.36 * LABEL_PT, letter, LABEL_PT, ink, "center")
+        page.text(across, down + 0.36 * size, letter, size, ink, "center")

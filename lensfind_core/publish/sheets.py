@@ -112,6 +112,7 @@ class Sheet:
                 "give fewer objects in a row, or fewer views."
             )
         self._cell_width = views * (self._side + SEAM_PT) - SEAM_PT
+        self._text_width = self._cell_width - 1
         self._width = self.columns * views * self._side + spaces + 2 * self._margin
         self._titles = [
             wrapped(kind.title, TEXT_PT, self._side) if views > 1 else [] for kind in design.kinds
@@ -126,10 +127,10 @@ class Sheet:
         texts = [name, iau_name(*position) if position and self._design.iau_names else ""]
         lines = []
         for text in dict.fromkeys(filter(None, texts)):
-            size = min(TEXT_PT, 0.99 * self._cell_width / max(text_width(text, 1), 1))
+            size = min(TEXT_PT, 0.99 * self._text_width / max(text_width(text, 1), 1))
             size = max(size, SMALLEST_TEXT_PT)
-            lines += [(line, size) for line in wrapped(text, size, self._cell_width)]
-        facts = wrapped(self._chosen.captions[name], TEXT_PT, self._cell_width)
+            lines += [(line, size) for line in wrapped(text, size, self._text_width)]
+        facts = wrapped(self._chosen.captions[name], TEXT_PT, self._text_width)
         return Cell(cutout, info.problem, lines + [(line, TEXT_PT) for line in facts])
 
     def overflows(self, rows: Sequence[Sequence[Cell]]) -> bool:
@@ -146,7 +147,7 @@ class Sheet:
             for at, lines in enumerate(self._titles):
                 for above, line in enumerate(reversed(lines)):
                     x = left + at * (self._side + SEAM_PT) + self._side / 2
-                    y = self._top - TEXT_PT * (0.4 + LEADING * above)
+                    y = self._top - TEXT_PT * (0.35 + LEADING * above)
                     page.text(x, y, line, TEXT_PT, align="center")
         top = self._top
         for row in rows:
@@ -175,7 +176,7 @@ class Sheet:
             except UnreadableError as error:
                 _draw_problem(page, box, str(error))
         for at, (line, size) in enumerate(cell.lines, start=1):
-            page.text(left, top + self._side + at * LEADING * TEXT_PT - 1, line, size)
+            page.text(left + 0.5, top + self._side + at * LEADING * TEXT_PT - 1, line, size)
 
 
 def _draw_problem(page: Page, box: Box, problem: str) -> None:

@@ -84,7 +84,7 @@ def sheet(
             kinds=kinds, framing=framing, columns=columns, width=width, iau_names=caption is None
         )
         yield from write_sheet(chosen, path, design)
-    yield Progress(note=f"Drew {len(chosen.ids):,} objects in {path}.")
+    yield Progress(note=f"Drew {len(chosen.ids):,} object{'s' * (len(chosen.ids) > 1)} in {path}.")
     return len(chosen.ids)
 
 

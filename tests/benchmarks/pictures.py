@@ -13,7 +13,7 @@ import numpy as np
 
 import lensfind_core as lf
 from lensfind_core.display.picture import Stretch
-from lensfind_core.display.residuals import without_galaxy
+from lensfind_core.display.residuals import shown_snr, without_galaxy
 from lensfind_core.display.signal import shown_signal
 from lensfind_core.mocks.pictures import viewer_light, viewer_picture
 
@@ -24,11 +24,13 @@ ARC_NANOMAGGIES = np.array([0.025, 0.0275, 0.03])[:, None, None]  # a pixel, in 
 
 
 def residual(cutout):
-    return without_galaxy(cutout, Stretch(), [0, 1, 2])
+    """Return it in the noise of a pixel."""
+    _, noise = shown_snr(cutout, Stretch(), [0, 1, 2])
+    return without_galaxy(cutout, Stretch(), [0, 1, 2]) / noise[:, None, None]
 
 
 def signal(cutout):
-    light, noise = shown_signal(cutout, Stretch())
+    light, noise = shown_snr(cutout, Stretch(), [0, 1, 2])
     return light / noise[:, None, None]
 
 
