@@ -77,7 +77,9 @@ def without_ripples(residual: Pixels, model: Pixels, error: float) -> Pixels:
     ripples = rings / (1 + np.minimum(shares / error, 1e3) ** 4)
     y, x = np.indices(light.shape, sparse=True)
     radius = np.hypot(y - centre[0], x - centre[1])
-    return residual - np.array([np.interp(radius, radii, one, right=0) for one in ripples], np.float32)
+    return residual - np.array(
+        [np.interp(radius, radii, one, right=0) for one in ripples], np.float32
+    )
 
 
 def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:

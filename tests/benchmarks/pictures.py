@@ -14,7 +14,6 @@ import numpy as np
 import lensfind_core as lf
 from lensfind_core.display.picture import Stretch
 from lensfind_core.display.residuals import shown_snr, without_galaxy
-from lensfind_core.display.signal import shown_signal
 from lensfind_core.mocks.pictures import viewer_light, viewer_picture
 
 Y, X = np.indices((128, 128)) - 63.5

@@ -1,4 +1,4 @@
-"""Commands that write things out: catalogues, sheets, and work for other people."""
+"""Commands that write things out: catalogues, and work for other people."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,22 +17,14 @@ from lensfind_core.tables.known import checked_radius
 from lensfind_core.teams import dealing
 from lensfind_core.workflows.reviews import for_notes
 
-SHEET_OBJECTS = 600
-
 
 def export_catalogue(session: Session, *, selected: bool = False) -> None:
     """Write the whole catalogue, or the objects that the order's filter and top leave."""
     if out := dialogs.ask_output(session, "Export the catalogue", "candidates", dialogs.EXPORTS):
         ids = session.pager.selected_ids if selected else None
-        _start(session, lf.export, out=out, ids=ids, hide_names=not session.settings.show_names)
-
-
-def contact_sheet(session: Session) -> None:
-    """Draw the selected objects, in the present view."""
-    ids = session.pager.selected_ids[:SHEET_OBJECTS]
-    title = f"Contact sheet of the first {len(ids):,}"
-    if out := dialogs.ask_output(session, title, "sheet", dialogs.SHEETS):
-        _start(session, lf.sheet, out=out, ids=ids)
+        start_on_review(
+            session, lf.export, out=out, ids=ids, hide_names=not session.settings.show_names
+        )
 
 
 def deal(session: Session) -> None:
@@ -46,7 +38,9 @@ def deal(session: Session) -> None:
     choices = [str(n) for n in (*range(usual, 0, -1), *range(usual + 1, len(graders) + 1))]
     overlap = graders and dialogs.ask_choice("Deal", "How many of them see each object?", choices)
     if overlap and (folder := dialogs.ask_folder("An empty folder for their files")):
-        _start(session, lf.deal, graders=graders, out=folder, overlap=int(overlap), ids=ids)
+        start_on_review(
+            session, lf.deal, graders=graders, out=folder, overlap=int(overlap), ids=ids
+        )
 
 
 def merge(session: Session) -> None:
@@ -82,13 +76,13 @@ def list_recovered(session: Session) -> None:
     if not session.settings.known:
         raise LensfindError("No known lenses are marked yet; choose File > Mark known lenses.")
     if out := dialogs.ask_output(session, "Known lenses in the data", "recovered", dialogs.EXPORTS):
-        _start(session, lf.recovered, out=out)
+        start_on_review(session, lf.recovered, out=out)
 
 
 def report_funnel(session: Session) -> None:
     """Write the report on the search."""
     if out := dialogs.ask_output(session, "Report the funnel", "funnel", "HTML (*.html)"):
-        _start(session, lf.funnel, out=out)
+        start_on_review(session, lf.funnel, out=out)
 
 
 def set_thresholds(session: Session) -> None:
@@ -118,7 +112,7 @@ def _use_known(session: Session, paths: Sequence[str], radius_arcsec: float | No
     session.settings_changed.emit()
 
 
-def _start(session: Session, workflow: Any, **options: Any) -> None:
+def start_on_review(session: Session, workflow: Any, **options: Any) -> None:
     """Run a workflow on the review's file, in the background. Its notes say what it wrote."""
     review: Path = session.review.path
     session.jobs.start(in_child_process(partial(for_notes, workflow.steps, review, **options)))
@@ -130,7 +124,6 @@ COMMANDS: tuple[Command[Session], ...] = (
     Command("File", "Unmark known lenses", "", lambda session: _use_known(session, ())),
     Command("File", "Export the catalogue…", "Ctrl+E", export_catalogue),
     Command("File", "Export the selection…", "Ctrl+Shift+E", partial(export_catalogue, selected=True)),
-    Command("File", "Contact sheet…", "Ctrl+P", contact_sheet),
     Command("File", "Export the known lenses in the data…", "", list_recovered),
     Command("File", "Report the search's funnel…", "", report_funnel),
     Command("Team", "Deal to a team…", "", deal),

@@ -16,7 +16,7 @@ from lensfind_app.finder import commands as finder_commands
 from lensfind_app.grade import commands as grade_commands
 from lensfind_app.grade import elsewhere
 from lensfind_app.session.session import Session
-from lensfind_app.shell import publishing, recent
+from lensfind_app.shell import figures, publishing, recent
 from lensfind_app.shell import workspaces as workspace_commands
 from lensfind_app.shell.assign_bands import AssignBands
 from lensfind_app.shell.error_dialog import ErrorDialog
@@ -249,6 +249,7 @@ class Window(QMainWindow):
         menus = Menus(bar, self.attempt)
         menus.add(OPENING, lambda: self)
         menus.add(publishing.COMMANDS, lambda: self._open().session)
+        menus.add(figures.COMMANDS, lambda: self._open().session)
         menus.add(grade_commands.COMMANDS, lambda: self._open().grade)
         menus.add(elsewhere.COMMANDS, lambda: self._open().grade)
         menus.add(finder_commands.COMMANDS, lambda: self._open().session)
