@@ -22,11 +22,13 @@ _FUNCTIONS = {
     "results": "evaluate export read_review",
     "pictures": "sheet",
     "teams": "deal merge subjects",
-    "search": "completeness funnel recovered",
+    "search": "funnel recovered",
+    "completeness": "completeness",
 }
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from lensfind_core.workflows.completeness import *
     from lensfind_core.workflows.data import *
     from lensfind_core.workflows.fetching import *
     from lensfind_core.workflows.fields import *

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.errors import LensfindError
 from lensfind_core.mocks.arcs import signal_to_noise
 from lensfind_core.mocks.painting import ArcPainter, signal_of, with_light
 from lensfind_core.runtime.arrays import Floats, Pixels
 
+WIDEST = 0.35  # of a cutout's side: the largest radius that the painter paints
 APERTURE_ARCSEC = 2.0  # the radius within which a galaxy's brightness is measured
 
 
@@ -22,6 +24,27 @@ class Injector:
     radii_arcsec: tuple[float, float]
     arc_snr: tuple[float, float]
     seed: int
+
+    @classmethod
+    def for_survey(
+        cls,
+        cutouts: Cutouts,
+        examples: Sequence[str],
+        radii_arcsec: tuple[float, float] | None,
+        arc_snr: tuple[float, float],
+        seed: int,
+    ) -> "Injector":
+        """Return the injector that suits some objects, with radii that fit into their cutouts."""
+        painter = ArcPainter.for_survey(cutouts, examples)
+        widest = WIDEST * min(cutouts.example().pixels.shape[1:]) * painter.pixel_scale_arcsec
+        usual = painter.einstein_radius_arcsec
+        low, high = radii_arcsec or (min(usual[0], widest) / 2, usual[-1])
+        if low > widest:
+            raise LensfindError(
+                f"These cutouts hold no ring wider than {widest:.2g}″; give smaller `radii_arcsec`."
+            )
+        radii = low, min(high, widest)
+        return cls(painter=painter, radii_arcsec=radii, arc_snr=arc_snr, seed=seed)
 
     def inject(self, hosts: Cutouts, ids: Sequence[str], turn: int) -> tuple[Cutouts, Floats]:
         """Return some hosts with arcs, under their own IDs, and what was painted.

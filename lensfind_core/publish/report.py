@@ -48,6 +48,11 @@ def write_report(
         scratch.write_text("\n".join([*parts, "</html>"]), "utf-8")
 
 
+def write_page(path: Path, title: str, summary: str, exhibits: list[Exhibit]) -> Work[None]:
+    """Write a report of one section, with no galleries."""
+    return write_report(path, summary, {"": lambda: exhibits}, (), title=title)
+
+
 def _html(exhibit: Exhibit, ids: Sequence[str], cutouts: Cutouts | None) -> str:
     title = escape(exhibit.title)
     match exhibit:

@@ -1,6 +1,7 @@
 """Opening a review with its data, for writing or as a copy."""
 
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -174,4 +175,10 @@ def stored_source(file: ReviewFile) -> Source:
     """Return the data that a review is of."""
     if not (stored := file.get("source")):
         raise LensfindError(f"{file.path} is an empty review; open the data with `review`.")
-    return Source(**{"detect": False} | stored | {"bands": tuple(stored["bands"])})
+    return source_from(stored)
+
+
+def source_from(record: Mapping[str, Any]) -> Source:
+    """Return the source whose record a review keeps."""
+    said: dict[str, Any] = {"detect": False, **record, "bands": tuple(record["bands"])}
+    return Source(**said)

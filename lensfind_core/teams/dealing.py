@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -96,7 +96,7 @@ def deal(
         overlap=overlap,
         hands=dict(zip(graders, map(len, dealt), strict=True)),
         ids=ids,
-        source={field.name: getattr(source, field.name) for field in fields(Source)},
+        source=source.record,
         review=review,
         selection=selection,
     )

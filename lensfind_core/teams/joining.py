@@ -4,21 +4,30 @@ import json
 import uuid
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
+from lensfind_core.cutouts.fingerprints import same_object
 from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Tally
 from lensfind_core.review import ballots
 from lensfind_core.review.columns import exported_id
-from lensfind_core.review.file import SCHEMA, ReviewFile, beside, is_review
+from lensfind_core.review.file import (
+    SCHEMA,
+    SUFFIX,
+    ReviewFile,
+    beside,
+    is_review,
+    is_team,
+    stored_value,
+)
 from lensfind_core.review.inputs import ReviewReader, records_of
-from lensfind_core.review.opening import stored_source
+from lensfind_core.review.opening import source_from, stored_source
 from lensfind_core.review.poll import Poll
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.team import TeamVotes
@@ -37,6 +46,7 @@ from lensfind_core.teams.progress import behind
 from lensfind_core.teams.revising import revised
 from lensfind_core.teams.votes import VoteOptions
 
+SAMPLED = 20  # objects of a review, whose pixels tell whether its data is in our order
 BATCH = 500  # objects that are read at a time
 
 
@@ -46,6 +56,13 @@ class Joined(NamedTuple):
     poll: Poll
     table: Table  # by key
     behind: Tally
+
+
+def may_join(out: Path) -> bool:
+    """Tell whether an output is a team's review, a new one, or what a killed first merge left."""
+    if SCHEMA.describes(out):
+        return is_team(out) or stored_value(out, "source") is None
+    return out.suffix.lower() == SUFFIX and not out.exists()
 
 
 def join(
@@ -100,7 +117,10 @@ class _Merge:
             own = records_of(file, whole=True)
             self.roster.add_review(replace(own, meta={"data": repr(self.source)}))
         yield Progress("Merging")
-        pool = VotePool(self.tables, self.roster)
+        tables = []
+        for table in self.tables:
+            tables.append((yield from self._on_our_data(table)))
+        pool = VotePool(tables, self.roster)
         file.db.execute(ballots.TABLE)
         changed, remarks = revised(ballots.stored_ballots(file.db), pool.graders, merge)
         if merge == 1 and not any(one.grades for one in pool.graders):
@@ -115,7 +135,7 @@ class _Merge:
             "merges": merge,
             "merged objects": len(registry.records),
             "deals": deals,
-            "source": asdict(self.source),
+            "source": self.source.record,
             "uid": file.get("uid") or uuid.uuid4().hex,
         }
         for key, value in stored.items():
@@ -131,7 +151,7 @@ class _Merge:
         """Return the first data that is at hand, or else that which the first review names."""
         records = [self.file.get("source"), *(deal.source for deal in self.deals)]
         records += [json.loads(t.meta["source"]) for t in self.tables if t.meta.get("source")]
-        sources = [Source(**{**r, "bands": tuple(r["bands"])}) for r in records if r]
+        sources = [source_from(record) for record in records if record]
         if data and is_review(data):
             with closing(ReviewFile(Path(data), copy=True)) as file:
                 source = stored_source(file).updated_by(None)
@@ -144,6 +164,19 @@ class _Merge:
                 f"{self.file.path} needs the cutouts, which no table names; give them with `data`."
             )
         return next(filter(None, map(reader.data_of, sources)), (sources[0], None))
+
+    def _on_our_data(self, table: Table) -> Work[Table]:
+        """Return an input; a review of a copy with other names or another order, under our IDs."""
+        cutouts, ours = self.cutouts, repr(self.source)
+        if cutouts is None or not holds_review(table) or table.meta.get("data") == ours:
+            return table
+        ids, fingerprints = table.columns["id"], table.columns["fingerprint"]
+        sample = range(0, len(ids), 1 + len(ids) // SAMPLED)
+        if (cutouts.locate(ids.tolist()) >= 0).all() and all(
+            same_object(cutouts.info(ids[at]).fingerprint, fingerprints[at]) for at in sample
+        ):
+            return table
+        return (yield from ReviewReader(cutouts, whole=True).read(Path(table.name)))
 
     def _check_data(self, registry: Registry) -> None:
         if self.cutouts is not None and not registry.describes(self.cutouts):

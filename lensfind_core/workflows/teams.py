@@ -19,7 +19,7 @@ from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.table import Table
 from lensfind_core.teams import dealing
-from lensfind_core.teams.joining import join
+from lensfind_core.teams.joining import join, may_join
 from lensfind_core.teams.merging import team_exhibits
 from lensfind_core.teams.pooling import read_inputs, read_team
 from lensfind_core.teams.votes import VoteOptions
@@ -130,7 +130,7 @@ def merge(
         raise LensfindError("`answers` gives grades; those are from 0 to 4.")
     options = VoteOptions(answers=dict(answers or {}), columns=columns or {}, workflow=workflow)
     target, queue_path = path_or_none(out), table_path(disputed, *inputs, out, data)
-    if target and (is_team(target) or (target.suffix.lower() == SUFFIX and not target.exists())):
+    if target and may_join(target):
         limits = None if thresholds is None else checked_thresholds(thresholds)
         poll, merged, behind = yield from join(
             inputs, target, options, data=path_or_none(data), thresholds=limits

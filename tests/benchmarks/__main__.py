@@ -19,6 +19,7 @@ NAMES = (
     "subtraction",
     "pictures",
     "teams",
+    "completeness",
     "lab",
     "screening",
     "scale",

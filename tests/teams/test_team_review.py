@@ -181,6 +181,17 @@ def test_votes_follow_their_pixels(tmp_path, monkeypatch, lensfind):
     assert cells(lensfind, "grade_a", "grade_c") == ["1|", "|", "|", "4|1"]
 
 
+def test_a_grader_may_have_the_data_in_another_order(tmp_path, monkeypatch, lensfind):
+    monkeypatch.chdir(tmp_path)
+    pixels = np.array([galaxy(at) for at in range(4)])
+    np.save("ours.npy", pixels)
+    np.save(theirs := tmp_path / "theirs.npy", pixels[::-1])
+    (tmp_path / "b.csv").write_text("id,grade\n0,4\n3,3\n")
+    review = grade(theirs, "a.lensfind", {0: 1, 1: 2}, "a")
+    lensfind("merge", review, "b.csv", "--data", "ours.npy", "--out", "team.lensfind")
+    assert cells(lensfind, "id", "grade_a", "grade_b") == ["0||4", "1||", "2|2|", "3|1|3"]
+
+
 def test_tables_alone_make_one_with_the_data(data, lensfind):
     (data.parent / "t.csv").write_text(
         "ID;Grader;Grade;Comment\nobj001;a;4;arc\nobj001;b;2;\nzz;a;1;\n"

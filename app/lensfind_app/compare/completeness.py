@@ -12,7 +12,7 @@ from lensfind_app.widgets import controls, dialogs, theme
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.publish.completeness import Completeness
 from lensfind_core.runtime.batches import in_child_process
-from lensfind_core.workflows.search import write_completeness
+from lensfind_core.workflows.completeness import write_completeness
 
 
 class CompletenessBox(QWidget):

@@ -239,6 +239,7 @@ class Panel(QWidget):
         for grade, (label, name) in enumerate(zip(self._names, settings.grade_names, strict=True)):
             label.setText(f"{grade}   {name}")
         meaning = "an earlier grade stands" if settings.earlier_grades_stand else "counts as 0"
+        meaning = "the votes stand" if self._session.review.team else meaning
         self._passed.setText(f"✓  Passed: {meaning}")
         self._picked.setText(f"Only: {order.picked}")
         colours = bands if len(bands) == 3 else display_bands(self._session.review.cutouts.bands)

@@ -1,0 +1,193 @@
+"""What a search would miss."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lensfind_core.cutouts.writing import make_empty_folder
+from lensfind_core.errors import LensfindError, with_options
+from lensfind_core.finder.ranking import SCORING
+from lensfind_core.publish import search
+from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
+from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
+from lensfind_core.publish.shortlist import opened_whole, review_of
+from lensfind_core.review.file import is_review
+from lensfind_core.review.hidden import hidden_results
+from lensfind_core.review.inputs import truth_of
+from lensfind_core.review.positions import Positions
+from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.runtime.files import PathLike
+from lensfind_core.screening.verdicts import SCREENING
+from lensfind_core.sources.memory import Data, source_of
+from lensfind_core.tables.known import Catalogues
+from lensfind_core.tables.writing import write_table
+from lensfind_core.workflows.workflow import path_or_none, workflow
+
+if TYPE_CHECKING:
+    from lensfind_core.finder.model import Finder
+
+MAX_INJECTIONS = 1_000_000
+ABOUT = ("software", "date", "data", "model", "screen", "known")  # of the provenance
+USUAL_SNR = (10.0, 1000.0)
+
+
+@workflow
+def completeness(
+    data: Data,
+    model: "Finder | PathLike | None" = None,
+    *,
+    out: PathLike | None = None,
+    count: int = 2000,
+    min_score: float | None = None,
+    top: int | None = None,
+    screening: bool | None = None,
+    radii_arcsec: tuple[float, float] | None = None,
+    arc_snr: tuple[float, float] = USUAL_SNR,
+    zero_point: float = 0.0,
+    known: "Catalogues | None" = None,
+    known_radius_arcsec: float | None = None,
+    min_grade: int = search.CANDIDATE,
+    seed: int = 0,
+) -> Work[Completeness]:
+    """Paint simulated lenses on your own galaxies, and find the share that the search would keep.
+
+    Parameters
+    ----------
+    data : Cutouts, path or ndarray
+        Or a review, which brings its finder, screening, depth, known lenses and hidden lenses.
+    model : Finder or path
+        By default the review's, or else the shipped one.
+    out : path
+        A new or empty folder for tables, figures and a report.
+    count : int
+        How many lenses to paint, on up to 2,000 galaxies.
+    min_score, top
+        The score cut: a score, or that of the object of this rank. By default it passes as many
+        objects as the review has seen, and with none seen it is 0.5.
+    screening : bool
+        Whether to screen. By default, yes for data, and for a review if it was screened.
+    radii_arcsec, arc_snr : pair of float
+        The ranges to paint, evenly in the logarithm. The signal-to-noise is that of a matched
+        filter against the sky, over all bands.
+    zero_point : float
+        Of the middle band, for the galaxies' magnitudes.
+    known, known_radius_arcsec
+        As for `export`.
+    min_grade : int
+        The lowest grade at which the eyes have found a lens.
+    seed : int
+
+    Returns
+    -------
+    Table
+        ``by, from, to, injected, passed, completeness`` and its 95% interval: for all the lenses,
+        and in bins of radius, signal-to-noise and magnitude. If hidden lenses were graded, also
+        ``eyes`` and the product ``combined``.
+    """
+    from lensfind_core.finder.model import Finder
+    from lensfind_core.mocks.injection import Injector
+    from lensfind_core.publish import injecting
+
+    search.check_limits(min_score, top, min_grade)
+    if not 1 <= count <= MAX_INJECTIONS:
+        raise LensfindError(f"`count` is how many lenses to paint; give 1 to {MAX_INJECTIONS:,}.")
+    for name, ends in {"radii_arcsec": radii_arcsec, "arc_snr": arc_snr}.items():
+        if ends and not 0 < ends[0] <= ends[1] < np.inf:
+            raise LensfindError(f"`{name}` is a range; give two numbers above 0, the lower first.")
+    source, folder = source_of(data), path_or_none(out)
+    finder = model if model is None or isinstance(model, Finder) else Finder.load(model)
+    yield Progress("Opening")
+    with review_of(source) as review:
+        yield from opened_whole(review)
+        if folder:
+            make_empty_folder(folder)
+        search.use_own_scores(review)
+        lenses = yield from known_lenses(review, Matching(known, known_radius_arcsec))
+        if screening is None:
+            screening = SCREENING.name in review.findings or not is_review(source.path)
+        machine = yield from injecting.Machine.of(review, finder, screening=screening)
+        cutouts, everything = review.cutouts, np.arange(len(review.cutouts))
+        if lenses or (min_score is None and (top or search.depth_of(review))):
+            yield from injecting.fill_in(review, SCORING, machine.scoring, everything)
+        cut = search.score_cut(review, min_score, top)
+        is_lens = review.final_marks() >= min_grade
+        if (truth := truth_of(review)) and not truth.stand_in:
+            is_lens |= truth.labels == 1
+        found = None
+        if lenses:
+            ra, dec = (yield from Positions(review).find(everything)).T
+            matched = np.isfinite(lenses.match(ra, dec)[1])
+            yield from machine.analyse(review, np.flatnonzero(matched))
+            table = yield from checked(review, Matching(known, known_radius_arcsec))
+            is_lens |= matched
+            found = search.recovered_lenses(table, cut, min_grade) if matched.any() else None
+        rng = np.random.default_rng(seed)
+        hosts = yield from injecting.choose_hosts(review, machine, is_lens, count, rng)
+        examples = [cutouts.ids[at] for at in rng.permutation(hosts)[:200]]
+        injector = Injector.for_survey(cutouts, examples, radii_arcsec, arc_snr, seed)
+        injections = yield from injecting.inject(cutouts, hosts, count, injector, machine)
+        bare = (review.scores[hosts] >= cut.score) & ~review.rejected[hosts]
+        about = {k: v for k, v in provenance(review).items() if k in ABOUT}
+        seen = np.array(hidden_results(review)[0], float).reshape(-1, 2)
+    cells = dict(injections.columns)
+    cells[MAGNITUDE] = (cells[MAGNITUDE] + zero_point).round(4)
+    cells["passed"] = ((cells["score"] >= cut.score) & (cells["rejected"] == 0)).astype(np.int64)
+    remarks = [
+        SIMULATED,
+        f"{count:,} lenses were painted on {len(hosts):,} galaxies, of which {bare.mean():.1%} pass "
+        f"with no arcs. The score cut is {cut}"
+        + ("." if screening else ", and there is no screening."),
+    ]
+    if len(seen):
+        remarks.append(
+            f"Eyes: {len(seen):,} hidden lenses, found if graded {min_grade} or more. Those are of "
+            "middling brightness, so the product is too high for the faintest arcs."
+        )
+    if found is None:
+        remarks.append(
+            "No known lens lies in the data, so no real lens checks these shares."
+            if lenses
+            else "To check these shares against real lenses, give a catalogue with `known`."
+        )
+    about |= {"scorecut": str(cut), "zeropt": f"{zero_point:g}", "seed": str(seed)}
+    result = Completeness(
+        injections=replace(injections, columns=cells, meta={"arcs": "simulated", **about}),
+        seen=np.column_stack(
+            [seen[:, 0] * injector.painter.pixel_scale_arcsec, seen[:, 1] >= min_grade]
+        ),
+        about=about,
+        remarks=remarks,
+        known=found,
+        recovery=None if found is None else search.recovery(found, min_grade),
+    )
+    yield from notes([*(f"{tally}\n" for tally in result.tallies()), *remarks])
+    if folder:
+        yield from write_completeness(result, folder)
+    return result
+
+
+def write_completeness(result: Completeness, folder: Path) -> Work[None]:
+    """Write the tables, the figure and the report."""
+    from lensfind_core.publish.drawing import save_plots
+    from lensfind_core.publish.report import write_page
+
+    yield Progress("Writing")
+    tables = {
+        "completeness": result.table,
+        "radius_by_snr": result.grid,
+        "injections": result.injections,
+        "known_lenses": result.known,
+    }
+    for name, table in tables.items():
+        if table is not None:
+            write_table(table, folder / f"{name}.csv")
+    for kind in ("pdf", "png"):
+        save_plots(result.plots(), folder / f"completeness.{kind}")
+    exhibits = [*result.exhibits(), search.settings_tally(result.about)]
+    title = f"Completeness of the search of {result.about['data']}"
+    yield from write_page(
+        folder / "report.html", title, with_options(" ".join(result.remarks)), exhibits
+    )
+    yield Progress(note=f"Wrote the tables, the figure and report.html to {folder}.")
