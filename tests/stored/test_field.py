@@ -15,3 +15,5 @@ def test_it_stays_one_object(tmp_path, monkeypatch):
     for source in (None, Source.of("field.fits"), Source.of("field.fits", so_far=0)):
         with open_review(source, Path("field.lensfind")) as review:
             assert list(review.cutouts) == ["field"] and review.mark("field") == 4
+    lf.merge("field.lensfind", out="team.lensfind")
+    assert list(lf.read_review("team.lensfind")["id"]) == ["field"]
