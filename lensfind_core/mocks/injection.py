@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lensfind_core.mocks.painting import ArcPainter, signal_of, with_light
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 WIDEST = 0.35  # of a cutout's side: the largest radius that the painter paints
+EXAMPLES, SHARPEST = 400, 3.0  # cutouts, and the percentile of their sources' widths for the PSF
 APERTURE_ARCSEC = 2.0  # the radius within which a galaxy's brightness is measured
 
 
@@ -29,13 +30,28 @@ class Injector:
     def for_survey(
         cls,
         cutouts: Cutouts,
-        examples: Sequence[str],
+        seed: int,
+        *,
         radii_arcsec: tuple[float, float] | None,
         arc_snr: tuple[float, float],
-        seed: int,
+        fwhm_arcsec: Sequence[float] = (),
     ) -> "Injector":
-        """Return the injector that suits some objects, with radii that fit into their cutouts."""
-        painter = ArcPainter.for_survey(cutouts, examples)
+        """Return the injector that suits a collection, with radii that fit into its cutouts.
+
+        Training favours the sources on caustics and the off-centre groups that searches publish. A
+        selection function must not, and needs the PSF of the very sharpest sources.
+        """
+        places = np.random.default_rng(seed).permutation(len(cutouts))[:EXAMPLES]
+        sharpest = {} if cutouts.example().white else {"sharpest": SHARPEST}  # a stretch widens
+        painter = ArcPainter.for_survey(cutouts, [cutouts.ids[at] for at in places], **sharpest)
+        painter = replace(painter, caustic_share=0, group_offset=0)
+        if len(fwhm_arcsec):
+            if len(fwhm_arcsec) not in (1, len(painter.units)) or min(fwhm_arcsec) <= 0:
+                raise LensfindError(
+                    f"`fwhm_arcsec` is the seeing; give one, or one for each of {len(painter.units)} bands."
+                )
+            fwhms_pix = np.resize(fwhm_arcsec, len(painter.units)) / painter.pixel_scale_arcsec
+            painter = replace(painter, fwhms_pix=fwhms_pix)
         widest = WIDEST * min(cutouts.example().pixels.shape[1:]) * painter.pixel_scale_arcsec
         usual = painter.einstein_radius_arcsec
         low, high = radii_arcsec or (min(usual[0], widest) / 2, usual[-1])

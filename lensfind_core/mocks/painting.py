@@ -35,19 +35,25 @@ class ArcPainter:
     pixel_scale_arcsec: float
     einstein_radius_arcsec: Percentiles
     arc_snr: Percentiles = (30, 60, 200)  # for a radius of 2" or less; wider arcs need more
+    caustic_share: float = 0.6  # as for a `Survey`, and so is
+    group_offset: float = 0.3
 
     @classmethod
-    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "ArcPainter":
+    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str], sharpest: float = 12) -> "ArcPainter":
         """Return the painter that suits some objects of a collection."""
         example, looks = cutouts.example(), (cutouts.read(name)[1] for name in ids)
         alike = [c for c in looks if c and c.bands == example.bands and not c.missing_bands]
-        return cls.matching(alike or [example], space=family_of(example) == "space")
+        return cls.matching(
+            alike or [example], space=family_of(example) == "space", sharpest=sharpest
+        )
 
     @classmethod
-    def matching(cls, examples: Sequence[Cutout], *, space: bool) -> "ArcPainter":
+    def matching(
+        cls, examples: Sequence[Cutout], *, space: bool, sharpest: float = 12
+    ) -> "ArcPainter":
         """Return the painter for a survey, from a few hundred of its cutouts with the same bands.
 
-        The PSF is as wide as the sharpest sources. The units come from the galaxies' colours,
+        The PSF is as wide as the ``sharpest`` per cent of sources. The units come from the galaxies' colours,
         so they need no zero points.
         """
         first = examples[0]
@@ -62,7 +68,7 @@ class ArcPainter:
         ]
         usual = (0.18 if space else 0.8) / scale
         fwhms = np.array(
-            [max(np.percentile(w, 12), 1.2) if len(w) >= 20 else usual for w in widths]
+            [max(np.percentile(w, sharpest), 1.2) if len(w) >= 20 else usual for w in widths]
         )
         painter = cls(
             fwhms_pix=fwhms,
@@ -123,11 +129,12 @@ class ArcPainter:
             radius=1, axis_ratio=rng.uniform(0.55, 1), angle_rad=rng.uniform(0, math.pi)
         )
         lens, quasar = (
-            as_group(draw_lens(radius, light, rng), 0.3, rng),
+            as_group(draw_lens(radius, light, rng), self.group_offset, rng),
             rng.random() < 0.1 / radius,
         )
         if lensed:
-            add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=rng.random() < 0.6 * radius**0.5)
+            on_caustic = rng.random() < self.caustic_share * radius**0.5
+            add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=on_caustic)
         else:
             add_neighbours(canvas, radius, rng)
         seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)

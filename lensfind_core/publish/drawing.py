@@ -96,6 +96,10 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     for scale, logarithmic in ((axes.set_xscale, plot.log_x), (axes.set_yscale, plot.log_y)):
         if logarithmic:
             scale("log", nonpositive="mask")
+    if plot.log_x:
+        narrow = bool(axes.get_xlim()[1] < 200 * axes.get_xlim()[0])
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" * (narrow and f"{x:e}"[0] in "25"))
     axes.tick_params(direction="in", which="both", top=True, right=True)
     crowded = sum(map(len, plot.ticks)) > 40
     if plot.ticks:

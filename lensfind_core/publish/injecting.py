@@ -85,16 +85,17 @@ def fill_in(review: Review, analysis: Analysis, plan: Plan, places: Indices) -> 
 
 
 def choose_hosts(
-    review: Review, machine: Machine, lenses: Flags, count: int, rng: np.random.Generator
+    review: Review, machine: Machine, wanted: Flags, count: int, seed: int
 ) -> Work[Indices]:
-    """Return galaxies at random: none that is a lens already, or that the finder has learnt from."""
-    queue = rng.permutation(np.flatnonzero(~lenses))
+    """Return galaxies at random: no star or artifact, and none that the finder has learnt from."""
+    queue = np.random.default_rng(seed).permutation(np.flatnonzero(wanted))
     queue = queue[np.argsort(review.trained_on[queue], kind="stable")][: min(count, MAX_HOSTS)]
     yield from machine.analyse(review, np.sort(queue))
-    usable = queue[np.isfinite(review.scores[queue])]
+    usable = queue[np.isfinite(review.scores[queue]) & ~review.rejected[queue]]
     if not len(usable):
         raise LensfindError(
-            f"{review.source.path} has no galaxy to paint on: each is a lens, or cannot be scored."
+            f"{review.source.path} has no galaxy to paint on: each is a lens, is rejected, cannot be "
+            "scored or fails `where`."
         )
     fresh = usable[~review.trained_on[usable]]
     if len(fresh) >= min(FEWEST_HOSTS, len(usable)):

@@ -1,5 +1,6 @@
 """What a search would miss."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from lensfind_core.publish import search
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
 from lensfind_core.publish.shortlist import opened_whole, review_of
+from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import is_review
 from lensfind_core.review.hidden import hidden_results
 from lensfind_core.review.inputs import truth_of
@@ -21,6 +23,7 @@ from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.sources.memory import Data, source_of
+from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.known import Catalogues
 from lensfind_core.tables.writing import write_table
 from lensfind_core.workflows.workflow import path_or_none, workflow
@@ -40,11 +43,13 @@ def completeness(
     *,
     out: PathLike | None = None,
     count: int = 2000,
+    where: str = "",
     min_score: float | None = None,
     top: int | None = None,
     screening: bool | None = None,
     radii_arcsec: tuple[float, float] | None = None,
     arc_snr: tuple[float, float] = USUAL_SNR,
+    fwhm_arcsec: float | Sequence[float] | None = None,
     zero_point: float = 0.0,
     known: "Catalogues | None" = None,
     known_radius_arcsec: float | None = None,
@@ -63,6 +68,8 @@ def completeness(
         A new or empty folder for tables, figures and a report.
     count : int
         How many lenses to paint, on up to 2,000 galaxies.
+    where : str
+        Paint only on the galaxies that pass a cut, such as the red ones.
     min_score, top
         The score cut: a score, or that of the object of this rank. By default it passes as many
         objects as the review has seen, and with none seen it is 0.5.
@@ -71,6 +78,8 @@ def completeness(
     radii_arcsec, arc_snr : pair of float
         The ranges to paint, evenly in the logarithm. The signal-to-noise is that of a matched
         filter against the sky, over all bands.
+    fwhm_arcsec : float, or one for each band
+        The seeing of the arcs; by default that of the sharpest sources.
     zero_point : float
         Of the middle band, for the galaxies' magnitudes.
     known, known_radius_arcsec
@@ -98,12 +107,16 @@ def completeness(
             raise LensfindError(f"`{name}` is a range; give two numbers above 0, the lower first.")
     source, folder = source_of(data), path_or_none(out)
     finder = model if model is None or isinstance(model, Finder) else Finder.load(model)
+    fwhms = [] if fwhm_arcsec is None else np.atleast_1d(fwhm_arcsec).tolist()
     yield Progress("Opening")
     with review_of(source) as review:
         yield from opened_whole(review)
         if folder:
             make_empty_folder(folder)
         search.use_own_scores(review)
+        injector = Injector.for_survey(
+            review.cutouts, seed, radii_arcsec=radii_arcsec, arc_snr=arc_snr, fwhm_arcsec=fwhms
+        )
         lenses = yield from known_lenses(review, Matching(known, known_radius_arcsec))
         if screening is None:
             screening = SCREENING.name in review.findings or not is_review(source.path)
@@ -123,12 +136,10 @@ def completeness(
             table = yield from checked(review, Matching(known, known_radius_arcsec))
             is_lens |= matched
             found = search.recovered_lenses(table, cut, min_grade) if matched.any() else None
-        rng = np.random.default_rng(seed)
-        hosts = yield from injecting.choose_hosts(review, machine, is_lens, count, rng)
-        examples = [cutouts.ids[at] for at in rng.permutation(hosts)[:200]]
-        injector = Injector.for_survey(cutouts, examples, radii_arcsec, arc_snr, seed)
+        wanted = ~is_lens & (passing(review_table(review), where) if where else True)
+        hosts = yield from injecting.choose_hosts(review, machine, wanted, count, seed)
         injections = yield from injecting.inject(cutouts, hosts, count, injector, machine)
-        bare = (review.scores[hosts] >= cut.score) & ~review.rejected[hosts]
+        bare = review.scores[hosts] >= cut.score
         about = {k: v for k, v in provenance(review).items() if k in ABOUT}
         seen = np.array(hidden_results(review)[0], float).reshape(-1, 2)
     cells = dict(injections.columns)
@@ -152,6 +163,8 @@ def completeness(
             else "To check these shares against real lenses, give a catalogue with `known`."
         )
     about |= {"scorecut": str(cut), "zeropt": f"{zero_point:g}", "seed": str(seed)}
+    widths = injector.painter.fwhms_pix * injector.painter.pixel_scale_arcsec
+    about |= {"seeing": ", ".join(f"{width:.2f}" for width in widths), "hosts": where or "any"}
     result = Completeness(
         injections=replace(injections, columns=cells, meta={"arcs": "simulated", **about}),
         seen=np.column_stack(

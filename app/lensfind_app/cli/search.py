@@ -106,6 +106,7 @@ def completeness(
         Option("--model", metavar="MODEL", help="Default: the review's, or the shipped one."),
     ] = None,
     count: Annotated[int, Option(metavar="N", min=1, help="How many lenses to paint.")] = 2000,
+    where: Annotated[str, Option(metavar="CUT", help="Paint only on those that pass.")] = "",
     min_score: MinScore = None,
     top: Top = None,
     screening: Annotated[
@@ -118,6 +119,10 @@ def completeness(
     arc_snr: Annotated[
         tuple[float, float], Option(metavar="LOW HIGH", help="The arcs' signal-to-noise.")
     ] = (10, 1000),
+    fwhm: Annotated[
+        list[float] | None,
+        Option(metavar="ARCSEC", help="The seeing; repeat it for each band. Default: measured."),
+    ] = None,
     zero_point: Annotated[
         float, Option(metavar="MAG", help="Of the middle band, for the galaxies' magnitudes.")
     ] = 0,
@@ -132,6 +137,8 @@ def completeness(
         model,
         out=out,
         count=count,
+        where=where,
+        fwhm_arcsec=fwhm,
         min_score=min_score,
         top=top,
         screening=screening,
