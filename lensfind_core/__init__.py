@@ -19,6 +19,7 @@ _FUNCTIONS = {
     "training": "diagnose train",
     "scoring": "load_finder score",
     "screening": "measure score_artifacts score_stars screen train_artifacts train_stars watch_artifacts",
+    "modelling": "fit_lenses hand_over",
     "results": "evaluate export read_review",
     "pictures": "sheet",
     "teams": "deal merge subjects",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from lensfind_core.workflows.data import *
     from lensfind_core.workflows.fetching import *
     from lensfind_core.workflows.fields import *
+    from lensfind_core.workflows.modelling import *
     from lensfind_core.workflows.pictures import *
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *

@@ -79,6 +79,10 @@ class Analysis(ABC):
     columns: ClassVar[tuple[Column, ...]]  # results are stored in this order, so it never changes
     rejects: ClassVar[tuple[str, ...]] = ()  # the keys of `rejected`
     unasked: ClassVar[bool] = False  # whether the window runs it on data with no scores
+    batch: ClassVar[int] = 32  # objects
+    batches_a_task: ClassVar[int] = 8  # for another process, where a task costs more
+    # If it has one, its columns take it where a table has columns of their names, which then stay.
+    prefix: ClassVar[str] = ""
 
     @abstractmethod
     def plan(self, source: Source, cutouts: Cutouts, models: Models) -> Plan:
@@ -97,6 +101,10 @@ class Analysis(ABC):
     ) -> dict[str, Flags]:
         """Return the objects to leave out of the grid, by what they are taken for."""
         return {}
+
+    def worth_retrying(self, rows: Results) -> Flags:
+        """Return the objects that a resumed run tries again if they have a problem: by default, all."""
+        return np.ones(len(rows), bool)
 
     def version(self, source: Source, models: Models) -> str:
         """Return a token that changes with any of the `files`."""

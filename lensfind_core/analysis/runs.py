@@ -20,8 +20,6 @@ from lensfind_core.runtime.pools import Pool, Run, on_threads
 
 Task = tuple[Cutouts, list[tuple[Indices, list[str]]]]
 
-BATCH = 32
-BATCHES_A_TASK = 8  # for another process, where a task costs more
 SAVE_EVERY_S = 0.25
 
 
@@ -55,7 +53,9 @@ class Workers:
             found = file.read(key, kind)
             order = cutouts.reading_order() if only is None else only
             untried = order[~found.tried[order]]
-            again = np.union1d(found.outdated(cutouts), np.fromiter(found.problems, np.intp))
+            failed = np.fromiter(found.problems, np.intp)
+            failed = failed[self.analysis.worth_retrying(found)[failed]]
+            again = np.union1d(found.outdated(cutouts), failed)
             again = again if only is None else np.intersect1d(again, only)
             found.forget(again)
             done, fresh, saved_at = len(order) - len(untried) - len(again), [], time.monotonic()
@@ -80,9 +80,10 @@ class Workers:
         return found
 
     def _tasks(self, cutouts: Cutouts, *wanted: Indices) -> Iterator[Task]:
-        size = BATCH * (BATCHES_A_TASK if self.elsewhere else 1)
+        each = self.analysis.batch
+        size = each * (self.analysis.batches_a_task if self.elsewhere else 1)
         for places in (some[at : at + size] for some in wanted for at in range(0, len(some), size)):
-            batches = (places[at : at + BATCH] for at in range(0, len(places), BATCH))
+            batches = (places[at : at + each] for at in range(0, len(places), each))
             named = [(batch, [cutouts.ids[at] for at in batch.tolist()]) for batch in batches]
             yield cutouts.part(places) if self.elsewhere else cutouts, named
 

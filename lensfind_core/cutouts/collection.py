@@ -11,6 +11,7 @@ from typing import NamedTuple, Self, overload
 import numpy as np
 
 from lensfind_core.cutouts.fingerprints import fingerprint
+from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Indices, Pixels
@@ -141,6 +142,10 @@ class Cutouts(ABC):
     def versions_at(self, places: Indices) -> Iterator[str]:
         """Yield the `version` of many objects."""
         return (self.version(self.ids[place]) for place in places)
+
+    def files(self, object_id: str) -> Sequence[ImageFile]:
+        """Return the files that hold an object, if any do."""
+        return ()
 
     def reading_order(self) -> Indices:
         """Return all places, in the order in which they are quickest to read."""

@@ -109,11 +109,15 @@ def auc_plot(c: Comparison, quantity: str, *, binned: bool = False) -> Plot:
         )
     return Plot(
         f"AUC of the lenses {'in each bin' if binned else 'up to each value'} (±1σ)",
-        quantity if binned else f"maximum {quantity}",
+        "maximum " * (not binned) + _axis(c, quantity, lenses),
         "AUC",
         series,
         note=f"The truth gives no {quantity.partition(' (')[0]}.",
     )
+
+
+def _axis(c: Comparison, quantity: str, lenses: Indices) -> str:
+    return quantity + (c.truth.radius_origins(c.rows[lenses]) if quantity == RADIUS else "")
 
 
 def truth_plot(c: Comparison, quantity: str) -> Plot:
@@ -130,7 +134,7 @@ def truth_plot(c: Comparison, quantity: str) -> Plot:
         series = [_histogram("lenses", values, c.rows[lenses], edges, 0)]
     return Plot(
         "The lenses",
-        quantity,
+        _axis(c, quantity, lenses),
         "lenses",
         series,
         log_x=wide,

@@ -1,6 +1,6 @@
 """Rankings and the truth, each with a value for every one of the same objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -47,6 +47,8 @@ class Truth:
     table: Table = field(default_factory=lambda: Table({}))
     rows: Indices | None = None  # of the table, for each object
     stand_in: str = ""  # whose grades serve as the reference, where nobody knows the truth
+    # Einstein radii for objects that the table has none for, by origin, the most trusted first.
+    other_radii: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, ids: Sequence[str] | None = None) -> Self:
@@ -79,10 +81,25 @@ class Truth:
             for n, c in head.columns.items()
             if n not in roles and c.ndim == 1 and head.typed(n).dtype != object
         ]
-        return [RADIUS] * bool(self.table.find("radius")) + others
+        return [RADIUS] * bool(self.table.find("radius") or self.other_radii) + others
 
     def quantity(self, name: str = RADIUS) -> Floats:
         """Return the Einstein radius or another column for each object, NaN where unknown."""
+        values = self._listed(name)
+        for others in self.other_radii.values() if name == RADIUS else ():
+            values = np.where(np.isnan(values), others, values)
+        return values
+
+    def radius_origins(self, places: Indices) -> str:
+        """Say how many of some objects' radii are of each origin, unless all are the truth's own."""
+        counts, left = {}, np.ones(len(places), bool)
+        for origin, radii in {"true": self._listed(RADIUS), **self.other_radii}.items():
+            counts[origin] = np.count_nonzero(left & ~np.isnan(radii[places]))
+            left &= np.isnan(radii[places])
+        said = ", ".join(f"{count:,} {origin}" for origin, count in counts.items() if count)
+        return f": {said}" if counts["true"] < len(places) else ""
+
+    def _listed(self, name: str) -> Floats:
         if self.rows is None:
             return np.full(len(self.ids), np.nan)
         if name not in self._read:

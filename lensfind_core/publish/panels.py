@@ -12,6 +12,8 @@ from lensfind_core.display.look import Look
 from lensfind_core.display.marks import scale_bar
 from lensfind_core.display.views import view_named
 from lensfind_core.errors import LensfindError
+from lensfind_core.lensfit.modelling import PICTURES
+from lensfind_core.publish.lens_panels import LensPanel
 from lensfind_core.publish.paper import Box, Page
 from lensfind_core.runtime.arrays import Bytes, Floats
 
@@ -37,7 +39,7 @@ class PanelKind(NamedTuple):
 
 
 # What a sheet can show besides the window's views, by the name that users give as a view.
-PANELS: dict[str, PanelKind] = {}
+PANELS = {name: PanelKind(title, LensPanel(name)) for name, title in PICTURES.items()}
 
 
 def panel_kind(name: str | None) -> PanelKind:

@@ -12,9 +12,11 @@ from lensfind_core.display.look import Look
 from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.lensfit.hints import Hints
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
 from lensfind_core.review.findings import Finding
+from lensfind_core.review.fits import fit_hints
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import SkyLookup
 from lensfind_core.review.review import Review
@@ -36,6 +38,7 @@ class Shortlist:
     look: Look
     views: tuple[str, ...]  # side by side
     captions: dict[str, str]
+    hints: dict[str, Hints]  # for lens fits
     position_of: Callable[[CutoutInfo], tuple[float, float] | None]
     scoring: Finding | None  # if they were scored only to be chosen
 
@@ -69,6 +72,7 @@ def shortlist(
         scoring=review.findings[SCORING.name] if unscored else None,
         views=settings.views,
         captions=captions,
+        hints=fit_hints(review),
         position_of=SkyLookup(review).position_of,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from lensfind_core.analysis.epochs import Epochs
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.review.findings import COLUMNS
+from lensfind_core.review.findings import COLUMNS, YIELDING
 from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import at_rows
@@ -18,7 +18,7 @@ from lensfind_core.tables.table import Table, blank_at
 # An attached column of one of these names gains a prefix.
 OWN_COLUMNS = {
     *("id", "ra", "dec", "state", "grade", "rank", "trainedon", "problem", "grader"),
-    *("probability", "tags", "comment", "rejected", *map(plain, COLUMNS)),
+    *("probability", "tags", "comment", "rejected", *map(plain, COLUMNS.keys() - YIELDING)),
 }
 
 

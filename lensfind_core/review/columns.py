@@ -52,6 +52,7 @@ def review_table(review: Review) -> Table:
         columns["probability"] = lambda: at_base_rate(review.scores, rate)
     for column in review.findings.columns:
         columns.setdefault(column.name, partial(review.findings.column, column.name))
+    columns |= review.findings.problem_columns()
     if review.findings.can_reject:
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
     passes = review.settings.counted_passes
@@ -167,7 +168,7 @@ def ranks(scores: Floats) -> AnyArray:
 
 def _notes(review: Review) -> dict[str, dict[int, Value]]:
     notes: dict[str, dict[int, Value]] = {field: {} for field in NOTES}
-    for slot in review.history.notes:
+    for slot in (slot for slot in review.history.notes if slot.field in notes):
         if slot.showing == ORDINARY and (value := review.history.values[slot]) is not None:
             notes[slot.field][slot.object] = (
                 ", ".join(tags_in(value)) if slot.field == "tags" else value

@@ -1,8 +1,8 @@
 """What the analyses say of a review's objects."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,21 @@ from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import digest
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.runtime.arrays import Flags, Floats, Indices
+from lensfind_core.lensfit.modelling import MODELLING
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.screening.verdicts import SCREENING
+from lensfind_core.tables.roles import plain
+from lensfind_core.tables.table import sparse_text
 
-ANALYSES: dict[str, Analysis] = {analysis.name: analysis for analysis in (SCORING, SCREENING)}
+ANALYSES: dict[str, Analysis] = {one.name: one for one in (SCORING, SCREENING, MODELLING)}
 COLUMNS: dict[str, Column] = {
-    column.name: column for analysis in ANALYSES.values() for column in analysis.columns
+    prefix + column.name: column._replace(name=prefix + column.name)
+    for analysis in ANALYSES.values()
+    for prefix in {"", analysis.prefix}
+    for column in analysis.columns
 }
+# The names that an attached table may keep.
+YIELDING = {one.name for some in ANALYSES.values() if some.prefix for one in some.columns}
 
 
 class Finding:
@@ -49,7 +57,15 @@ class Finding:
 class Findings(Mapping[str, Finding]):
     """The `Finding` of each analysis that has run, by its name. Arrays follow the collection's IDs."""
 
-    def __init__(self, cutouts: Cutouts, path: Path, epochs: Callable[[], Epochs]) -> None:
+    def __init__(
+        self,
+        cutouts: Cutouts,
+        path: Path,
+        epochs: Callable[[], Epochs],
+        attached: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
+        """``attached`` gives the names of the attached table's columns."""
+        self._attached = attached
         self.path = path  # apart from the grades, which never wait for its lock
         self.version = 0  # rises with every change
         self._cutouts, self._epochs = cutouts, epochs
@@ -67,7 +83,7 @@ class Findings(Mapping[str, Finding]):
     @property
     def columns(self) -> list[Column]:
         """The columns of the analyses that have run."""
-        return [column for found in self.values() for column in found.analysis.columns]
+        return [COLUMNS[name] for name in self._named]
 
     @property
     def can_reject(self) -> bool:
@@ -82,8 +98,31 @@ class Findings(Mapping[str, Finding]):
 
     def column(self, name: str) -> Floats:
         """Return one of the `columns`."""
-        (found,) = (one for one in self.values() if COLUMNS[name] in one.analysis.columns)
-        return found.values[name]
+        found, own_name = self._named[name]
+        return found.values[own_name]
+
+    def problem_columns(self) -> dict[str, Callable[[], AnyArray]]:
+        """Return how to get the reasons why an analysis with a prefix has given no value."""
+        return {
+            f"{found.analysis.prefix}problem": partial(
+                sparse_text, found.rows.problems, len(found.rows)
+            )
+            for found in self.values()
+            if found.analysis.prefix
+        }
+
+    @property
+    def _named(self) -> dict[str, tuple[Finding, str]]:
+        named: dict[str, tuple[Finding, str]] = {}
+        for found in self.values():
+            names, prefix = (
+                [column.name for column in found.analysis.columns],
+                found.analysis.prefix,
+            )
+            if prefix and set(map(plain, names)).isdisjoint(map(plain, self._attached())):
+                prefix = ""
+            named |= {prefix + name: (found, name) for name in names}
+        return named
 
     def follow(self, runs: Mapping[str, Run]) -> None:
         """Hold the results of ``runs``, reading those that are new."""

@@ -51,7 +51,12 @@ class Review:
         """Take the data, or the same again with more objects."""
         self.source, self.cutouts = source, cutouts
         self.attached = Attachment(source, cutouts)
-        self.findings = Findings(cutouts, beside(self.path, SCORES), lambda: self.attached.epochs)
+        self.findings = Findings(
+            cutouts,
+            beside(self.path, SCORES),
+            lambda: self.attached.epochs,
+            lambda: self.attached.table.columns,
+        )
         self.likeness: Floats | None = None  # to one object; it is not kept
         self._load()
 

@@ -13,9 +13,11 @@ from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review import marks
+from lensfind_core.review.fits import own_radii_arcsec
 from lensfind_core.review.inputs import ReviewReader, stored_grades
 from lensfind_core.review.poll import Poll
 from lensfind_core.review.review import Review
+from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, distinct
@@ -38,6 +40,7 @@ class ReviewRankings:
     rankings: list[Ranking]
     team: Poll | None = None
     notes: list[str] = field(default_factory=list)
+    radii: dict[str, Floats] = field(default_factory=dict)  # drawn and fitted
 
     @classmethod
     def of(cls, review: Review) -> "ReviewRankings":
@@ -56,6 +59,7 @@ class ReviewRankings:
         found = cls(
             review.cutouts, review.path, review.findings.path, names, settings.rankings, own
         )
+        found.radii = own_radii_arcsec(review)
         if review.team:
             found.team = review.team.poll_of(review.record_keys(), names=settings.show_names)
         return found
@@ -94,11 +98,10 @@ class ReviewRankings:
         """Return the truth; with none, take the first grader out of the rankings to stand in."""
         grader = next((ranking for ranking in self.rankings if ranking.is_grade), None)
         if truth is not None or grader is None:
-            return truth
+            return truth and replace(truth, other_radii=self.radii)
         self.rankings = [r for r in self.rankings if r is not grader and r.name != "Consensus"]
-        return Truth.from_grades(
-            self.ids, replace(grader, name="this review") if grader.name in (EYE, TEAM) else grader
-        )
+        named = replace(grader, name="this review") if grader.name in (EYE, TEAM) else grader
+        return replace(Truth.from_grades(self.ids, named), other_radii=self.radii)
 
     def _add_team(self, paths: list[Path]) -> Work[None]:
         reader, own = ReviewReader(self.cutouts), stored_grades(self.path)

@@ -59,6 +59,7 @@ def sheet(
     int
         How many objects it has.
     """
+    from lensfind_core.publish.lens_panels import hinted
     from lensfind_core.publish.panels import Framing, panel_kind
     from lensfind_core.publish.sheets import Design, check_size, write_sheet
     from lensfind_core.publish.shortlist import shortlist
@@ -72,6 +73,7 @@ def sheet(
         raise LensfindError("A `chart` is a page with one view; leave out the layout and the rest.")
     printed = None if caption is None else _listed(caption)
     chosen = yield from shortlist(source, where=where, top=top, ids=ids, printed=printed)
+    kinds = [kind._replace(draw=hinted(kind.draw, chosen.hints)) for kind in kinds]
     if chart:
         from lensfind_core.publish.charts import write_charts
 

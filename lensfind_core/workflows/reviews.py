@@ -12,6 +12,7 @@ from lensfind_core.analysis.runs import analyse
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.lensfit.modelling import MODELLING
 from lensfind_core.review import marks
 from lensfind_core.review.file import beside
 from lensfind_core.review.opening import copy_review
@@ -41,6 +42,8 @@ def models_in_use(review: Review, analysis: Analysis) -> dict[str, str]:
 def is_due(review: Review, analysis: Analysis) -> bool:
     """Tell whether an analysis should run unasked: its results are unfinished or out of date."""
     if review.members("") is not None:  # a share of a team's work, to be graded blind
+        return False
+    if analysis is MODELLING:  # which is only for candidates; see `fits_due`
         return False
     if analysis.name not in review.settings.analyses:
         return analysis.unasked and bool(np.isnan(review.scores).all())

@@ -10,6 +10,7 @@ from lensfind_app.cli import (
     data,
     finder,
     gathering,
+    modelling,
     pictures,
     results,
     screening,
@@ -27,7 +28,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback(invoke_without_command=True)(window.start)
-for module in (window, data, gathering, finder, screening, results, pictures, teams, search):
+for module in (
+    window,
+    data,
+    gathering,
+    finder,
+    screening,
+    modelling,
+    results,
+    pictures,
+    teams,
+    search,
+):
     app.add_typer(module.commands)
 
 

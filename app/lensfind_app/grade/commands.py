@@ -5,6 +5,7 @@ from typing import Any
 
 from lensfind_app.grade import object_commands as objects
 from lensfind_app.grade import pass_commands as passes
+from lensfind_app.grade.fit_view import hand_over
 from lensfind_app.grade.workspace import GradeWorkspace
 from lensfind_app.widgets.command import Command
 from lensfind_core.display.views import VIEWS
@@ -56,6 +57,7 @@ COMMANDS = (
     grid("View", "Raise the burnout", "]", lambda w: w.stage.step_burnout(1), repeats=True),
     grid("View", "Reset the burnout", "\\", lambda w: w.session.burn(1)),
     grid("View", "Loupe", "Return Enter", lambda w: w.stage.magnify(not w.stage.magnified)),
+    grid("View", "Lens fit", "F", lambda w: w.stage.toggle_fit()),
     grid("View", "Back to the grid", "Esc", lambda w: w.stage.magnify(False)),
     grid("View", "Show scores", "H", lambda w: w.session.toggle("show_scores"), ticked_by="show_scores"),
     grid("View", "Show earlier passes' grades", "", lambda w: w.session.toggle("show_earlier"),
@@ -68,6 +70,7 @@ COMMANDS = (
     grid("Object", "Copy the coordinates", "Ctrl+C", _on_session(objects.copy_position)),
     *(grid("Object", f"Open in {viewer}", "", _on_session(objects.browse, viewer)) for viewer in WEB_VIEWERS),
     grid("Object", "Send to DS9 or Aladin", "Ctrl+D", _on_session(objects.send_object)),
+    grid("Object", "Hand over to lenstronomy…", "", _on_session(hand_over)),
     review("Object", "Send the table to TOPCAT", "", _on_session(objects.send_table)),
     grid("Eyes", "Practise: show the truth after each page", "", _on_session(passes.toggle_practice),
          ticked_by="practice"),

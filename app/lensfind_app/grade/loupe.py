@@ -8,6 +8,7 @@ from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
+from lensfind_app.grade import fit_view
 from lensfind_app.grade.captions import describe, sign_of
 from lensfind_app.grade.panes import Pane, Panes
 from lensfind_app.grade.votes import votes_facts
@@ -26,7 +27,8 @@ from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.tables.sky import iau_name
 
 HINT = (
-    "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius."
+    "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius. "
+    "F fits a lens."
 )
 MAX_FACTS = 40
 MAX_EPOCHS = 8
@@ -42,7 +44,7 @@ class Loupe(QWidget):
         self._polar: list[Pane] = []
         self._epochs: dict[int, Cutout | None] = {}  # by place; None until it has been read
         self._loaded: bool | None = None  # False while it is loading
-        self.panes = Panes()
+        self.panes, self.fit = Panes(), fit_view.FitView(session)
         self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -54,7 +56,13 @@ class Loupe(QWidget):
             widget.setContentsMargins(10, 0, 10, 0)
         self.panes.hovered.connect(self._read_out)
         self.panes.measured.connect(self._keep_radius)
-        for signal in (session.page_changed, session.marks_changed, session.settings_changed):
+        self.panes.clicked.connect(self.fit.click)
+        for signal in (
+            session.page_changed,
+            session.marks_changed,
+            session.settings_changed,
+            self.fit.changed,
+        ):
             signal.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -74,6 +82,29 @@ class Loupe(QWidget):
             self._shown, self._polar = info, self._polar_panes(cutout) if cutout else []
             panes.cutout, panes.centre = cutout, QPointF()
             self._fetch_epochs(info)
+        first = Pane(
+            describe(session, index), session.pictures.image(info.id, session.settings.view)
+        )
+        fitted = cutout if self.fit.on else None
+        panes.panes = (
+            self.fit.panes(first, info, fitted)
+            if fitted
+            else [first, *self._other_panes(info, cutout)]
+        )
+        field, unit = _radius_field(cutout)
+        panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
+        facts = [self.fit.summary] * bool(fitted) + self._facts(info)
+        self.facts.setText("     ".join(facts[:MAX_FACTS]))
+        if not panes.underMouse():
+            self._read_out(None)
+        if moved:  # now, so that no key can grade an object that was never on the screen
+            panes.repaint()
+        panes.update()
+        if cutout and self._loaded is None:
+            self._load(cutout)
+
+    def _other_panes(self, info: CutoutInfo, cutout: Cutout | None) -> list[Pane]:
+        session = self._session
         views = VIEWS | band_views(cutout.bands) if cutout else {}
         colour = bool(cutout and len(cutout.bands) > 1)
         others = [
@@ -83,20 +114,7 @@ class Loupe(QWidget):
             and (colour or not view.needs_colour)
             and (self._loaded or not view.compiled)
         ]
-        panes.panes = [
-            Pane(describe(session, index), session.pictures.image(info.id, session.settings.view)),
-            *self._epoch_panes(info),
-            *others,
-            *self._polar,
-        ]
-        field, unit = _radius_field(cutout)
-        panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
-        self.facts.setText("     ".join(self._facts(info)[:MAX_FACTS]))
-        if moved:  # now, so that no key can grade an object that was never on the screen
-            panes.repaint()
-        panes.update()
-        if cutout and self._loaded is None:
-            self._load(cutout)
+        return [*self._epoch_panes(info), *others, *self._polar]
 
     def _load(self, cutout: Cutout) -> None:
         """Load the compiled code of the polar and subtracted views, which follow when it is there."""
@@ -178,7 +196,10 @@ class Loupe(QWidget):
                 facts.append(
                     f"{time.strftime('%d %b %H:%M', time.localtime(when))}: {what.strip()}"
                 )
-        analysed = [column.name for column in review.findings.columns if column.name != "score"]
+        # A fit shows only when asked for: that there is one would betray an earlier grade.
+        analysed = [
+            column.name for column in SCREENING.columns if SCREENING.name in review.findings
+        ]
         shown = (
             column
             for column in (*analysed, *review.attached.table.columns)
@@ -190,7 +211,7 @@ class Loupe(QWidget):
     def _read_out(self, place: tuple[float, float] | None) -> None:
         cutout = self.panes.cutout
         if place is None or cutout is None:
-            self.readout.setText(HINT)
+            self.readout.setText(fit_view.HINT if self.fit.on else HINT)
             return
         x, y = (
             int(np.clip(round(at), 0, size - 1))

@@ -5,17 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PyQt6.QtGui import (
+    QColor,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPolygonF,
+    QWheelEvent,
+)
 from PyQt6.QtWidgets import QWidget
 
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell, draw_cell
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.display.marks import scale_bar
+from lensfind_core.runtime.arrays import Floats
 
 MAX_ZOOM = 16
 GRAB_PIX = 7  # on the screen, from the circle
-OVERLAY = "#7fe0a8"
+OVERLAY, MARK, MASK = "#7fe0a8", "#ffd24a", "#ff6b6b"
+CLICK_PIX = 4  # on the screen; any farther is a drag
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,10 @@ class Pane:
     cell: Cell
     image: QImage | None
     on_sky: bool = True
+    curves: tuple[Floats, ...] = ()  # each (point, 2): x and y from the corner pixel
+    marks: tuple[
+        tuple[float, float, float, bool], ...
+    ] = ()  # x, y, radius, and whether it is a mask
 
 
 class Panes(QWidget):
@@ -32,6 +47,9 @@ class Panes(QWidget):
 
     hovered = pyqtSignal(object)  # x and y from the corner pixel, or None
     measured = pyqtSignal(float)  # the circle's radius in pixels; 0 takes it away
+    clicked = pyqtSignal(
+        float, float, bool
+    )  # x and y from the corner pixel, and whether with Shift
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,6 +60,7 @@ class Panes(QWidget):
         self.rects: list[QRect] = []
         self._held: QPointF | None = None  # the place that is being dragged
         self._measuring = False
+        self._pressed_at = QPointF()
         self.setMouseTracking(True)
 
     def place_at(self, point: QPointF) -> QPointF | None:
@@ -71,6 +90,7 @@ class Panes(QWidget):
                 if linked:
                     self.rects.append(rect)
                     self._draw_circle(painter, rect)
+                    self._draw_fit(painter, rect, pane)
             if self.rects:
                 self._draw_scale_and_north(painter, self.rects[0])
 
@@ -93,7 +113,7 @@ class Panes(QWidget):
             self._measuring = event.button() == Qt.MouseButton.RightButton or (
                 on_circle and self.radius_pix > 0
             )
-            self._held = place
+            self._held, self._pressed_at = place, event.position()
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
@@ -107,18 +127,33 @@ class Panes(QWidget):
             self.update()
         elif self._held is not None:
             self._pan_to(self.centre + self._held - place)
-        _, height, width = self.cutout.pixels.shape
-        self.hovered.emit((place.x() + (width - 1) / 2, place.y() + (height - 1) / 2))
+        place += self._middle
+        self.hovered.emit((place.x(), place.y()))
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         held, self._held = self._held, None
         if held is not None and self._measuring:
             self.measured.emit(self.radius_pix if self.radius_pix > 1 else 0)
+        elif (
+            held is not None
+            and event
+            and (event.position() - self._pressed_at).manhattanLength() < CLICK_PIX
+        ):
+            place, shift = (
+                held + self._middle,
+                Qt.KeyboardModifier.ShiftModifier in event.modifiers(),
+            )
+            self.clicked.emit(place.x(), place.y(), shift)
 
     @property
     def dragging(self) -> bool:
         """Whether a button is down."""
         return self._held is not None
+
+    @property
+    def _middle(self) -> QPointF:
+        _, height, width = self.cutout.pixels.shape if self.cutout else (0, 1, 1)
+        return QPointF(width - 1, height - 1) / 2
 
     def _rooms(self) -> list[QRect]:
         count = max(len(self.panes) - 1, 0)
@@ -162,6 +197,21 @@ class Panes(QWidget):
             middle = QRectF(rect).center() - QPointF(self.centre.x(), -self.centre.y()) * scale
             painter.drawEllipse(middle, self.radius_pix * scale, self.radius_pix * scale)
             painter.restore()
+
+    def _draw_fit(self, painter: QPainter, rect: QRect, pane: Pane) -> None:
+        scale = self._scale(rect)
+        painter.save()
+        painter.setClipRect(rect)
+        painter.translate(QRectF(rect).center())
+        painter.scale(scale, -scale)
+        painter.translate(-self.centre - self._middle)
+        painter.setPen(QPen(QColor(OVERLAY), 1 / scale))
+        for curve in pane.curves:
+            painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in curve.tolist()]))
+        for x, y, radius, masks in pane.marks:
+            painter.setPen(QPen(QColor(MASK if masks else MARK), 1.5 / scale))
+            painter.drawEllipse(QPointF(x, y), radius, radius)
+        painter.restore()
 
     def _draw_scale_and_north(self, painter: QPainter, rect: QRect) -> None:
         assert self.cutout is not None

@@ -70,6 +70,11 @@ class Stage(QStackedWidget):
         self.setCurrentWidget(self.loupe if on else self.grid)
         self.repaint()
 
+    def toggle_fit(self) -> None:
+        """Show lens fits in the loupe, opening it if need be; or go back to its views."""
+        self.loupe.fit.turn(not (self.magnified and self.loupe.fit.on))
+        self.magnify(True)
+
     def advance(self) -> None:
         """Turn the page. Space passes what is on the screen, so first it only uncovers the grid."""
         if self._close_dialogs():

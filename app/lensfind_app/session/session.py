@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lensfind_app.session.arrivals import Arrivals
+from lensfind_app.session.fitting import FitRunner
 from lensfind_app.session.jobs import Jobs
 from lensfind_app.session.pager import Pager
 from lensfind_app.session.pictures import Pictures
@@ -16,6 +17,7 @@ from lensfind_core.analysis.analysis import Analysis
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.lensfit.modelling import MODELLING
 from lensfind_core.review.findings import ANALYSES
 from lensfind_core.review.hidden import Showings
 from lensfind_core.review.history import Value
@@ -47,6 +49,10 @@ class Session(Signals):
         for close in (review.close, self.pictures.close, self.jobs.stop):
             self.cleanup.callback(close)
         self.runners = {name: Runner(one, review, self.jobs) for name, one in ANALYSES.items()}
+        self.fits = self.runners[MODELLING.name] = FitRunner(review, self.jobs)
+        self.marks_changed.connect(self.fits.catch_up)
+        self.page_changed.connect(self.fits.catch_up)
+        self.cleanup.callback(self.fits.pause.stop)
         for runner in self.runners.values():
             runner.started.connect(self.settings_changed)
             runner.progressed.connect(self.marks_changed)

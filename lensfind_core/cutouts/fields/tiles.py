@@ -100,6 +100,9 @@ class TileCutouts(Cutouts):
             for tile, first, second in zip(*columns, strict=True):
                 yield f"{self._versions.get(tile, '')}@{first},{second},{self.size_pix}"
 
+    def files(self, object_id: str) -> tuple[ImageFile, ...]:
+        return self._tiles.get(int(self._tile_of[self._places[object_id]]), ())
+
     def reading_order(self) -> Indices:
         return np.lexsort((self._y // self.size_pix, self._tile_of))
 

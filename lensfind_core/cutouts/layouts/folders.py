@@ -52,6 +52,9 @@ class FolderCutouts(Cutouts):
         """Return the files of an object."""
         return self._objects[object_id]
 
+    def files(self, object_id: str) -> list[ImageFile]:
+        return self._objects[object_id]
+
     def part(self, places: Indices) -> Self:
         part = super().part(places)
         part._objects = {name: self._objects[name] for name in part.ids}

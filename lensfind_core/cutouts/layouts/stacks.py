@@ -48,6 +48,9 @@ class StackCutouts(Cutouts):
         which, index = self._locate(object_id)
         return f"{self._versions[which]}@{index}"
 
+    def files(self, object_id: str) -> tuple[ImageFile, ...]:
+        return self._files[self._locate(object_id)[0]]
+
     def part(self, places: Indices) -> Self:
         part = super().part(places)
         part._stacks, part._rows = [], [self._rows[place] for place in places.tolist()]

@@ -1,0 +1,61 @@
+"""Lens fitting, as an analysis."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lensfind_core.analysis.analysis import Analysis, Column, Models, Plan
+from lensfind_core.analysis.results import Results
+from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.runtime.arrays import Flags
+from lensfind_core.sources.source import Source
+
+# The pictures of a fit, by the names that a sheet takes as views.
+PICTURES = {
+    "fit-data": "Data",
+    "fit-model": "Lens model",
+    "fit-arcs": "Data less the fitted galaxy",
+    "fit-residual": "Residual",
+    "fit-source": "Source plane",
+}
+
+
+class Modelling(Analysis):
+    """The lens that best explains each object. A row with a problem has no radius."""
+
+    name = "fit"
+    stage = "Fitting lenses"
+    columns = (
+        Column("einstein_radius_arcsec", "Einstein radius of the fitted lens", "arcsec", 2),
+        Column("einstein_radius_error_arcsec", "Its standard error", "arcsec", 2),
+        Column("arc_snr", "Signal-to-noise of the fitted arcs, in all bands", digits=0),
+        Column("lens_evidence", "Log odds for a lens, against blobs, a ring or arms", digits=1),
+        Column("axis_ratio", "Minor over major axis of the fitted mass", digits=2),
+        Column("angle_deg", "Its major axis, from the image's +x towards +y", "deg", 0),
+        Column("shear", "External shear"),
+        Column("shear_angle_deg", "The way it stretches, from +x towards +y", "deg", 0),
+        Column("magnification", "Flux of the arcs over that of the source", digits=1),
+        Column("galaxy_mag", "AB magnitude of the galaxy, in VIS, r or the middle band", "mag", 2),
+        Column("arcs_mag", "AB magnitude of the arcs, in the same band", "mag", 2),
+        Column("einstein_radius_pix", "Einstein radius of the fitted lens", "pix", 1),
+        Column("arc_left_snr", "The highest peak that the fit leaves about the ring", digits=1),
+        Column("clicks", "Images and masks that a person marked for the fit", digits=0),
+    )
+    batch, batches_a_task = 2, 2
+    prefix = "fit_"
+
+    def plan(self, source: Source, cutouts: Cutouts, models: Models) -> Plan:
+        from lensfind_core.lensfit.fitter import Fitter
+
+        return Fitter.suiting(cutouts).plan(source, cutouts)
+
+    def files(self, source: Source, models: Models) -> list[Path]:
+        return []
+
+    def worth_retrying(self, rows: Results) -> Flags:
+        return np.asarray(
+            rows["digest"] == 0
+        )  # of pixels that were read, a second fit says the same
+
+
+MODELLING = Modelling()

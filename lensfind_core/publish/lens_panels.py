@@ -1,0 +1,59 @@
+"""The panels that show a lens fit on paper."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.display.look import Look
+from lensfind_core.errors import UnreadableError
+from lensfind_core.lensfit.hints import Hints
+
+if TYPE_CHECKING:
+    from lensfind_core.lensfit.fitter import Fitter
+    from lensfind_core.lensfit.pictures import FitPicture
+    from lensfind_core.publish.panels import Panel
+
+Draw = Callable[[Cutout, Look], "Panel"]
+
+
+@dataclass(frozen=True)
+class LensPanel:
+    """Draws one of a fit's pictures. The panels of one object share its fit."""
+
+    name: str
+    hints: Mapping[str, Hints] = field(default_factory=dict)  # by ID
+
+    def __call__(self, cutout: Cutout, _: Look) -> "Panel":
+        from lensfind_core.publish.panels import Panel
+
+        assert cutout.collection is not None
+        found = _pictures(
+            cutout.collection, cutout.id, cutout.fingerprint, self.hints.get(cutout.id, Hints())
+        )
+        if isinstance(found, str):
+            raise UnreadableError(found)
+        return Panel(*found[self.name])
+
+
+def hinted(draw: Draw, hints: Mapping[str, Hints]) -> Draw:
+    """Return the way to draw a panel, with a review's clicks if it is of a fit."""
+    return replace(draw, hints=hints) if isinstance(draw, LensPanel) else draw
+
+
+@lru_cache(maxsize=16)
+def _pictures(
+    cutouts: Cutouts, object_id: str, _: bytes, hints: Hints
+) -> "dict[str, FitPicture] | str":
+    from lensfind_core.lensfit.pictures import pictures_of
+
+    fit = _fitter(cutouts).fit(cutouts[object_id], hints)
+    return fit if isinstance(fit, str) else fit.problem or pictures_of(fit)
+
+
+@lru_cache(maxsize=1)
+def _fitter(cutouts: Cutouts) -> "Fitter":
+    from lensfind_core.lensfit.fitter import Fitter
+
+    return Fitter.suiting(cutouts)
