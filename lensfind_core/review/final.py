@@ -32,22 +32,20 @@ def overruled(voted: Marks, own: Marks) -> Marks:
 
 
 def stored_marks(file: ReviewFile, keys: Indices) -> tuple[Marks, Flags]:
-    """Return the marks that count for some records, without the data, and which ever had one."""
+    """Return the marks that count for all records, without the data, and which ever had one."""
+    # Each event as one number, and all as one text: several times quicker than a row for each.
     events = (
-        f"SELECT group_concat(object || ',' || CASE WHEN value IS NULL THEN {UNSEEN} "
-        f"WHEN value = 'passed' THEN {PASSED} ELSE value END || ',' || rowid) "
+        f"SELECT group_concat((rowid * ? + object) * 8 + CASE WHEN value IS NULL THEN 0 "
+        f"WHEN value = 'passed' THEN {PASSED - UNSEEN} ELSE value - ({UNSEEN}) END) "
         "FROM events WHERE pass = ? AND showing = ? AND field = 'grade'"
-    )  # as one text, which is several times quicker than a row for each
+    )
     settings = Settings.from_json(file.get("settings", {}))
-    size = keys.max(initial=0) + 1
+    size = int(keys.max(initial=0)) + 1
     by_pass, touched = {}, np.zeros(size, bool)
     for name in settings.counted_passes:
-        (text,) = file.db.execute(events, (name, ORDINARY)).fetchone()
-        objects, marks, order = np.fromstring(text or "", np.int64, sep=",").reshape(-1, 3).T
-        last = np.zeros(size, np.int64)
-        np.maximum.at(last, objects, order)
-        latest, given = order == last[objects], np.full(size, UNSEEN, np.int8)
-        given[objects[latest]], touched[objects] = marks[latest], True
-        by_pass[name] = given[keys]
+        (text,) = file.db.execute(events, (size, name, ORDINARY)).fetchone()
+        numbers, last = np.fromstring(text or "", np.int64, sep=","), np.zeros(size, np.int64)
+        np.maximum.at(last, numbers // 8 % size, numbers)
+        by_pass[name], touched = (last[keys] % 8 + UNSEEN).astype(np.int8), touched | (last > 0)
     own, team = final_of(by_pass, settings), TeamVotes.of(file)
     return overruled(team.marks(keys), own) if team else own, touched[keys]

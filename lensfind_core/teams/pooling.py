@@ -99,10 +99,15 @@ class Grader:
     name: str
     source: str
     order: int  # of the input
-    grades: dict[int, float]  # by place in the roster
     named: bool = True  # by the input itself, and not by its file's name
     reviews: dict[str, str] = field(default_factory=dict)  # the name in each, by its uid
     ballots: list[Ballot] = field(default_factory=list)  # one from each input
+
+    @cached_property
+    def grades(self) -> dict[int, float]:
+        """By place in the roster. At first, those of their one ballot."""
+        objects, grades = self.ballots[0].objects, self.ballots[0].grades
+        return dict(zip(objects[grades >= 0].tolist(), grades[grades >= 0].tolist(), strict=True))
 
     @property
     def dealt(self) -> float:
@@ -195,8 +200,7 @@ class VotePool:
         if holds_review(table):
             name, places = table.meta["grader"], self._roster.add_review(table)
             self.reviews.append((table, places))
-            seen, uid = grades >= 0, table.meta["uid"]
-            given = dict(zip(places[seen].tolist(), grades[seen].tolist(), strict=True))
+            uid = table.meta["uid"]
             ballot = Ballot(
                 grader=name,
                 origin=uid or table.name,
@@ -206,7 +210,7 @@ class VotePool:
                 of_review=True,
                 **json.loads(table.meta.get("ballot", "{}")),
             )
-            yield Grader(name, table.name, order, given, reviews={uid: name}, ballots=[ballot])
+            yield Grader(name, table.name, order, reviews={uid: name}, ballots=[ballot])
             return
         places = self._roster.add_table(table)
         voted = np.flatnonzero((places >= 0) & ~np.isnan(grades))
@@ -228,7 +232,7 @@ class VotePool:
                 grades=np.fromiter(given.values(), float),
                 notes=_notes(table.take(rows), places[rows]),
             )
-            yield Grader(ballot.grader, table.name, order, given, bool(name), ballots=[ballot])
+            yield Grader(ballot.grader, table.name, order, bool(name), ballots=[ballot])
 
     def _add(self, new: Grader) -> None:
         namesakes = self._namesakes[same_grader(new.name)]

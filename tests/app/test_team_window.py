@@ -4,6 +4,22 @@ import lensfind_core as lf
 from lensfind_app.compare.workspace import TABS
 from lensfind_app.grade.captions import describe
 from lensfind_core.sources.source import Source
+from tests.making import folder_of
+
+
+def test_merging_and_known_lenses_from_the_menus(window, tmp_path, choose, answer, press, qtbot):
+    lf.deal(folder_of(tmp_path / "data", 2, "r"), ["ada"], out=tmp_path / "dealt")
+    (tmp_path / "known.csv").write_text("name,ra,dec\nOld,10,2.002\n")
+    window.open_path(tmp_path / "dealt/ada.lensfind")
+    press("4 4")
+    answer(tmp_path / "known.csv", "8", tmp_path / "dealt", tmp_path / "team.lensfind")
+    choose("Mark known lenses")
+    assert not any(map(window.session.sky.known_as, window.session.grading.page))
+    choose("Match known lenses within")
+    choose("Merge the graders")
+    qtbot.waitUntil(lambda: not window.session.jobs.running, timeout=60_000)
+    new = lf.export(tmp_path / "team.lensfind", where="mean_grade == 4 and not known_lens")
+    assert list(new["id"]) == ["obj001"]
 
 
 def test_a_leader_sees_the_votes_and_has_the_last_word(

@@ -21,7 +21,7 @@ ReviewPath = Annotated[
 Known = Annotated[
     list[Path] | None, Option(metavar="TABLE...", help="Known lenses to cross-match with.")
 ]
-MoreKnown = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
+MoreKnown = Annotated[list[Path] | None, Argument(hidden=True, metavar="TABLE")]
 KnownRadius = Annotated[float | None, Option(metavar="ARCSEC", help="For --known. Default: 5.")]
 KnownColumns = Annotated[
     list[str] | None,
