@@ -87,7 +87,8 @@ def learn(
             )
         if not rows:
             raise LensfindError(
-                "No scored object has a grade of 0, 1, 3 or 4 yet; grade a page first."
+                "No scored object has a grade of 0, 1, 3 or 4 yet; grade a page first, or press "
+                "Ctrl+R if the scores came from another review."
             )
         used, support = np.array(list(rows)), np.array(list(rows.values()), np.float32)
         is_lens = np.array([graded[at][0] for at in used])
