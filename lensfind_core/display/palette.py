@@ -1,10 +1,9 @@
 """What the views find once for a whole collection, from a sample of it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -16,13 +15,15 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.registration import CLEAR, brightest_peaks
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink, smooth
-from lensfind_core.imaging.stretches import brightness, light_of, stretch_strength
+from lensfind_core.imaging.stretches import brightness, clipped_noise, light_of, stretch_strength
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 MUCH_SHARPER = 0.7  # a band's width over that of the next sharpest
 GALAXY_PIX = 6  # the sigma of the window under which a central galaxy's colour is taken
 GROUND_BANDS = frozenset("ugrizyY")
 PICTURE_NOISE = 0.004  # at least, of white: one level of 255
+
+T = TypeVar("T")
 
 
 class Levels(NamedTuple):
@@ -33,11 +34,27 @@ class Levels(NamedTuple):
     peak: Pixels  # of the brightest central objects
 
 
+class _once(Generic[T]):
+    """A cached property with each palette's own lock. In Python 3.11 all would share one, so a
+    slow collection would hold up the others."""
+
+    def __init__(self, find: Callable[["Palette"], T]) -> None:
+        self._find = find
+
+    def __get__(self, palette: "Palette", _: object) -> T:
+        with palette.lock:
+            if self._find.__name__ not in vars(palette):
+                vars(palette)[self._find.__name__] = self._find(palette)
+            found: T = vars(palette)[self._find.__name__]
+        return found
+
+
 class Palette:
     """Each figure is found when it is first asked for, so bigeye reads no sample."""
 
     def __init__(self, example: Cutout, collection: Cutouts | None = None) -> None:
         self._example = replace(example, pixels=middle(example.pixels, REACH_PIX), collection=None)
+        self.lock = threading.RLock()
         self._collection = None if collection is None else ref(collection)
 
     def light(self, cutout: Cutout, places: Sequence[int]) -> tuple[Pixels, Pixels]:
@@ -50,16 +67,14 @@ class Palette:
             return signal, noise
         values = brightness(shrink(cutout.pixels, max_side_pix=MAX_SIDE_PIX), cutout.white)
         signal, noise = above_sky(light_of(values, self.strength)[list(places)])
-        # Where the sky is clipped to black, only its upper half shows the noise.
-        upper = np.quantile(signal[:, ::3, ::3], 0.7, axis=(1, 2)) / 0.52
-        return signal, np.minimum(noise, 2 * upper).clip(PICTURE_NOISE).astype(np.float32)
+        return signal, clipped_noise(signal, noise).clip(PICTURE_NOISE)
 
-    @cached_property
+    @_once
     def strength(self) -> float:
         """That of the pictures' stretch."""
         return stretch_strength(brightness(c.pixels, c.white) for c in self._sample if c.white)
 
-    @cached_property
+    @_once
     def levels(self) -> Levels:
         """What sets the stretch and the colour balance."""
         noises, colours, peaks = [], [], []
@@ -85,7 +100,7 @@ class Palette:
         peak = np.percentile(peaks, 90, axis=0)
         return Levels(*(np.asarray(figure, np.float32) for figure in (noise, galaxy, peak)))
 
-    @cached_property
+    @_once
     def sharpest(self) -> int:
         """The place of the band that shows most detail; Euclid's VIS if there is one."""
         bands = self._example.bands
@@ -99,7 +114,7 @@ class Palette:
         sharpest, second = np.sort(self._widths)[:2]
         return bool(sharpest < MUCH_SHARPER * second < np.inf)
 
-    @cached_property
+    @_once
     def _widths(self) -> Floats:
         """The width of peaks in each band, over their mean. A band that is too faint has none."""
         rows = [np.full(len(self._example.bands), np.nan)]
@@ -119,7 +134,7 @@ class Palette:
         widths = np.ma.median(known, axis=0).filled(np.inf)
         return np.where(2 * known.count(axis=0) >= known.count(axis=0).max(), widths, np.inf)
 
-    @cached_property
+    @_once
     def _sample(self) -> list[Cutout]:
         collection, example = self._collection and self._collection(), self._example
         try:
@@ -129,7 +144,7 @@ class Palette:
         alike = [replace(c, collection=None) for c in found if _kind(c) == _kind(example)]
         return alike or [example]
 
-    @cached_property
+    @_once
     def _signals(self) -> list[tuple[Pixels, Pixels]]:
         lights = (self.light(cutout, range(len(cutout.bands))) for cutout in self._sample)
         return [(smooth(signal, 1), noise) for signal, noise in lights]
@@ -159,7 +174,7 @@ def read_sample(cutout: Cutout) -> None:
 
 def may_have_sharp_band(bands: Sequence[str]) -> bool:
     """Tell from their names whether some bands are worth measuring for `Palette.has_sharp_band`."""
-    return len(bands) > 1 and not set("gri") <= set(bands) <= GROUND_BANDS
+    return len(bands) > 1 and not set(bands) <= GROUND_BANDS
 
 
 def _kind(cutout: Cutout) -> object:

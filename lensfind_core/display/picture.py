@@ -13,6 +13,7 @@ GREY_SIGMA, COLOUR_SIGMA = (
     4.5,
 )  # a detection up to the first is grey; from the second, in colour
 DETECTION_PIX = 1.2
+DETECTION_NOISE = (0.3, 1.05)  # in a pixel's noise: from three bands' white noise to resampled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,7 @@ def finished(levels: Pixels, snr: Pixels, stretch: Stretch) -> Picture:
     if stretch.grey_sky and len(levels) == 3:
         detection = smooth(snr.sum(axis=0), DETECTION_PIX)
         # Resampled noise is correlated, so it is measured; but a large galaxy is no noise.
-        noise = min(sky_and_noise(detection)[1], 0.6 * len(snr) ** 0.5)
+        noise = min(max(sky_and_noise(detection)[1], DETECTION_NOISE[0]), DETECTION_NOISE[1])
         share = np.clip((detection / noise - GREY_SIGMA) / (COLOUR_SIGMA - GREY_SIGMA), 0, 1)
         grey = levels.mean(axis=0)
         levels = grey + share * (levels - grey)

@@ -16,13 +16,13 @@ from lensfind_core.imaging.misfit import credible
 from lensfind_core.imaging.registration import matched
 from lensfind_core.imaging.sky import sky_and_noise
 from lensfind_core.imaging.smoothing import shrink, smooth
-from lensfind_core.imaging.stretches import brightness, burnt
+from lensfind_core.imaging.stretches import brightness, burnt, clipped_noise
 from lensfind_core.runtime.arrays import Flags, Pixels
 
 RESIDUAL_FLOOR = 0.6  # of the usual noise floor: with the galaxy gone, fainter light can show
 BEND, PEDESTAL = 0.3, 0.25  # of the stretch, over that floor; the sky's light, over the bend
 RIPPLE = 0.3  # likewise: the rings that a stretch leaves, which is known only roughly
-MAX_CORRELATION = 3
+MAX_CORRELATION = 3.5
 CLEAR_CORE, WINGS_PIX = 20, 2.5
 # Of the galaxy's light: what PSFs of unlike shape leave of it; and what 8 bits and JPEG leave.
 LINEAR_ERROR, PICTURE_ERROR = 0.03, 0.08
@@ -98,6 +98,7 @@ def shown_snr(cutout: Cutout, stretch: Stretch, places: list[int]) -> tuple[Pixe
     """
     signal, noise = shown_signal(cutout, stretch, places)
     smoothed = np.array([sky_and_noise(plane)[1] for plane in signal], np.float32)
+    smoothed = clipped_noise(signal, smoothed) if cutout.white else smoothed
     as_white = np.clip(smoothed / _noise_left(cutout, stretch), noise, MAX_CORRELATION * noise)
     return signal / as_white[:, None, None], noise / as_white
 

@@ -10,6 +10,7 @@ from lensfind_core.runtime.arrays import Flags, Indices, Pixels
 SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5, 6])  # denser where the PSF rules
 ROUNDS = 4
 MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
+BETTER = 1.03
 CLEAR_CORE = 20  # over the noise
 OUTLIER_SIGMA = 2.0
 FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
@@ -43,7 +44,7 @@ def galaxy_model(
     snr = signal / noise[:, None, None]
     _, height, width = signal.shape
     known = np.ones((height, width), bool) if known is None else known
-    centre_y, centre_x = _centre(snr, known)
+    centre_y, centre_x = _centre(snr, known, rough=roughness > 2 * MODEL_ERROR)
     y = (np.arange(height) - centre_y).astype(np.float32)[:, None]
     x = (np.arange(width) - centre_x).astype(np.float32)
     rows, columns, share = _pixels_to_fit(y, x)
@@ -82,7 +83,7 @@ def without_ripples(residual: Pixels, model: Pixels, error: float) -> Pixels:
     )
 
 
-def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:
+def _centre(snr: Pixels, known: Flags, *, rough: bool) -> tuple[float, float]:
     """Return the peak of the redder bands, less enough of the bluest to cancel most of an arc."""
     _, height, width = snr.shape
     red, core = (
@@ -92,9 +93,19 @@ def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:
     if len(snr) > 1 and red[core].mean() > CLEAR_CORE:
         red = red - snr[0] * (0.6 * red[core].mean() / max(snr[0][core].mean(), red[core].mean()))
     burnt_pix = 0 if known[core].all() else np.count_nonzero(~known[height // 2])
-    return find_centre(
-        np.ascontiguousarray(red if red.any() else snr[0]), max(0.9, 0.4 * burnt_pix), 5.0
-    )
+    red = np.ascontiguousarray(red if red.any() else snr[0])
+    narrow, wide = (find_centre(red, max(sigma, 0.4 * burnt_pix), 5.0) for sigma in (0.9, 2.5))
+    # The narrow window shuns arcs, but on a rough core it finds the noise.
+    if not rough:
+        return narrow
+    return wide if _symmetric_light(red, wide) > BETTER * _symmetric_light(red, narrow) else narrow
+
+
+def _symmetric_light(plane: Pixels, centre: tuple[float, float]) -> float:
+    """Return how much of the light round a point has as much opposite to it."""
+    radii = np.arange(0.5, 7)
+    values = sample(plane[None], *polar_offsets(radii, 16), centre)[0]
+    return float(radii @ np.minimum(values[:, :8], values[:, 8:]).sum(axis=1))
 
 
 def _pixels_to_fit(y: Pixels, x: Pixels) -> tuple[Indices, Indices, Pixels]:

@@ -61,6 +61,19 @@ def light_of(values: Pixels, strength: float) -> Pixels:
     return np.asarray(values * (np.sinh(stretched) / stretched))
 
 
+def clipped_noise(signal: Pixels, noise: Pixels) -> Pixels:
+    """Return each band's ``noise``, raised to what its emptiest corner shows above the sky.
+
+    Many pictures clip the sky to black, and with it the half of the noise that is usually measured.
+    """
+    y, x = (max(size // 4, 1) for size in signal.shape[1:])
+    corners = np.array(
+        [signal[:, :y, :x], signal[:, :y, -x:], signal[:, -y:, :x], signal[:, -y:, -x:]]
+    )
+    above = np.quantile(corners, np.float32(0.84), axis=(2, 3)).min(axis=0)
+    return np.asarray(np.maximum(noise, above))
+
+
 def burnt(values: Pixels) -> Flags:
     """Return where a picture (band, y, x) is white in most bands, so that its light is unknown."""
     return np.asarray(2 * (values > BURNT).sum(axis=0) > len(values))

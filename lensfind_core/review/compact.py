@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, MutableMapping
+from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
 
@@ -51,24 +52,25 @@ class Keys(MutableMapping[str, int]):
 
     def __init__(self, known: dict[str, int], cutouts: Cutouts) -> None:
         self._known, self._cutouts = known, cutouts
+        self._place = lru_cache(1024)(cutouts.place)  # a page's are asked for again and again
         self._new = np.full(len(cutouts), -1, np.int32)
 
     def __getitem__(self, name: str) -> int:
         if name in self._known:
             return self._known[name]
-        if (place := self._cutouts.place(name)) is None or self._new[place] < 0:
+        if (place := self._place(name)) is None or self._new[place] < 0:
             raise KeyError(name)
         return int(self._new[place])
 
     def __setitem__(self, name: str, key: int) -> None:
-        if name in self._known or (place := self._cutouts.place(name)) is None:
+        if name in self._known or (place := self._place(name)) is None:
             self._known[name] = key
         else:
             self._new[place] = key
 
     def __delitem__(self, name: str) -> None:
         if self._known.pop(name, None) is None:
-            self._new[self._cutouts.place(name)] = -1
+            self._new[self._place(name)] = -1
 
     def __iter__(self) -> Iterator[str]:
         places = np.flatnonzero(self._new >= 0).tolist()

@@ -1,7 +1,6 @@
 """The window's memory over 2,000 page turns. It reads /proc, so it needs Linux."""
 
 import gc
-import os
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,10 @@ WARM, TURNS = 400, 2000
 
 
 def resident_bytes():
+    """Leave out the mapped file, whose pages are let go at 64 MB."""
     gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition("RssAnon:")[2].split()[0])
 
 
 def run(folder):

@@ -55,7 +55,7 @@ def test_a_much_sharper_band_opens_as_luminance_but_never_among_gri():
     for bands, view in ((["F814W", "J", "H"], "luminance"), ("gri", "bigeye")):
         cutout = opened(pixels, bands=bands)["0"]
         assert (lf.render(cutout) == lf.render(cutout, view)).all()
-    cutout = opened(seen(300), bands="grz")["0"]
+    cutout = opened(seen(300), bands="YJH")["0"]
     assert (lf.render(cutout) == lf.render(cutout, "bigeye")).all()
 
 

@@ -59,6 +59,7 @@ class Panel(QWidget):
             box.valueChanged.connect(partial(self._stepped, box))
         self.where.editingFinished.connect(partial(self._hand_back, self.where))
         session.settings_changed.connect(self._show)
+        session.pictures.page_arrived.connect(self._show)  # which tells pictures from linear data
         self._show()
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
