@@ -264,7 +264,9 @@ def clear(*reviews: PathLike) -> int:
     from lensfind_core.runtime.files import cache_folder, remove_files
 
     freed = sum(clear_scores(find_review(Path(path))) for path in reviews)
-    cached = (cache_folder().glob(pattern) for pattern in ("features-*", "dealt-*", CACHED))
+    cached = (
+        cache_folder().glob(pattern) for pattern in ("features-*", "dealt-*", "listing-*", CACHED)
+    )
     return freed + remove_files([path for paths in cached for path in paths])
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import shutil
 import statistics
 import subprocess
 import sys
@@ -13,10 +12,10 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
+import lensfind_core as lf
 from lensfind_app.shell.launch import new_window
 from lensfind_core.display.views import VIEWS
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.runtime.files import data_folder
 from tests.benchmarks.data import band_files
 from tests.benchmarks.plain_viewer import PlainViewer
 from tests.benchmarks.timing import command, report, seconds
@@ -50,7 +49,7 @@ def run(folder):
     command("train", objects, "--mocks", 300, "--finder", "paper", "--out", folder / "model")
 
     def first_launch(grader):
-        shutil.rmtree(data_folder() / "listings", ignore_errors=True)
+        lf.clear()
         return launch("-c", LAUNCH, "open", objects, "--grader", grader)
 
     theirs = statistics.median(

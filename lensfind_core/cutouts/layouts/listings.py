@@ -16,7 +16,7 @@ from typing import Any
 
 from lensfind_core.cutouts.formats.naming import SURVEYS, ImageFile
 from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.files import data_folder, replacing
+from lensfind_core.runtime.files import cache_folder, replacing
 from lensfind_core.version import __version__
 
 FEWEST_OBJECTS = 3000
@@ -113,4 +113,4 @@ def _changed_ns(folder: str) -> int:
 
 def _path(root: Path) -> Path:
     key = os.fsencode(f"{__version__} {root} {root.resolve()}")
-    return data_folder() / "listings" / f"{hashlib.sha256(key).hexdigest()[:16]}.json"
+    return cache_folder() / f"listing-{hashlib.sha256(key).hexdigest()[:16]}.json"
