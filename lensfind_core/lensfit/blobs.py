@@ -98,8 +98,11 @@ class Blobs:
         """Return the data less the blobs at ``fluxes`` (band, blob)."""
         return self.data - (fluxes[:, None, : len(self)].astype(np.float32) @ self.images)[:, 0]
 
-    def choose(self, arcs: Pixels, window: Window, allowed: Flags) -> Choice:
-        """Keep those that are worth their price beside ``arcs`` (band, clump, pixel of the window)."""
+    def choose(self, arcs: Pixels, window: Window, allowed: Flags, likely: Flags) -> Choice:
+        """Keep those that are worth their price beside ``arcs`` (band, clump, pixel of the window).
+
+        Two images may be worth keeping each while the other is kept, so ``likely`` is tried too.
+        """
         crossed = window.cut(self.images) @ arcs.mT
         taken = np.hstack([self._taken, arcs @ window.taken.mT])
         products = np.block([[self._products, crossed], [crossed.mT, arcs @ arcs.mT]])
@@ -120,16 +123,17 @@ class Blobs:
                 kept, fluxes.reshape(len(arcs), -1), float(self.prices(snr(fluxes)) @ kept - gain)
             )
 
-        best = keeping(allowed)
-        first = snr(best.fluxes)
-        worth = first**2 / self.prices(first)
-        for one in np.argsort(worth):
-            if allowed[one] and (
-                worth[one] < 4 or first[one] < 0.9 * self.snr[one] or not arcs.any()
-            ):
-                fewer = keeping(best.kept & (np.arange(len(self)) != one))
-                best = fewer if fewer.cost < best.cost else best
-        return best
+        def pruned(best: Choice) -> Choice:
+            first = snr(best.fluxes)
+            worth = first**2 / self.prices(first)
+            for one in np.argsort(worth):
+                if best.kept[one] and (worth[one] < 4 or first[one] < 0.9 * self.snr[one]):
+                    fewer = keeping(best.kept & (np.arange(len(self)) != one))
+                    best = fewer if fewer.cost < best.cost else best
+            return best
+
+        best, other = pruned(keeping(allowed)), keeping(allowed & likely)
+        return pruned(other) if other.cost < best.cost else best
 
 
 def find_blobs(observation: Observation, field: Field, data: Pixels) -> Floats:

@@ -17,7 +17,7 @@ from lensfind_core.lensfit.hints import Hints
 from lensfind_core.lensfit.seeing import ESTIMATE, Seeing
 from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
-LEAST_REACH_ARCSEC, REACH_FWHMS = 5.0, 11.5  # how far from the middle the fit looks
+LEAST_REACH_ARCSEC, REACH_FWHMS = 5.0, 10.5  # how far from the middle the fit looks
 MOST_PIX, FEWEST_PIX = 112, 15  # on a side of its grid
 ENOUGH_FWHM_PIX = 2.4
 MASK_FWHMS = 1.5  # the radius of a mask, which is no less than a thirtieth of the field

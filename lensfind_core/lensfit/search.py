@@ -16,10 +16,11 @@ from lensfind_core.lensfit.observation import Observation
 from lensfind_core.lensfit.solver import Field, Solution, Window, solve
 from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
-ANCHORS, STARTS, PAIRS, FINALISTS = 7, 12, 4, 4
+ANCHORS, STARTS, PAIRS, FINALISTS = 6, 11, 4, 3
 FEW_CLUMPS, MOST_CLUMPS = 3, 6  # for each finalist, and for the winner
 CLUMP_PRICE, MEMBER_PRICE = 14.0, 15.0  # in chi squared; the second for the galaxy's own colour
 LARGEST_SOURCE_ARCSEC = 0.5
+FAINTEST_SNR = 25.0  # fainter arcs cost as much, or a lens of nothing would beat a doubtful one
 CLUMPINESS = 0.06  # the share of the arcs' light in a pixel that a few clumps do not follow
 GLARE = 0.3  # likewise, of a bright neighbour
 USUAL_RADIUS_ARCSEC, RADIUS_SPREAD = 1.4, 0.55  # of its logarithm
@@ -106,7 +107,7 @@ class Search:
     def unlensed(self) -> Choice:
         """Return the best model with no lens."""
         window = self.field.window(*self.galaxy.centre, 1)
-        return self.blobs.choose(0 * window.weight, window, np.ones(len(self.blobs), bool))
+        return self.blobs.choose(0 * window.weight, window, *[np.ones(len(self.blobs), bool)] * 2)
 
     def candidates(self) -> list[Candidate]:
         """Return the lenses at which the starts ended, the best first."""
@@ -133,7 +134,8 @@ class Search:
         window = self.field.window(*self.galaxy.centre, reach)
         data = self.blobs.without(neighbours)
         solution = solve(Arcs(self.galaxy, start), start, window, data, steps, enough)
-        choice = self.blobs.choose(solution.images, window, self._may_stay)
+        left_out = neighbours[:, : len(self.blobs)].any(axis=0)
+        choice = self.blobs.choose(solution.images, window, self._may_stay, left_out)
         cost = choice.cost + solution.prior + self._price(solution)
         return Candidate(solution, window, choice, cost)
 
@@ -142,17 +144,21 @@ class Search:
         radius, source = solution.parameters[0], source_of(solution.parameters)
         odd = math.log(radius * self.observation.scale_arcsec / USUAL_RADIUS_ARCSEC) / RADIUS_SPREAD
         outside = np.maximum(np.hypot(source[:, 0], source[:, 1]) / radius - 0.65, 0) / 0.08
-        farthest = radius + math.hypot(*source[0, :2])  # the brightest image must be in sight
-        outside = np.append(outside, max(2 * farthest / max(self.field.shape) - 0.9, 0) / 0.06)
+        outside = np.append(outside, max(self._outwards(solution.parameters) - 0.9, 0) / 0.06)
         sizes = np.exp(source[:, 2]) * self.observation.scale_arcsec
         outside = np.append(outside, np.maximum(sizes / LARGEST_SOURCE_ARCSEC - 1, 0) / 0.2)
         member = MEMBER_PRICE * self.galaxy.shares_colour(solution.fluxes.sum(axis=1))
         return member + float(
-            price_of(np.sqrt(max(solution.gain, 0)))
+            price_of(np.sqrt(max(solution.gain, FAINTEST_SNR**2)))
             + CLUMP_PRICE * (len(source) - 1)
             + odd**2
             + outside @ outside
         )
+
+    def _outwards(self, parameters: Floats) -> float:
+        """Return how far towards the field's edge the brightest image is, which must be in sight."""
+        farthest = parameters[0] + math.hypot(*source_of(parameters)[0, :2])
+        return float(2 * farthest / max(self.field.shape))
 
     def _starts(self) -> list[tuple[Floats, float]]:
         """Return lenses to start from, each with the brightest blob that it may claim."""
@@ -170,7 +176,8 @@ class Search:
         for rank in range(3):
             for at, lenses in zip(anchors, each, strict=True):
                 for start in lenses[rank : rank + 1]:
-                    if not any(_near(start, other, 0.05) for other, _ in found):
+                    known = any(_near(start, other, 0.05) for other, _ in found)
+                    if not known and self._outwards(start) < 1:
                         found.append((start, 3 * blobs.snr[at]))
         pairs = [pair for pair in combinations(order.tolist(), 2) if self._opposite(*pair)]
         return found[:STARTS] + [

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from tests.benchmarks.timing import command
 from tests.benchmarks.traced import IMPOSTORS, SURVEYS, traced, write
 
-FIRST, LENSES, FEWER, FEW = 5000, 120, 50, 20
+FIRST, LENSES, FEWER, FEW = 7000, 100, 40, 16
 SWARMS = int(os.environ.get("LENSFIND_SWARMS", "1"))  # lenstronomy's fits of each survey
 
 

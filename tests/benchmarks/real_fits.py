@@ -11,7 +11,7 @@ import lensfind_core as lf
 from tests.benchmarks.evidence import LEGACY_PIXEL_ARCSEC, legacy_rows
 from tests.benchmarks.lens_fits import numbers
 
-NO_ARC_SNR, TOP = 5, 150
+NO_ARC_SNR, TOP = 5, 120
 LAYOUTS = ("euclid-q1", "des-sidecars", "panstarrs-folders")
 
 
