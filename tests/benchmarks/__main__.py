@@ -18,6 +18,8 @@ NAMES = (
     "memory",
     "subtraction",
     "pictures",
+    "lens_fits",
+    "real_fits",
     "teams",
     "completeness",
     "lab",

@@ -7,6 +7,8 @@ import numpy as np
 from astropy.table import Table
 from sklearn.metrics import roc_auc_score
 
+import lensfind_core as lf
+from lensfind_core.lensfit.fitter import Fitter
 from tests.benchmarks.timing import command
 from tests.benchmarks.traced import IMPOSTORS, SURVEYS, traced, write
 
@@ -52,6 +54,23 @@ def evidence(folder, name, lenses):
         print(
             f"  {name:7}evidence against {kind or 'all':11} AUC {auc:.3f}; {given:.0%} get a radius"
         )
+
+
+def light_kept(folder):
+    """Print the share of the arcs' light in the data less the fitted galaxy, where they blend."""
+    write(folder, "blended", seeds := range(FIRST, FIRST + FEW))
+    cutouts, shares = lf.open_cutouts(folder), []
+    fitter = Fitter.suiting(cutouts)
+    for seed in seeds:
+        if isinstance(fit := fitter.fit(cutouts[f"lens{seed}"]), str):
+            shares.append(0)
+            continue
+        seen = fit.observation
+        (left, bottom), (height, width) = seen.corner, seen.shape
+        arcs = traced("blended", seed)[3]["arcs"][:, bottom : bottom + height, left : left + width]
+        shown = (seen.light - fit.galaxy) * seen.units[:, None]
+        shares.append(shown.ravel() @ arcs.ravel() / (arcs**2).sum())
+    print(f"  at a radius equal to the seeing, {np.median(shares):.0%} of the arcs' light is kept")
 
 
 def swarm(name, seed):
@@ -110,6 +129,7 @@ def run(folder):
         for mass in ("slope", "neighbour"):
             accuracy(mass, folder / f"{name}-{mass}", name, FEW, mass=mass)
     accuracy("no PSF", folder / "hubble", "hubble", FEW, calibrated=False)
+    light_kept(folder / "blended")
     for name in ("ground", "space"):
         for seed in range(FIRST, FIRST + SWARMS):
             print(

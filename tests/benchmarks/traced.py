@@ -20,6 +20,7 @@ class Survey(NamedTuple):
 SURVEYS = {
     "ground": Survey(("g", "r", "i"), 0.2, (0.9, 0.7, 0.8), (0.9, 2.6), 101),
     "space": Survey(("VIS",), 0.1, (0.17,), (0.5, 2.0), 101),
+    "blended": Survey(("g", "r", "i"), 0.2, (0.8, 0.8, 0.8), (0.8, 0.8), 101),
     "hubble": Survey(("F814W",), 0.04, (0.09,), (0.6, 1.8), 200),
 }
 IMPOSTORS = ("ring", "spiral", "elliptical")
