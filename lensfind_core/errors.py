@@ -17,7 +17,6 @@ PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split
     "columns": "--column",
     "crop_arcsec": "--crop-arcsec",
     "cuts": "--cut",
-    "fwhm_arcsec": "--fwhm",
     "known_radius_arcsec": "--known-radius",
     "min_grade": "--min-grade",
     "min_score": "--min-score",

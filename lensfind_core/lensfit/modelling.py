@@ -10,6 +10,7 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.runtime.arrays import Flags
 from lensfind_core.sources.source import Source
 
+SCORES_A_FIT = 200  # in time, which decides whether processes repay their start
 # The pictures of a fit, by the names that a sheet takes as views.
 PICTURES = {
     "fit-data": "Data",

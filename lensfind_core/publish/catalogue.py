@@ -11,6 +11,7 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.publish.filling import fit_lacking
 from lensfind_core.review.columns import (
     decided_by,
     departed,
@@ -95,6 +96,7 @@ class Selection:
     top: int | None = None
     matching: Matching = field(default_factory=Matching)
     hide_names: bool = False
+    fit: bool = False  # whether to fit the rows that have no lens fit
 
 
 def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
@@ -241,11 +243,16 @@ def catalogue_of(review_path: Path, selection: Selection | None = None) -> Work[
                 f"Nothing in {review.path} has a score for `top` to go by; score it first, or "
                 'choose by grade, as `where` "grade >= 3".'
             )
-        table = yield from checked(review, selection.matching)
+        table = select((yield from checked(review, selection.matching)), selection)
+        if selection.fit and len(places := review.cutouts.places(table.text("id"))):
+            yield from fit_lacking(review, places)
+            known = yield from known_lenses(review, selection.matching)
+            chosen = Selection(ids=frozenset(table.text("id")))
+            table = select((yield from catalogue(review, known)), chosen)
     hidden = {"known_row", *["grader"] * selection.hide_names}
     columns = {name: cells for name, cells in table.columns.items() if name not in hidden}
     meta = {k: v for k, v in table.meta.items() if not (selection.hide_names and k == "graders")}
-    return select(replace(table, columns=columns, meta=meta), selection)
+    return replace(table, columns=columns, meta=meta)
 
 
 def select(table: Table, selection: Selection) -> Table:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Analysis, Plan
-from lensfind_core.analysis.runs import analyse
+from lensfind_core.analysis.analysis import Plan
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.scoring import scoring_plan
 from lensfind_core.mocks.injection import Injector
+from lensfind_core.publish.filling import fill_in
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, notes
@@ -71,17 +71,6 @@ class Machine:
         for analysis, plan in ((SCORING, self.scoring), (SCREENING, self.screening)):
             if plan:
                 yield from fill_in(review, analysis, plan, places)
-
-
-def fill_in(review: Review, analysis: Analysis, plan: Plan, places: Indices) -> Work[None]:
-    """Run an analysis on those of some objects that it has not met."""
-    places = places[~review.findings[analysis.name].rows.tried[places]]
-    if len(places):
-        pool = local_pool(len(places))
-        found = yield from analyse(analysis, plan, review.cutouts, pool=pool, only=places)
-        review.findings.add(
-            analysis.name, found.moved_to(np.where(found.tried, found["place"], -1))
-        )
 
 
 def choose_hosts(

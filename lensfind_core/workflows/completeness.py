@@ -13,6 +13,7 @@ from lensfind_core.finder.ranking import SCORING
 from lensfind_core.publish import search
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
+from lensfind_core.publish.filling import fill_in
 from lensfind_core.publish.shortlist import opened_whole, review_of
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import is_review
@@ -123,7 +124,7 @@ def completeness(
         machine = yield from injecting.Machine.of(review, finder, screening=screening)
         cutouts, everything = review.cutouts, np.arange(len(review.cutouts))
         if lenses or (min_score is None and (top or search.depth_of(review))):
-            yield from injecting.fill_in(review, SCORING, machine.scoring, everything)
+            yield from fill_in(review, SCORING, machine.scoring, everything)
         cut = search.score_cut(review, min_score, top)
         is_lens = review.final_marks() >= min_grade
         if (truth := truth_of(review)) and not truth.stand_in:

@@ -17,7 +17,7 @@ from lensfind_core.analysis.survey import SurveyResults
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError
-from lensfind_core.lensfit.modelling import MODELLING
+from lensfind_core.lensfit.modelling import MODELLING, SCORES_A_FIT
 from lensfind_core.review.file import is_review
 from lensfind_core.review.outputs import guard
 from lensfind_core.runtime.arrays import Indices
@@ -30,8 +30,6 @@ from lensfind_core.tables.table import Table, joined
 from lensfind_core.tables.writing import write_parts
 from lensfind_core.workflows.steps import pool_for, table_path
 from lensfind_core.workflows.workflow import workflow
-
-SCORES_A_FIT = 200  # in time, which decides whether processes repay their start
 
 
 @workflow

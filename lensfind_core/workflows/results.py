@@ -38,6 +38,7 @@ def export(
     known: "Catalogues | None" = None,
     known_radius_arcsec: float | None = None,
     columns: Mapping[str, str] | None = None,
+    fit: bool = False,
     hide_names: bool = False,
     grader: str | None = None,
 ) -> Work[Table]:
@@ -61,6 +62,8 @@ def export(
         Known lenses to cross-match with; ``columns`` gives their unusual column names by role.
     known_radius_arcsec : float
         For that match; by default the review's own, which is 5 at first.
+    fit : bool
+        Fit a lens to the chosen objects that the review has no fit of, for their radii.
     hide_names : bool
         Leave out the graders' names. In a team's review they are numbered.
 
@@ -80,6 +83,7 @@ def export(
         ids=None if ids is None else frozenset(ids),
         matching=Matching(known, known_radius_arcsec, columns),
         hide_names=hide_names,
+        fit=fit,
     )
     if (
         grader

@@ -47,6 +47,7 @@ def test_the_tutorials_commands_run(window, press, lensfind, tmp_path, monkeypat
     assert [row["decided_by"] for row in rows_of(lensfind("export", "team.lensfind").out)].count(
         "key"
     ) == 1
+    assert " \\pm " in Path("table.tex").read_text()
     assert f"<td>new</td><td>{len(new)}</td>" in Path("funnel.html").read_text()
     assert all(
         Path(name).stat().st_size

@@ -53,6 +53,9 @@ def export(
     ] = "",
     known: Known = None,
     known_radius: KnownRadius = None,
+    fit: Annotated[
+        bool, Option("--fit", help="Fit the rows that have no Einstein radius yet.")
+    ] = False,
     hide_names: Annotated[bool, Option("--hide-names", help="Name no grader.")] = False,
     grader: Annotated[str | None, Option(metavar="NAME", help="Whose review of the data.")] = None,
     column: KnownColumns = None,
@@ -68,6 +71,7 @@ def export(
         known_radius_arcsec=known_radius,
         columns=opt.column_roles(column),
         hide_names=hide_names,
+        fit=fit,
         grader=grader,
     )
     print_unless_written(run(work), out)
