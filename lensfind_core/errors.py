@@ -23,7 +23,6 @@ PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split
     "parent": "--parent",
     "radii_arcsec": "--radii",
     "thresholds": "--thresholds",
-    "fwhm_arcsec": "--fwhm",
     "pixel_scale_arcsec": "--pixel-scale",
     "size_arcsec": "--size-arcsec",
     "size_pix": "--size",

@@ -29,6 +29,7 @@ POWERS = {
 }
 ZERO_POINT_CARDS = ("MAGZERO", "MAGZP", "ZEROPT", "ZP_AB", "ABMAGZP", "PHOTZP", "ZP")
 MOST_PSF_PIX = 1024
+MOST_ZIPPED_BYTES = 2**24  # a larger file is a tile or a stack, too slow to unpack for each object
 _FITS = re.compile(r"\.(?:fits?|fts)(?:\.fz|\.gz)?$", re.IGNORECASE)
 _SEEING_CARDS = re.compile(r"(?:FWHM|PSF_?FWHM|SEEING) *=")
 
@@ -48,7 +49,8 @@ class Calibration:
 def calibration_of(cutout: Cutout) -> Calibration:
     """Read what a cutout's FITS files and their sidecars say. What cannot be read is left out."""
     found = Calibration()
-    for file in cutout.collection.files(cutout.id) if cutout.collection else ():
+    collection = cutout.collection
+    for file in collection.files(cutout.id) if collection and cutout.id in collection else ():
         if _FITS.search(file.path):
             with suppress(UnreadableError, OSError), ExitStack() as opened:
                 _read(file, cutout, found, opened)
@@ -56,6 +58,8 @@ def calibration_of(cutout: Cutout) -> Calibration:
 
 
 def _read(file: ImageFile, cutout: Cutout, found: Calibration, opened: ExitStack) -> None:
+    if file.path.lower().endswith(".gz") and os.path.getsize(file.path) > MOST_ZIPPED_BYTES:
+        return
     fits = opened.enter_context(FitsFile(file.path))
     images = sky_images(fits, file.band)
     beside = {}
