@@ -71,21 +71,29 @@ def run(folder):
     window.show()
     gc.freeze()
     gc.enable()
-    QTest.qWaitForWindowActive(window)
+    window.activateWindow()
+    assert QTest.qWaitForWindowActive(window)
+    QTest.qWait(500)
     print(
         f"  on {QApplication.platformName()}, {window.width()} x {window.height()}, 33,334 objects"
     )
 
+    def now_showing():
+        session = window.session
+        return session.settings, session.review.pages.index, session.grading.highlight
+
     def timed(what, keys, baseline, count=24, rest_ms=0, before=lambda: None):
-        times = []
+        times, idle = [], 0
         for key in itertools.islice(itertools.cycle(keys), count):
             before()
             QTest.qWait(rest_ms)
-            start = time.perf_counter()
+            state, start = now_showing(), time.perf_counter()
             QTest.keyClick(window.windowHandle(), key)
             QApplication.processEvents()
             QApplication.sync()
             times.append(time.perf_counter() - start)
+            idle += now_showing() == state
+        assert idle < count / 3, f"{what}: {idle} keys did nothing"
         report(what, statistics.median(times), baseline, f"slowest {1e3 * max(times):.1f} ms")
 
     def stay_on_the_page():
