@@ -27,13 +27,13 @@ def test_a_tap_switches_the_view_and_a_hold_blinks(workspaces, press, monkeypatc
     seen = []
     for key in ["A", "U", "D", "S", "B", "B", "C"]:
         press(key)
-        seen.append(workspaces.stage.grid._images[0])
+        seen.append(workspaces.stage.grid._shown[0].images[0])
     assert all(seen.count(image) == 1 for image in seen)
     monkeypatch.setattr(stage, "HOLD_S", -1)
     QTest.keyPress(workspaces.window().windowHandle(), Qt.Key.Key_S)
-    assert workspaces.stage.grid._images[0] == seen[3]
+    assert workspaces.stage.grid._shown[0].images[0] == seen[3]
     QTest.keyRelease(workspaces.window().windowHandle(), Qt.Key.Key_S)
-    assert (workspaces.session.settings.view, workspaces.stage.grid._images[0]) == (
+    assert (workspaces.session.settings.view, workspaces.stage.grid._shown[0].images[0]) == (
         "bigeye",
         seen[-1],
     )
