@@ -52,7 +52,7 @@ class Keys(MutableMapping[str, int]):
 
     def __init__(self, known: dict[str, int], cutouts: Cutouts) -> None:
         self._known, self._cutouts = known, cutouts
-        self._place = lru_cache(1024)(cutouts.place)  # a page's are asked for again and again
+        self._place = lru_cache(256)(cutouts.place)  # a page's are asked for again and again
         self._new = np.full(len(cutouts), -1, np.int32)
 
     def __getitem__(self, name: str) -> int:
