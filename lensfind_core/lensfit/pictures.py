@@ -39,7 +39,7 @@ def pictures_of(fit: LensFit) -> dict[str, FitPicture]:
         return np.array(whole)[::-1].copy()
 
     return {
-        "fit-data": FitPicture(on_sky(observation.light * good, top, 0.04)),
+        "fit-data": FitPicture(on_sky(observation.light, top, 0.04)),
         "fit-model": FitPicture(on_sky(model, top, 0.04), curves),
         "fit-arcs": FitPicture(
             on_sky((observation.light - fit.galaxy) * good, arcs_top, GREY), curves
