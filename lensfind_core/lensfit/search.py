@@ -134,7 +134,7 @@ class Search:
         window = self.field.window(*self.galaxy.centre, reach)
         data = self.blobs.without(neighbours)
         solution = solve(Arcs(self.galaxy, start), start, window, data, steps, enough)
-        left_out = neighbours[:, : len(self.blobs)].any(axis=0)
+        left_out = np.asarray(neighbours[:, : len(self.blobs)].any(axis=0))
         choice = self.blobs.choose(solution.images, window, self._may_stay, left_out)
         cost = choice.cost + solution.prior + self._price(solution)
         return Candidate(solution, window, choice, cost)
