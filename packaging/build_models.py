@@ -44,7 +44,8 @@ SOURCES = {
     "space": "mocks and real galaxies",
 }
 FOR_SVM = 12_000  # further examples, which the network has not seen; a quarter calibrate
-SVM_C, SVM_GAMMA = 1.0, 0.3
+# C, and gamma in units of 1 / the number of features; chosen on held-out examples and the study part.
+SVM_SETTINGS = {"pictures": (5, 0.02), "ground": (1, 0.2), "space": (1, 0.2)}
 HELD_OUT = 1000  # the first chunk of those
 
 
@@ -126,7 +127,8 @@ def fitted(family, features, options):
     share = FOR_SVM / 1000 / sum(MIXTURES[family].values())
     polar, kinds = examples(family, features, options, share=share, first=HELD_OUT)
     rows, is_lens, test = measured(features, polar), kinds == 0, np.arange(len(kinds)) % 4 == 0
-    svm = fit_wary(rows[~test], is_lens[~test], SVM_C, SVM_GAMMA / rows.shape[1])
+    c, gamma = SVM_SETTINGS[family]
+    svm = fit_wary(rows[~test], is_lens[~test], c, gamma / rows.shape[1])
     slope, offset = platt(decisions := svm.decision(rows[test]), is_lens[test])
     if family != "space":
         study = legacy_rows(options.samples, "study")

@@ -12,6 +12,7 @@ from pathlib import Path
 NAMES = (
     "reading",
     "finders",
+    "real_sky",
     "accuracy",
     "learning",
     "window",
