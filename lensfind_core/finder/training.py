@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
+from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.blending import Blend
 from lensfind_core.finder.features import Features
@@ -17,14 +18,16 @@ from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training_sets import TrainingSet
 from lensfind_core.finder.trial import Trial
+from lensfind_core.mocks.varied import VariedMocks
 from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
-from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.runtime.batches import Progress, Work, gather, notes
 
 MAX_OBJECTS = 20_000  # the kernel takes 8 bytes for each pair: 3.2 GB
 MIN_PER_CLASS = 3
 MIN_TO_FINE_TUNE = 50  # of each class
 MIN_TO_SEARCH = 1000  # objects, for C and gamma; with fewer they are the usual ones
 USUAL_C, USUAL_GAMMA = 3.0, 0.3  # gamma in units of 1 / the number of features
+OTHER_MOCKS = 600
 SURE_ERRORS = 1.5  # the standard errors by which a finder must beat the shipped model
 
 
@@ -104,19 +107,8 @@ def train(training_set: TrainingSet, options: TrainingOptions) -> Work[Finder]:
         skipped=len(chosen) - len(found.places),
         trial=trial.against("the shipped model") if trial else "",
     )
-    gained = trial is not None and trial.gained(SURE_ERRORS)
-    if not (gained or options.as_asked or np.isnan(before).all()):
-        figures = training.trial or "too few objects that the shipped model has not seen"
-        yield Progress(
-            note=f"Training gained nothing sure ({figures}), so the shipped ranking is kept."
-        )
-        return replace(
-            shipped,
-            training=replace(training, trial=f"{figures}; it ranks as the shipped model does"),
-        )
-    yield from notes([f"The new finder has an {training.trial}."] if trial else [])
     prints = b"".join(info.fingerprint for info in infos if training_set.true_labels)
-    return Finder(
+    finder = Finder(
         features=features,
         svm=svm,
         training=training,
@@ -125,6 +117,49 @@ def train(training_set: TrainingSet, options: TrainingOptions) -> Work[Finder]:
         bands=example.bands,
         base=base,
     )
+    if options.as_asked or np.isnan(before).all():
+        yield from notes([f"The new finder has an {training.trial}."] if trial else [])
+        return finder
+    return (yield from _the_better(finder, shipped, trial, training_set))
+
+
+def _the_better(
+    finder: Finder, shipped: Finder, trial: Trial | None, training_set: TrainingSet
+) -> Work[Finder]:
+    """Return ``finder`` if it has surely gained, and else the shipped model under its record."""
+    figures = finder.training.trial or "too few objects that the shipped model has not seen"
+    gained = trial is not None and trial.gained(SURE_ERRORS)
+    if gained and training_set.simulated:  # a simulation may teach only its own quirks
+        check = yield from _on_other_mocks(
+            finder, shipped, family_of(training_set.cutouts.example())
+        )
+        gained = check.gained(errors=0)
+        figures += f"; on mocks of other surveys {check.after:.3f}, against {check.before:.3f}"
+    if gained:
+        yield Progress(note=f"The new finder has an {figures}.")
+        return finder
+    yield Progress(
+        note=f"Training gained nothing sure ({figures}), so the shipped ranking is kept."
+    )
+    about = replace(finder.training, trial=f"{figures}; it ranks as the shipped model does")
+    return replace(shipped, training=about)
+
+
+def _on_other_mocks(finder: Finder, shipped: Finder, family: str) -> Work[Trial]:
+    mocks = VariedMocks(family, OTHER_MOCKS, 2**41)
+    prepared = np.stack(
+        (
+            yield from gather(
+                "Checking on mocks", lambda name: shipped.features.prepare(mocks[name]), mocks.ids
+            )
+        )
+    )
+    before, after = (
+        one.logits(prepared, one.features.measure(prepared)) for one in (shipped, finder)
+    )
+    trial = Trial.of(before, after, mocks.truth_table().numbers("is_lens") == 1)
+    assert trial is not None
+    return trial
 
 
 def _fine_tuned(
