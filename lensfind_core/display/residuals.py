@@ -21,11 +21,11 @@ from lensfind_core.runtime.arrays import Flags, Pixels
 
 RESIDUAL_FLOOR = 0.6  # of the usual noise floor: with the galaxy gone, fainter light can show
 BEND, PEDESTAL = 0.3, 0.25  # of the stretch, over that floor; the sky's light, over the bend
-RIPPLE = 0.3  # likewise: the rings that a stretch leaves, which is known only roughly
 MAX_CORRELATION = 3.5
 CLEAR_CORE, WINGS_PIX = 20, 2.5
 # Of the galaxy's light: what PSFs of unlike shape leave of it; and what 8 bits and JPEG leave.
 LINEAR_ERROR, PICTURE_ERROR = 0.03, 0.08
+BURNT_SHARE = 0.3  # of a smoothed pixel
 
 
 def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
@@ -34,9 +34,8 @@ def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
         return bigeye(cutout, stretch)
     snr = matched(*shown_snr(cutout, stretch, places))
     galaxy = _red_as_blue(snr[0], snr[1:].mean(axis=0))[None]
-    return _deep(
-        credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch), _error(cutout)), stretch
-    )
+    error, share = (PICTURE_ERROR, 0.04) if cutout.white else (LINEAR_ERROR, BURNT_SHARE)
+    return _deep(credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch, share), error), stretch)
 
 
 def _red_as_blue(blue: Pixels, red: Pixels) -> Pixels:
@@ -77,18 +76,17 @@ def subtracted(cutout: Cutout, stretch: Stretch) -> Picture:
 
 def without_galaxy(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixels:
     """Return what the galaxy's model leaves of some bands, in the unit of `shown_snr`."""
-    from lensfind_core.imaging.galaxy import galaxy_model, without_ripples
+    from lensfind_core.imaging.blemishes import without_blemishes
+    from lensfind_core.imaging.galaxy import galaxy_model
 
-    (snr, pixel_noise), known = shown_snr(cutout, stretch, places), _known(cutout, stretch)
-    noise, error = np.full(len(snr), _noise_left(cutout, stretch), np.float32), _error(cutout)
-    model = galaxy_model(snr, noise, known, error / 3)
-    left = credible(snr - model, model, known, error)
+    snr, pixel_noise = shown_snr(cutout, stretch, places)
+    known = _known(cutout, stretch, BURNT_SHARE)
+    noise = np.full(len(snr), _noise_left(cutout, stretch), np.float32)
+    model = galaxy_model(snr, noise, known, stiff=bool(cutout.white))
+    if cutout.white:
+        return without_blemishes(snr - model, model, known)
     # The seeing is matched last: a ring passes for worse seeing, and blurring would hide it.
-    return without_ripples(left, model, RIPPLE) if cutout.white else matched(snr, pixel_noise, left)
-
-
-def _error(cutout: Cutout) -> float:
-    return PICTURE_ERROR if cutout.white else LINEAR_ERROR
+    return matched(snr, pixel_noise, credible(snr - model, model, known, LINEAR_ERROR))
 
 
 def shown_snr(cutout: Cutout, stretch: Stretch, places: list[int]) -> tuple[Pixels, Pixels]:
@@ -115,8 +113,8 @@ def has_sharp_band(cutout: Cutout) -> bool:
     )
 
 
-def _known(cutout: Cutout, stretch: Stretch) -> Flags:
-    """Return where the smoothed light owes nothing to a burnt core or a gap in one."""
+def _known(cutout: Cutout, stretch: Stretch, share: float) -> Flags:
+    """Return where the smoothed light owes less than ``share`` to a burnt core or a gap in one."""
     pixels = shrink(cutout.pixels[shown_places(cutout, stretch)], max_side_pix=MAX_SIDE_PIX)
     gaps = np.isnan(pixels)
     lost = np.asarray(gaps[~gaps.all(axis=(1, 2))].any(axis=0))
@@ -124,8 +122,7 @@ def _known(cutout: Cutout, stretch: Stretch) -> Flags:
         lost |= burnt(brightness(pixels, cutout.white))
     if not lost.any():
         return ~lost
-    reach, limit = smoothing_pix(cutout, stretch), 0.04 if cutout.white else 0.3
-    return smooth(lost.astype(np.float32), reach) < limit
+    return smooth(lost.astype(np.float32), smoothing_pix(cutout, stretch)) < share
 
 
 def _brightness(snr: Pixels, stretch: Stretch) -> Pixels:

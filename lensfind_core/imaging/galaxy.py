@@ -4,20 +4,21 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lensfind_core.imaging.centre import find_centre
-from lensfind_core.imaging.sampling import polar_offsets, sample
-from lensfind_core.runtime.arrays import Flags, Indices, Pixels
+from lensfind_core.imaging.sampling import sample
+from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
 
 SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5, 6])  # denser where the PSF rules
+STIFF_SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.8, 1.5, 2.2, 3, 4, 5, 6])
+STIFF_CORE_PIX = 3.5  # wider parts of a stiff model have wings
 ROUNDS = 4
 MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
-BETTER = 1.03
 CLEAR_CORE = 20  # over the noise
 OUTLIER_SIGMA = 2.0
 FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
 
 
 def galaxy_model(
-    signal: Pixels, noise: Pixels, known: Flags | None = None, roughness: float = MODEL_ERROR
+    signal: Pixels, noise: Pixels, known: Flags | None = None, *, stiff: bool = False
 ) -> Pixels:
     """Return the central galaxy, as a sum of concentric elliptical Gaussians (Cappellari 2002).
 
@@ -33,8 +34,9 @@ def galaxy_model(
         What the smoothing leaves, in the units of ``signal``.
     known : ndarray of bool, shape (y, x)
         The pixels to fit: all but those of a burnt core.
-    roughness : float
-        The share of its light by which the galaxy may differ from any smooth model.
+    stiff : bool
+        Give the wider parts Moffat's profile, whose sums have no shoulder. Without it, a model that
+        no core holds in place takes up a ring. It fits less closely, so it is for pictures.
 
     Returns
     -------
@@ -44,46 +46,27 @@ def galaxy_model(
     snr = signal / noise[:, None, None]
     _, height, width = signal.shape
     known = np.ones((height, width), bool) if known is None else known
-    centre_y, centre_x = _centre(snr, known, rough=roughness > 2 * MODEL_ERROR)
+    centre_y, centre_x = _centre(snr, known)
     y = (np.arange(height) - centre_y).astype(np.float32)[:, None]
     x = (np.arange(width) - centre_x).astype(np.float32)
     rows, columns, share = _pixels_to_fit(y, x)
     ys, xs, values = y[rows, 0], x[columns], snr[:, rows, columns]
     lower = np.minimum(values, _opposite(snr, centre_y - ys, centre_x - xs))
-    forms = _forms(ys, xs, lower.sum(axis=0) * share)
-    basis, share = _gaussians(forms, ys, xs), share * known[rows, columns]
+    sigmas = STIFF_SIGMAS_PIX if stiff else SIGMAS_PIX
+    forms = _forms(ys, xs, lower.sum(axis=0) * share, sigmas)
+    winged = stiff & (np.repeat(sigmas, 3) > STIFF_CORE_PIX)
+    basis, share = _profiles(forms, winged, ys, xs), share * known[rows, columns]
     models = []
     for band_values, band_lower in zip(values, lower, strict=True):
-        weights, sky = _fit(basis, band_values, band_lower, share, roughness)
+        weights, sky = _fit(basis, band_values, band_lower, share)
+        used = weights > 0
         models.append(
-            np.tensordot(weights[weights > 0], _gaussians(forms[weights > 0], y, x), 1) + sky
+            np.tensordot(weights[used], _profiles(forms[used], winged[used], y, x), 1) + sky
         )
     return np.asarray(np.array(models) * noise[:, None, None], np.float32)
 
 
-def without_ripples(residual: Pixels, model: Pixels, error: float) -> Pixels:
-    """Return a residual (band, y, x) without rings that are a smaller share of the model than ``error``.
-
-    A ring is the median round a circle, so arcs and neighbours do not count in it. One that stands
-    out in any band stays whole in all.
-    """
-    light = model.sum(axis=0)
-    centre = find_centre(light, 1.5, 5.0)
-    radii = np.arange(0, min(light.shape) / 2, 0.7)
-    rings, galaxy = (
-        np.median(sample(image, *polar_offsets(radii, 36), centre), axis=2)
-        for image in (residual, model)
-    )
-    shares = (np.abs(rings) / np.maximum(galaxy, 1e-3)).max(axis=0)
-    ripples = rings / (1 + np.minimum(shares / error, 1e3) ** 4)
-    y, x = np.indices(light.shape, sparse=True)
-    radius = np.hypot(y - centre[0], x - centre[1])
-    return residual - np.array(
-        [np.interp(radius, radii, one, right=0) for one in ripples], np.float32
-    )
-
-
-def _centre(snr: Pixels, known: Flags, *, rough: bool) -> tuple[float, float]:
+def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:
     """Return the peak of the redder bands, less enough of the bluest to cancel most of an arc."""
     _, height, width = snr.shape
     red, core = (
@@ -94,18 +77,7 @@ def _centre(snr: Pixels, known: Flags, *, rough: bool) -> tuple[float, float]:
         red = red - snr[0] * (0.6 * red[core].mean() / max(snr[0][core].mean(), red[core].mean()))
     burnt_pix = 0 if known[core].all() else np.count_nonzero(~known[height // 2])
     red = np.ascontiguousarray(red if red.any() else snr[0])
-    narrow, wide = (find_centre(red, max(sigma, 0.4 * burnt_pix), 5.0) for sigma in (0.9, 2.5))
-    # The narrow window shuns arcs, but on a rough core it finds the noise.
-    if not rough:
-        return narrow
-    return wide if _symmetric_light(red, wide) > BETTER * _symmetric_light(red, narrow) else narrow
-
-
-def _symmetric_light(plane: Pixels, centre: tuple[float, float]) -> float:
-    """Return how much of the light round a point has as much opposite to it."""
-    radii = np.arange(0.5, 7)
-    values = sample(plane[None], *polar_offsets(radii, 16), centre)[0]
-    return float(radii @ np.minimum(values[:, :8], values[:, 8:]).sum(axis=1))
+    return find_centre(red, max(0.9, 0.4 * burnt_pix), 5.0)
 
 
 def _pixels_to_fit(y: Pixels, x: Pixels) -> tuple[Indices, Indices, Pixels]:
@@ -128,7 +100,7 @@ def _opposite(images: Pixels, ys: Pixels, xs: Pixels) -> Pixels:
     )[:, 0]
 
 
-def _forms(ys: Pixels, xs: Pixels, light: Pixels) -> Pixels:
+def _forms(ys: Pixels, xs: Pixels, light: Pixels, sigmas_pix: Floats) -> Pixels:
     """Return each Gaussian's exponent as the factors of x^2, xy and y^2, shape (Gaussian, 3).
 
     The shape at each size is measured under a window of that size. Beside it stand a rounder and a
@@ -136,29 +108,31 @@ def _forms(ys: Pixels, xs: Pixels, light: Pixels) -> Pixels:
     """
     place = xs + 1j * ys
     windows = np.exp(
-        -np.minimum(np.abs(place) ** 2 / (2 * (1.5 * np.minimum(SIGMAS_PIX, 7)[:, None]) ** 2), 30)
+        -np.minimum(np.abs(place) ** 2 / (2 * (1.5 * np.minimum(sigmas_pix, 7)[:, None]) ** 2), 30)
     )
     moments = (windows * light.clip(0)) @ np.transpose([place**2, np.abs(place) ** 2])
     stretch = moments[:, 0] / (moments[:, 1].real + 1e-9)
     stretch = np.outer(stretch, (0.0, 1.2, 2.6)).ravel()
     stretch *= np.minimum(1, 0.9 / (np.abs(stretch) + 1e-9))
-    scale = 1 / (2 * np.repeat(SIGMAS_PIX, 3) ** 2 * np.sqrt(1 - np.abs(stretch) ** 2))
+    scale = 1 / (2 * np.repeat(sigmas_pix, 3) ** 2 * np.sqrt(1 - np.abs(stretch) ** 2))
     return np.asarray(scale * [1 - stretch.real, -2 * stretch.imag, 1 + stretch.real], np.float32).T
 
 
-def _gaussians(forms: Pixels, y: Pixels, x: Pixels) -> Pixels:
+def _profiles(forms: Pixels, winged: Flags, y: Pixels, x: Pixels) -> Pixels:
+    """Return Gaussians; and the last ones, which are ``winged``, as Moffat profiles of index 2."""
     exponent = np.tensordot(forms, np.broadcast_arrays(x * x, x * y, y * y), 1)
-    return np.asarray(np.exp(-np.minimum(exponent, 30)))
+    plain, wide = np.split(exponent, [np.count_nonzero(~winged)])
+    np.exp(-np.minimum(plain, 30), out=plain)
+    np.square(2 / (2 + wide), out=wide)
+    return exponent
 
 
-def _fit(
-    basis: Pixels, values: Pixels, lower: Pixels, share: Pixels, roughness: float
-) -> tuple[Pixels, float]:
+def _fit(basis: Pixels, values: Pixels, lower: Pixels, share: Pixels) -> tuple[Pixels, float]:
     """Return the Gaussians' weights, and a constant of either sign for the error of the sky."""
     target, model, trust = lower, np.maximum(lower, 0), np.ones_like(values)
     design = np.concatenate([basis, [trust, -trust]])
     for _ in range(ROUNDS + 1):
-        error = np.sqrt(1 + (roughness * model) ** 2)
+        error = np.sqrt(1 + (MODEL_ERROR * model) ** 2)
         weighted = design * (share * trust / error**2)
         gram = (weighted @ design.T).astype(np.float64)
         root = np.linalg.cholesky(gram + np.diag(1e-5 * gram.diagonal() + 1e-9))

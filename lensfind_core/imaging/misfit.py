@@ -34,6 +34,11 @@ def credible(residual: Pixels, model: Pixels, known: Flags, error: float) -> Pix
         common = np.minimum(shares.max(axis=0), np.maximum(shares.min(axis=0), 0))
         own = _beyond(shares - common, error)
         left = model * (_beyond(common, SHAPE_OVER_COLOUR * error) + own)
+    return without_burnt_core(left, model, known)
+
+
+def without_burnt_core(left: Pixels, model: Pixels, known: Flags) -> Pixels:
+    """Return a residual that has, where the light is not ``known``, only what neighbours add."""
     if known.all():
         return left
     light = model.sum(axis=0)

@@ -1,7 +1,7 @@
 """The colour of the sky, and galaxy subtraction on the Legacy Surveys' pictures.
 
-The second needs ``LENSFIND_SAMPLES``. The first 40 of each kind were used to choose the settings, so
-they are left out.
+The second needs ``LENSFIND_SAMPLES``. The settings were chosen on the ``train`` part of the training
+positions, so that is left out.
 """
 
 import csv
@@ -14,8 +14,10 @@ import numpy as np
 import lensfind_core as lf
 from lensfind_core.display.picture import Stretch
 from lensfind_core.display.residuals import shown_snr, without_galaxy
+from lensfind_core.imaging.stretches import burnt
 from lensfind_core.mocks.pictures import viewer_light, viewer_picture
 
+POSITIONS = Path(__file__).parents[2] / "packaging" / "training_positions.csv"
 Y, X = np.indices((128, 128)) - 63.5
 R = np.hypot(Y, X)
 RINGS = [R.astype(int) == radius for radius in range(14)]
@@ -34,12 +36,19 @@ def signal(cutout):
 
 
 def kept(cutout, radius_pix, complete):
-    """Return what a painted arc adds to the residual over what it adds to the picture's light."""
+    """Return what a painted arc adds to the residual over what it adds to the picture's light.
+
+    Burnt pixels do not count, and an arc that is mostly burnt gives NaN. No pixel counts for more
+    than was painted on it, so blemishes that come out with the arc earn nothing.
+    """
     arc = np.exp(-((R - radius_pix) ** 2) / 7.2 - (0 if complete else np.arctan2(Y, X) ** 2))
     light, arc = viewer_light(cutout.pixels), (ARC_NANOMAGGIES * arc).astype(np.float32)
     lens, plain = (replace(cutout, pixels=viewer_picture(light + more)) for more in (arc, 0))
-    left, all_of_it = (np.sum((of(lens) - of(plain)) * arc) for of in (residual, signal))
-    return left / all_of_it
+    seen = arc * ~burnt(lens.pixels / 255)
+    if np.sum(seen * arc) < np.sum(arc**2) / 2:
+        return np.nan
+    left, added = (of(lens) - of(plain) for of in (residual, signal))
+    return np.sum(np.minimum(left, added) * seen) / np.sum(added * seen)
 
 
 def colour():
@@ -58,9 +67,9 @@ def run(_folder):
     colour()
     legacy = Path(os.environ["LENSFIND_SAMPLES"]) / "legacy"
     cutouts = lf.open_cutouts(legacy / "pictures")
-    rows = list(csv.DictReader((legacy / "labels.csv").read_text().splitlines()))
+    rows = [r for r in csv.DictReader(POSITIONS.read_text().splitlines()) if r["part"] != "train"]
     for kind in ("red", "round_smooth"):
-        ids = [row["id"] for row in rows if kind in (row["kind"], row["morphology"])][40:190]
+        ids = [row["id"] for row in rows if kind in (row["kind"], row["morphology"])]
         some = [cutouts[name] for name in ids]
         left = np.array([residual(cutout) for cutout in some])
         print(f"  {len(some)} {kind} galaxies")
@@ -68,5 +77,6 @@ def run(_folder):
             worst = np.abs([average(left[:, :, ring], axis=2) for ring in RINGS]).max(axis=(0, 2))
             print(f"    no ring's {average.__name__} is over the noise in {np.mean(worst < 1):.0%}")
         for name, complete in (("arcs", False), ("rings", True)):
-            shares = (np.median([kept(c, r, complete) for c in some[:30]]) for r in (6, 9, 14))
-            print(f"    {name} of 6, 9 and 14 pixels keep", *(f"{share:.0%}" for share in shares))
+            shares = np.array([[kept(c, r, complete) for c in some] for r in (6, 9, 14)])
+            figures = (f"{np.nanmedian(row):.0%} (on {np.isfinite(row).sum()})" for row in shares)
+            print(f"    {name} of 6, 9 and 14 pixels keep", *figures)

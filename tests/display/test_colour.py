@@ -9,6 +9,8 @@ from lensfind_core.display.picture import Stretch
 from lensfind_core.imaging.registration import matched, registered
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.imaging.stretches import light_of, stretch_strength
+from lensfind_core.mocks.pictures import viewer_picture
+from tests.benchmarks import pictures as legacy
 
 Y, X = np.indices((101, 101)) - 50.0
 R = np.hypot(X, Y)
@@ -95,8 +97,6 @@ def test_the_stretch_of_pictures_is_found_from_their_noise(strength):
 
 
 def test_a_burnt_core_leaves_no_ring_and_a_true_ring_stays():
-    from lensfind_core.mocks.pictures import viewer_picture
-
     galaxies = [0.003 * seen(peak, seed=peak) for peak in (100, 300, 900, 1500)]
     ring = np.exp(-((R - 14) ** 2) / 6) * np.array([0.02, 0.015, 0.01])[:, None, None]
     pictures = [viewer_picture(light)[::-1] for light in (*galaxies, galaxies[1] + ring)]
@@ -106,3 +106,15 @@ def test_a_burnt_core_leaves_no_ring_and_a_true_ring_stays():
         rings = [picture[R.astype(int) == radius].mean() for radius in range(20)]
         assert np.abs(rings - picture[R > 35].mean()).max() < 15
     assert lens[np.abs(R - 14) < 1, 2].mean() > 200
+
+
+@pytest.mark.parametrize(("complete", "least"), [(False, 0.75), (True, 0.3)])
+@pytest.mark.parametrize("radius_pix", [9, 14])
+def test_blue_light_on_a_bright_galaxy_stays_in_its_picture(radius_pix, complete, least):
+    galaxy = np.array([0.45, 1, 1.6])[:, None, None] * (1 + legacy.R**2 / 30) ** -1.3
+    noise = np.random.default_rng(0).normal(0, 0.002, (4, 3, 128, 128))
+    shown = [viewer_picture((0.9 * galaxy + one).astype(np.float32))[::-1] for one in noise]
+    cutouts = lf.open_cutouts(np.array(shown, np.uint8))
+    left = legacy.residual(cutouts["0"])
+    assert np.abs([left[:, ring].mean(axis=1) for ring in legacy.RINGS]).max() < 1
+    assert legacy.kept(cutouts["0"], radius_pix, complete) > least
