@@ -25,7 +25,8 @@ MAX_CORRELATION = 3.5
 CLEAR_CORE, WINGS_PIX = 20, 2.5
 # Of the galaxy's light: what PSFs of unlike shape leave of it; and what 8 bits and JPEG leave.
 LINEAR_ERROR, PICTURE_ERROR = 0.03, 0.08
-BURNT_SHARE = 0.3  # of a smoothed pixel
+# Of a smoothed pixel: what may be burnt or missing; and the less that two bands of a picture bear.
+BURNT_SHARE, TRACE = 0.3, 0.04
 
 
 def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
@@ -34,7 +35,7 @@ def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
         return bigeye(cutout, stretch)
     snr = matched(*shown_snr(cutout, stretch, places))
     galaxy = _red_as_blue(snr[0], snr[1:].mean(axis=0))[None]
-    error, share = (PICTURE_ERROR, 0.04) if cutout.white else (LINEAR_ERROR, BURNT_SHARE)
+    error, share = (PICTURE_ERROR, TRACE) if cutout.white else (LINEAR_ERROR, BURNT_SHARE)
     return _deep(credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch, share), error), stretch)
 
 

@@ -39,15 +39,15 @@ def without_blemishes(residual: Pixels, model: Pixels, known: Flags) -> Pixels:
     model = np.maximum(model, 1e-3)
     residual = without_burnt_core(residual, model, known)
     centre = find_centre(model.sum(axis=0), 1.5, 5.0)
-    y, x = np.indices(known.shape, np.float32, sparse=True)
-    radius = np.sqrt((y - centre[0]) ** 2 + (x - centre[1]) ** 2)
+    y, x = (np.arange(size, dtype=np.float32) for size in known.shape)
+    radius = np.sqrt((y[:, None] - centre[0]) ** 2 + (x - centre[1]) ** 2)
     radii = np.arange(0, min(known.shape) / 2, STEP_PIX)
     offsets = polar_offsets(radii, ANGLES)
     around, galaxy = (sample(image, *offsets, centre) for image in (residual, model))
     burnt = not known[radius < CORE_PIX].all()
     false = _false_rings(around, galaxy.mean(axis=2).clip(1e-3), radii, burnt=burnt)
-    left = residual - known * np.float32([np.interp(radius, radii, one) for one in false])
-    core = CORE_ERROR * np.exp(-np.minimum(radius / CORE_PIX, 5) ** 2)
+    left = residual - known * np.array([np.interp(radius, radii, one) for one in false], np.float32)
+    core = CORE_ERROR * np.exp(-(np.minimum(radius / CORE_PIX, 5) ** 2))
     blue = _blue_excess(left, model) / (model[0] * (COLOUR_ERROR + core))
     bright = np.abs(left / model).max(axis=0) / (SHAPE_ERROR + core)
     return np.asarray(left * _belief(np.maximum(blue, bright)), np.float32)
@@ -78,7 +78,7 @@ def _false_rings(around: Pixels, galaxy: Pixels, radii: Floats, *, burnt: bool) 
 def _blue_excess(light: Pixels, galaxy: Pixels) -> Pixels:
     """Return the light in the first band beyond what the others would have in the galaxy's colour."""
     if len(light) == 1:
-        return np.zeros_like(light[0])
+        return np.zeros(light.shape[1:], np.float32)
     share = light[1:].sum(axis=0) / galaxy[1:].sum(axis=0)
     return np.asarray(light[0] - galaxy[0] * share.clip(0))
 
