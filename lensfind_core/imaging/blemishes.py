@@ -63,13 +63,14 @@ def _false_rings(around: Pixels, galaxy: Pixels, radii: Floats, *, burnt: bool) 
     median = np.median(around, axis=2, keepdims=True)
     rings = np.mean(median + np.clip(around - median, -CLIP, CLIP), axis=2)
     tint = RING_NOISE + RING_TINT * rings[0].clip(0)
-    blue = _blue_excess(around.mean(axis=2), galaxy) / tint
+    mean = around.mean(axis=2)  # with its arcs, so that none of an arc is taken for a false ring
+    blue = _blue_excess(mean, galaxy) / tint
     if burnt:
         light = galaxy + rings
         lowest = np.minimum.accumulate(light, axis=1)
         bright = (light - lowest) / (RING_NOISE + RISE_ERROR * galaxy)
     else:
-        bright = median[..., 0] / (RING_NOISE + RING_ERROR * galaxy)
+        bright = mean / (RING_NOISE + RING_ERROR * galaxy)
     clear = np.maximum(blue, bright.max(axis=0)) * (radii > CORE_PIX)
     false = rings - rings.clip(0) * _belief(maximum_filter1d(clear, 7) ** 2)
     return np.asarray(false * np.clip((radii[-1] - radii) / FADE_PIX, 0, 1))
