@@ -89,7 +89,8 @@ def main(arguments: list[str]) -> int:
     install_lensfind("dev" if testing else "formats")
     install_qt_libraries()
     if testing:
-        return subprocess.call([BIN / "python", "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        pytest = [BIN / "python", "-m", "pytest", "-n", "auto", "--maxprocesses", "4"]
+        return subprocess.call([*pytest, "--dist", "loadfile", *arguments[1:]], cwd=ROOT)
     if arguments:
         return subprocess.call([BIN / "lensfind", *arguments])
     print(f"lensfind is installed: {BIN / 'lensfind'}")

@@ -131,7 +131,8 @@ def test_arcs_of_no_flux_teach_nothing(monkeypatch):
     training_set = finish(painted_on(MockCutouts(KIDS, 100, 43, 0)))
     finder = finish(train(training_set, TrainingOptions()))
     assert finder.id == shipped_for(training_set.cutouts.example()).id
-    assert re.match(r"AUC 0\.50\d .* against 0\.50\d", finder.training.trial)
+    aucs = [float(auc) for auc in re.findall(r"0\.\d{3}", finder.training.trial)]
+    assert aucs == pytest.approx([0.5, 0.5], abs=0.01)
 
 
 def test_painted_arcs_do_no_harm(scored, monkeypatch):

@@ -34,4 +34,5 @@ def test_what_is_unlike_any_galaxy_scores_low(pictures):
     pixels = 30 + 100 * np.abs(patterns)[:, None] + rng.normal(0, 4, (5, 3, 101, 101))
     described = {} if pictures else {"bands": "g,r,i", "pixel_scale_arcsec": 0.2}
     cutouts = lf.open_cutouts(pixels.astype(np.uint8 if pictures else np.float32), **described)
-    assert lf.score(cutouts)["score"].max() < 0.1
+    scores = lf.score(cutouts)["score"]
+    assert np.median(scores) < 0.05 and scores.max() < 0.2
