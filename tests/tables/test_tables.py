@@ -157,7 +157,7 @@ def test_the_users_cuts(cut, expected):
     assert passing(found, cut).tolist() == list(map(bool, expected))
 
 
-@pytest.mark.parametrize("cut", ["print(1) > 0", "a.real > 0", "a >", "a", "nope > 1"])
+@pytest.mark.parametrize("cut", ["print(1) > 0", "a.real > 0", "a >", "a + 1", "nope > 1"])
 def test_a_cut_is_only_arithmetic(cut):
     with pytest.raises(LensfindError):
         passing(table("id,a\nx,1\n"), cut)
