@@ -1,6 +1,5 @@
 """Training the polar network with PyTorch, on a GPU if there is one."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,15 +26,6 @@ def embed(
     maps = x.reshape(len(x), 2, -1, x.shape[-1]).float()
     pooled = torch.cat([maps.mean(dim=(1, 3)), maps.amax(dim=(1, 3))], dim=1)
     return functional.relu(pooled @ parameters[-2] + parameters[-1])
-
-
-def initial_weights(architecture: Architecture, rng: np.random.Generator) -> Pixels:
-    """Return weights that keep the size of a signal from layer to layer."""
-    parts = [np.zeros(shape) for shape in architecture.shapes()]
-    for weight in parts[0::2]:
-        inputs = math.prod(weight.shape[1:]) if weight.ndim == 4 else len(weight)
-        weight[:] = rng.normal(0, math.sqrt(2 / inputs), weight.shape)
-    return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
 
 
 def train_network(
