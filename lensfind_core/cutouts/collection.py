@@ -77,6 +77,7 @@ class Cutouts(ABC):
     bands: tuple[str, ...]
     notes: Sequence[str] = ()  # what the user should know about how it was read
     credit: str = ""  # to whom its pictures are owed, if that is known
+    on_tiles: bool = False  # whether it is cut from tiles, at positions on the sky
     source: object = None  # the `Source` that a user opened it from, which has its table
     whole: "Cutouts | None" = None  # that a user took it from, whose stretch its pictures keep
 

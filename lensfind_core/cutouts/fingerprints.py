@@ -1,8 +1,7 @@
-"""Fingerprints: an object's identity, from its pixels.
+"""Fingerprints: a hash of an object's pixels, by which `lensfind_core.identity` recognises it.
 
-A fingerprint is eight bytes for each band. Two of them belong to the same object if they share a
-band, so an object stays itself when one of its files is added or removed. Reviews and models store
-fingerprints, so the recipe is part of their formats.
+A fingerprint is eight bytes for each band. Reviews and models store fingerprints, so the recipe is
+part of their formats.
 """
 
 import hashlib
@@ -31,8 +30,3 @@ def parts(whole: bytes) -> list[bytes]:
 def digest(whole: bytes) -> int:
     """Return one 64-bit number for all of a fingerprint; 0 for none."""
     return sum(map(int.from_bytes, parts(whole))) % 2**64
-
-
-def same_object(one: bytes, other: bytes) -> bool:
-    """Tell whether two fingerprints share a band."""
-    return one == other or not set(parts(one)).isdisjoint(parts(other))

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.errors import LensfindError
+from lensfind_core.identity.ids import ids_in, labels_for, match_rows
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.tables import meanings
 from lensfind_core.tables.index import all_differ
-from lensfind_core.tables.matching import ids_in, match_rows
 from lensfind_core.tables.spelling import refuse_damaged, without_floats
 from lensfind_core.tables.table import Table
 
@@ -60,9 +60,7 @@ class Truth:
             if not (all(ids) and all_differ(ids)):
                 ids = list(dict.fromkeys(filter(None, ids)))
         if not table.find("label") and table.find("grade"):
-            return cls(
-                ids, meanings.labels_for(ids, table)[0], table, match_rows(ids, table), table.name
-            )
+            return cls(ids, labels_for(ids, table)[0], table, match_rows(ids, table), table.name)
         rows = match_rows(ids, table, using=[table.require("label")])
         return cls(ids, meanings.at_rows(meanings.labels(table), rows), table, rows)
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder import format1
 from lensfind_core.finder.features import Features, features_class
 from lensfind_core.finder.svm import Svm
+from lensfind_core.migrations.models import load_model
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Pixels
 from lensfind_core.runtime.files import PathLike
-from lensfind_core.runtime.modelfile import damaged, read_model, write_model
+from lensfind_core.runtime.modelfile import damaged, write_model
 from lensfind_core.tables.sky import SkyIndex
 
 KIND = "finder"
@@ -112,7 +112,7 @@ class Finder:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a model file."""
-        record, arrays = read_model(Path(path), KIND, format1.upgrade)
+        record, arrays = load_model(Path(path), KIND)
         try:
             for name, array in arrays.items():
                 *parts, last = name.split(".")

@@ -2,11 +2,13 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 Places = tuple[tuple[float, float], ...]  # x and y in a cutout's pixels, from the first
 NOTE = "fit_hints"  # the note in which a review keeps them
+SAME_CLICK_PIX = 2.5
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,19 @@ class Hints:
     def from_note(cls, note: object) -> Self:
         """Return those that `as_note` gave."""
         return cls(*(tuple((x, y) for x, y in some) for some in json.loads(str(note or "[]"))))
+
+    @classmethod
+    def joined(cls, several: Sequence["Hints"]) -> Self:
+        """Return the clicks of several people. Of clicks on one spot, the first counts."""
+        images: list[tuple[float, float]] = []
+        masks: list[tuple[float, float]] = []
+        for one in several:
+            earlier = [*images, *masks]
+            for kept, places in ((images, one.images), (masks, one.masks)):
+                kept += [
+                    p for p in places if all(math.dist(p, q) > SAME_CLICK_PIX for q in earlier)
+                ]
+        return cls(tuple(images), tuple(masks))
 
     def as_note(self) -> str | None:
         """Return them as text, or None if there are none."""

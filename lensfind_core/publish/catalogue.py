@@ -19,6 +19,7 @@ from lensfind_core.review.columns import (
     note_columns,
     own_marks,
     own_scoring,
+    pass_columns,
     ranks,
     review_table,
 )
@@ -137,6 +138,9 @@ def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
     if review.team:
         given = np.append(own_marks(review)[order], np.array([o.own_mark for o in gone], np.int8))
         own |= _team_columns(review, keys, given, final)
+    else:
+        by_pass = pass_columns(review, keys)
+        own |= {name: make() for name, make in by_pass.items()}
     if (scoring := own_scoring(review)) and scoring is not review.findings[SCORING.name]:
         scores = scoring.values["score"]
         own |= {
@@ -267,7 +271,7 @@ def _team_columns(review: Review, keys: Indices, given: Marks, final: Marks) -> 
     assert review.team is not None
     who, graders = review.team.final_graders(), np.full(len(keys), "", object)
     for row in np.flatnonzero(given >= 0).tolist():
-        graders[row] = who[int(keys[row]), int(given[row])]
+        graders[row] = who.get(int(keys[row]), "")
     votes = review.team.table(keys, names=review.settings.show_names)
     return {"grader": graders, "decided_by": decided_by(given, final), **votes.columns}
 

@@ -1,138 +1,131 @@
-"""The log of votes in a team's review. A merge appends the ballots that it has changed."""
+"""Ballots: what one grader has stated in one review or table. A team's review is a set of them.
+
+A statement gives an object a grade or a note, and is known by its object and the time of its event.
+Times are names only: a statement ceases to stand when a ballot marks it as replaced, which a
+review does for every statement that its own log has gone on to change.
+"""
 
 import json
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lensfind_core.review.poll import NOTES, Notes, Voter
-from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
+from lensfind_core.runtime.arrays import AnyArray, Indices
 
-# Only a team's review has it. `votes` is the zlib of three arrays, one after another: the objects'
-# keys, their grades, and the merge since which each has stood. `about` is the JSON of the rest.
-TABLE = """CREATE TABLE IF NOT EXISTS ballots (
-    merge INTEGER NOT NULL, grader TEXT NOT NULL, origin TEXT NOT NULL, about TEXT NOT NULL,
-    votes BLOB NOT NULL
-)"""
-TAKEN_BACK = -1.0  # in place of a grade; NaN is an object that is still to be seen
-_STORED = ("<i4", "<f8", "<i4")
+GRADE = "grade"
+_KEY = [("object", "<i4"), ("time_us", "<i8"), ("replaced", "?")]
+GRADE_STATEMENT = np.dtype([*_KEY, ("value", "<f8")])  # NaN withdraws a grade
+NOTE_STATEMENT = np.dtype([*_KEY, ("value", object)])  # and None a note
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ballot:
-    """What one grader has said in one review or table."""
+    """Objects are rows of the input that it was read from, or else the keys of a team's review."""
 
+    # A summary is a review's last word at its `time`, with no history. Final grades are a team's own.
+    kind: Literal["review", "summary", "table", "final"]
+    origin: str  # a review's uid, which its copies share, or a table's path
+    file: str  # where it was read, for messages
     grader: str
-    origin: str  # a review's uid, or a table's path
-    objects: Indices
-    grades: Floats
-    notes: Notes = field(default_factory=dict)
+    named_by: Literal["login", "name", "file"]  # an undealt review; a deal or a column; neither
+    time: float  # of a review's last event, or when a table was read
+    statements: Mapping[str, AnyArray]  # by field
+    dealt: float = 0  # the time of the deal, if there was one
+    hand: Sequence[int] = ()  # the objects that were dealt
+    # The objects and grades that the grader had voted before the deal, and was asked to reconsider.
+    reconsidered: Sequence[tuple[int, float]] = ()
     painted: Sequence[Sequence[float]] = ()  # each hidden lens's radius in pixels, and its grade
-    time: float = 0  # of a review's last event
-    dealt: float = 0  # the time of the deal, for a review that was dealt
-    of_review: bool = False
-    since: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    checksum: str = field(default="", repr=False)  # of a table's file
 
-    def after(self, old: "Ballot | None", merge: int) -> "Ballot":
-        """Return what stands once this ballot has come in, after an ``old`` one from its origin.
+    def moved_to(self, places: Indices) -> "Ballot":
+        """Return the ballot with ``places[object]`` for each object."""
+        moved = {name: rows.copy() for name, rows in self.statements.items()}
+        for rows in moved.values():
+            rows["object"] = places[rows["object"]]
+        return replace(
+            self,
+            statements=moved,
+            hand=places[list(self.hand)].tolist(),
+            reconsidered=[(int(places[at]), grade) for at, grade in self.reconsidered],
+        )
 
-        A table replaces itself. Of a review's copies, the one that was used last has the last word.
-        """
-        if old is None:
-            return replace(self, since=np.full(len(self.objects), merge))
-        size = 1 + max(self.objects.max(initial=0), old.objects.max(initial=0))
-        before, now, since = np.full(size, np.nan), np.full(size, np.nan), np.full(size, merge)
-        before[old.objects], now[self.objects] = old.grades, self.grades
-        since[old.objects] = old.since
-        objects = self.objects
-        latest: Ballot = self
-        if self.of_review:
-            latest, kept = (self, now) if self.time >= old.time else (old, before)
-            now = np.where(np.isnan(kept), np.fmax(before, now), kept)
-            objects = np.flatnonzero(np.bincount(np.append(old.objects, objects)))
-        since[(now != before) & ~np.isnan(now)] = merge
-        return replace(latest, objects=objects, grades=now[objects], since=since[objects])
+
+def statements(
+    name: str, objects: ArrayLike, values: Any, time_us: ArrayLike = 0, replaced: ArrayLike = False
+) -> AnyArray:
+    """Return statements on the field ``name``."""
+    rows = np.empty(np.size(objects), GRADE_STATEMENT if name == GRADE else NOTE_STATEMENT)
+    rows["object"], rows["time_us"] = objects, time_us
+    rows["replaced"], rows["value"] = replaced, values
+    return rows
+
+
+def names_of(rows: AnyArray) -> AnyArray:
+    """Return one number for the object and the time of each statement."""
+    return np.asarray(rows["object"] + 1j * rows["time_us"])
+
+
+def additions(held: Sequence[Ballot], given: Iterable[Ballot]) -> list[Ballot]:
+    """Return what some ballots add to a set. Of a review's, that is only its new statements."""
+    by_origin: dict[tuple[str, ...], list[Ballot]] = defaultdict(list)
+    for ballot in held:
+        by_origin[ballot.kind, ballot.origin, ballot.grader].append(ballot)
+    added = []
+    for ballot in given:
+        known = by_origin[ballot.kind, ballot.origin, ballot.grader]
+        if known and ballot.kind in ("review", "final"):
+            new = {name: _not_in(known, name, rows) for name, rows in ballot.statements.items()}
+            ballot = replace(ballot, statements=new, hand=())
+            is_new = any(map(len, new.values())) or ballot.time > max(one.time for one in known)
+        else:
+            is_new = all(one.time != ballot.time for one in known)
+        if is_new:
+            known.append(ballot)
+            added.append(ballot)
+    return added
 
 
 def stored_ballots(db: sqlite3.Connection) -> list[Ballot]:
-    """Return the last ballot of each grader and origin, in the order in which they first came."""
-    rows = db.execute(
-        "SELECT grader, origin, about, votes FROM ballots JOIN (SELECT min(rowid) AS first, "
-        "max(rowid) AS last FROM ballots GROUP BY grader, origin) ON ballots.rowid = last "
-        "ORDER BY first"
-    )
-    return [_unpacked(*row) for row in rows]
+    """Return all that a team's review was ever given."""
+    return [_unpacked(*row) for row in db.execute("SELECT * FROM ballots ORDER BY rowid")]
 
 
-def append(db: sqlite3.Connection, merge: int, ballots: Iterable[Ballot]) -> None:
-    """Add ballots to the log, less those that it has."""
-    last = "SELECT about, votes, max(rowid), grader, origin FROM ballots GROUP BY grader, origin"
-    stored = {(grader, origin): (a, v) for a, v, _, grader, origin in db.execute(last)}
-    for ballot in ballots:
-        name = ballot.grader, ballot.origin
-        if stored.get(name) != (packed := _packed(ballot)):
-            db.execute("INSERT INTO ballots VALUES (?, ?, ?, ?, ?)", (merge, *name, *packed))
+def store_ballots(db: sqlite3.Connection, ballots: Iterable[Ballot]) -> None:
+    """Append ballots. No stored one is ever changed."""
+    db.executemany("INSERT INTO ballots VALUES (?, ?)", map(_packed, ballots))
 
 
-def voters_in(ballots: Iterable[Ballot]) -> list[Voter]:
-    """Return each grader's one vote on each object: the last to come, or that of the later deal."""
-    by_grader: dict[str, list[Ballot]] = defaultdict(list)
-    for ballot in ballots:
-        by_grader[ballot.grader].append(ballot)
-    voters = []
-    for name, own in by_grader.items():
-        objects, grades, since = (
-            np.concatenate([getattr(one, part)[one.grades >= 0] for one in _by_deal(own)])
-            for part in ("objects", "grades", "since")
-        )
-        if len(own) > 1:
-            newest_first = np.argsort(since, kind="stable")[::-1]
-            kept = newest_first[np.unique(objects[newest_first], return_index=True)[1]]
-            objects, grades = objects[kept], grades[kept]
-        voter = Voter(name, objects, grades, notes_in(own))
-        voters += [voter] if len(objects) or any(voter.notes.values()) else []
-    return voters
+def _not_in(ballots: Sequence[Ballot], name: str, rows: AnyArray) -> AnyArray:
+    known = np.concatenate([rows[:0], *(one.statements.get(name, rows[:0]) for one in ballots)])
 
+    def signed(some: AnyArray) -> AnyArray:  # that a statement is replaced is news too
+        return np.asarray(names_of(some) + 0.5 * some["replaced"])
 
-def notes_in(ballots: Sequence[Ballot]) -> Notes:
-    """Return one grader's notes."""
-    ballots = _by_deal(ballots)
-    return {
-        kind: {at: value for one in ballots for at, value in one.notes.get(kind, {}).items()}
-        for kind in NOTES
-    }
-
-
-def _by_deal(ballots: Sequence[Ballot]) -> list[Ballot]:
-    return sorted(ballots, key=lambda one: one.dealt)
+    return np.asarray(rows[~np.isin(signed(rows), signed(known))])
 
 
 def _packed(ballot: Ballot) -> tuple[str, bytes]:
-    order = np.argsort(ballot.objects)
-    arrays = zip((ballot.objects, ballot.grades, ballot.since), _STORED, strict=True)
-    about = {name: getattr(ballot, name) for name in ("painted", "time", "dealt", "of_review")}
-    about["notes"] = {kind: sorted(said.items()) for kind, said in ballot.notes.items()}
-    votes = b"".join(array[order].astype(kind).tobytes() for array, kind in arrays)
-    return json.dumps(about), zlib.compress(votes, 1)
+    """Return the JSON of all but the grades, and the zlib of those."""
+    about = {each.name: getattr(ballot, each.name) for each in fields(ballot)}
+    notes = dict(ballot.statements)
+    grades = notes.pop(GRADE, np.empty(0, GRADE_STATEMENT))
+    about["statements"] = {name: rows.tolist() for name, rows in notes.items()}
+    return json.dumps(about), zlib.compress(grades.tobytes(), 1)
 
 
-def _unpacked(grader: str, origin: str, about: str, packed: bytes) -> Ballot:
-    votes, said = zlib.decompress(packed), json.loads(about)
-    count = len(votes) // 16
-    arrays: list[AnyArray] = [
-        np.frombuffer(votes, kind, count, start * count)
-        for kind, start in zip(_STORED, (0, 4, 12), strict=True)
-    ]
-    said["notes"] = {kind: dict(pairs) for kind, pairs in said["notes"].items()}
-    return Ballot(
-        grader=grader,
-        origin=origin,
-        objects=arrays[0].astype(np.intp),
-        grades=arrays[1],
-        since=arrays[2],
-        **said,
-    )
+def _unpacked(text: str, grades: bytes) -> Ballot:
+    about = json.loads(text)
+    about["statements"] = {
+        GRADE: np.frombuffer(zlib.decompress(grades), GRADE_STATEMENT),
+        **{
+            n: np.array([*map(tuple, rows)], NOTE_STATEMENT)
+            for n, rows in about["statements"].items()
+        },
+    }
+    return Ballot(**about)

@@ -1,6 +1,5 @@
 """A review as a table, with a row for each object."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -13,8 +12,10 @@ from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review import marks
 from lensfind_core.review.final import final_of, overruled
 from lensfind_core.review.findings import Finding, Findings
-from lensfind_core.review.history import ORDINARY, Slot, Value
-from lensfind_core.review.poll import NOTES, TEXT_NOTES, grade_columns, joint_notes, note_column
+from lensfind_core.review.history import Slot, Value
+from lensfind_core.review.notes import RADIUS_UNITS, note_cells, note_column
+from lensfind_core.review.notes import tags_in as tags_in
+from lensfind_core.review.poll import grade_columns
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
@@ -55,14 +56,12 @@ def review_table(review: Review) -> Table:
     columns |= review.findings.problem_columns()
     if review.findings.can_reject:
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
-    passes = review.settings.counted_passes
     if review.team:
         columns["decided_by"] = lambda: decided_by(own_marks(review), final())
         for name in review.team_table.columns:
             columns[name] = partial(review.team_table.columns.__getitem__, name)
-    elif len(passes) > 1:
-        for name, title in zip(passes, grade_columns([n or "first" for n in passes]), strict=True):
-            columns[title] = partial(_grades_after, review, name)
+    else:
+        columns |= pass_columns(review)
     for field, notes in _notes(review).items():
         columns[field] = lambda f=field, n=notes: note_column(f, n, review.record_keys())
     for name, cells in review.attached.table.columns.items():
@@ -92,6 +91,20 @@ def decided_by(own: marks.Marks, final: marks.Marks) -> AnyArray:
     return np.asarray(text_column(["", "mean", "key"])[(final >= 0).astype(int) + (own >= 0)])
 
 
+def pass_columns(review: Review, keys: Indices | None = None) -> dict[str, Callable[[], AnyArray]]:
+    """Return what makes each pass's column, if there are several: for all objects, or some records."""
+    passes = review.settings.counted_passes
+    by_pass = cache(review.marks_by_pass if keys is None else partial(_marks_by_pass, review, keys))
+
+    def grades_after(count: int) -> AnyArray:  # that a pass left to the objects that it saw
+        so_far = {name: by_pass()[name] for name in passes[:count]}
+        own = so_far[passes[count - 1]]
+        return _grades(np.where(own < marks.PASSED, own, final_of(so_far, review.settings)))
+
+    titles = grade_columns([name or "first" for name in passes]) if len(passes) > 1 else []
+    return {title: partial(grades_after, count) for count, title in enumerate(titles, 1)}
+
+
 def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:
     """Return the columns ``state`` and ``grade``."""
     return {"state": marks.states(some), "grade": _grades(some)}
@@ -100,11 +113,6 @@ def mark_columns(some: marks.Marks) -> dict[str, AnyArray]:
 def note_columns(review: Review, keys: Indices) -> dict[str, AnyArray]:
     """Return the tags and comments of some records, and the radii if any was measured."""
     return {field: note_column(field, notes, keys) for field, notes in _notes(review).items()}
-
-
-def tags_in(value: Value) -> list[str]:
-    """Return the tags that a note holds."""
-    return list(json.loads(str(value or "[]")))
 
 
 def artifact_labels(review: Review) -> dict[str, bool]:
@@ -122,19 +130,16 @@ def departed(review: Review) -> list[Departed]:
 
     One whose ID now holds other pixels gets a new ID, so that no join puts its grade on them.
     """
-    noted = {key for notes in _notes(review).values() for key in notes}
+    noted = {key for notes in review.notes().values() for key in notes}
     gone = {
         key: record
         for key, record in review.registry.records.items()
         if record.displaced or record.id not in review.cutouts
     }
-    by_pass = {
-        name: [marks.mark_of(review.history.values.get(Slot(key, name))) for key in gone]
-        for name in review.settings.counted_passes
-    }
-    own = final = final_of(by_pass, review.settings)
+    keys = np.fromiter(gone, np.intp)
+    own = final = final_of(_marks_by_pass(review, keys), review.settings)
     if review.team:
-        final = overruled(review.team.marks(np.fromiter(gone, np.intp)), own)
+        final = overruled(review.team.marks(keys), own)
     return [
         Departed(exported_id(record.id, record.key, record.displaced), record, mark, given)
         for record, mark, given in zip(gone.values(), final.tolist(), own.tolist(), strict=True)
@@ -151,12 +156,14 @@ def _grades(some: marks.Marks) -> AnyArray:
     return np.ma.array(np.maximum(some, 0).astype(np.int64), mask=some < marks.PASSED)
 
 
-def _grades_after(review: Review, pass_name: str) -> AnyArray:
-    """Return the grades that a pass left to the objects that it saw."""
-    by_pass, passes = review.marks_by_pass(), review.settings.counted_passes
-    so_far = {name: by_pass[name] for name in passes[: passes.index(pass_name) + 1]}
-    own = by_pass[pass_name]
-    return _grades(np.where(own < marks.PASSED, own, final_of(so_far, review.settings)))
+def _marks_by_pass(review: Review, keys: Indices) -> dict[str, marks.Marks]:
+    """Return the marks of some records, whether or not the data has their objects; -1 is no record."""
+    by_pass = {}
+    for name in review.settings.counted_passes:
+        by_pass[name] = np.full(len(keys), marks.UNSEEN, np.int8)
+        values = (review.history.values.get(Slot(key, name)) for key in keys[keys >= 0].tolist())
+        by_pass[name][keys >= 0] = [*map(marks.mark_of, values)]
+    return by_pass
 
 
 def ranks(scores: Floats) -> AnyArray:
@@ -167,15 +174,5 @@ def ranks(scores: Floats) -> AnyArray:
 
 
 def _notes(review: Review) -> dict[str, dict[int, Value]]:
-    notes: dict[str, dict[int, Value]] = {field: {} for field in NOTES}
-    for slot in (slot for slot in review.history.notes if slot.field in notes):
-        if slot.showing == ORDINARY and (value := review.history.values[slot]) is not None:
-            notes[slot.field][slot.object] = (
-                ", ".join(tags_in(value)) if slot.field == "tags" else value
-            )
-    if review.team:
-        voters = review.team.poll(names=review.settings.show_names).voters
-        joint = joint_notes([*((one.name, one.notes) for one in voters), ("", notes)])
-        # A radius that is drawn in the team's review is final, as a grade is.
-        notes = {f: joint[f] | ({} if f in TEXT_NOTES else notes[f]) for f in NOTES}
-    return {field: known for field, known in notes.items() if known or field in TEXT_NOTES}
+    cells = note_cells(review.notes(), review.stated_scale_arcsec)
+    return {name: some for name, some in cells.items() if some or name not in RADIUS_UNITS}

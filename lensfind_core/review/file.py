@@ -11,7 +11,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from lensfind_core.cutouts.fields.catalogue import FieldCatalogue
 from lensfind_core.errors import LensfindError
+from lensfind_core.migrations.reviews import upgrade_review
 from lensfind_core.runtime.database import REVIEW_ID, Schema
 from lensfind_core.runtime.files import PathLike, cannot_write, data_folder
 from lensfind_core.sources.source import Source
@@ -22,8 +24,8 @@ SCHEMA = Schema(
     name="review",
     application_id=REVIEW_ID,
     durable=True,
-    version=2,
-    oldest=1,  # whose settings `format1` brings up to date
+    version=3,
+    upgrade=upgrade_review,
     tables="""
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE objects (
@@ -38,7 +40,9 @@ SCHEMA = Schema(
     );
     CREATE INDEX events_by_object ON events (object);
     CREATE TABLE pages (pass TEXT, number INTEGER, ids TEXT NOT NULL, PRIMARY KEY (pass, number));
-    CREATE TABLE problems (id TEXT PRIMARY KEY, problem TEXT NOT NULL)
+    CREATE TABLE problems (id TEXT PRIMARY KEY, problem TEXT NOT NULL);
+    CREATE TABLE catalogue (objects BLOB NOT NULL);
+    CREATE TABLE ballots (about TEXT NOT NULL, grades BLOB NOT NULL)
     """,
 )
 
@@ -72,16 +76,23 @@ class ReviewFile:
 
     def get(self, key: str, default: Any = None) -> Any:
         """Return a stored value."""
-        return json.loads(text) if (text := self.text(key)) else default
-
-    def text(self, key: str) -> str:
-        """Return a stored value as its JSON, or nothing."""
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return str(row[0]) if row else ""
+        return json.loads(row[0]) if row else default
 
     def set(self, key: str, value: object) -> None:
         """Store a value, within `writing`."""
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+    def catalogue(self) -> FieldCatalogue | None:
+        """Return the objects that were found in the review's field, if it is of one."""
+        row = self.db.execute("SELECT objects FROM catalogue").fetchone()
+        return FieldCatalogue.from_bytes(row[0]) if row else None
+
+    def keep_catalogue(self, catalogue: FieldCatalogue) -> None:
+        """Store the objects of a field, within `writing`."""
+        self.db.execute(
+            "REPLACE INTO catalogue (rowid, objects) VALUES (1, ?)", (catalogue.to_bytes(),)
+        )
 
 
 def is_review(path: object) -> TypeGuard[PathLike]:
@@ -93,7 +104,7 @@ def is_review(path: object) -> TypeGuard[PathLike]:
 
 
 def stored_value(path: Path, key: str, default: Any = None) -> Any:
-    """Return what `ReviewFile.get` would, without reading the rest of the review."""
+    """Return a value that every format stores alike, without reading the rest of the review."""
     with SCHEMA.explaining(path, "read"), closing(sqlite3.connect(path, timeout=10)) as db:
         row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
     return json.loads(row[0]) if row else default

@@ -4,7 +4,8 @@ import numpy as np
 
 from lensfind_core.lensfit.hints import NOTE, Hints
 from lensfind_core.lensfit.modelling import MODELLING
-from lensfind_core.review.history import ORDINARY
+from lensfind_core.review.history import Value
+from lensfind_core.review.notes import RADIUS, DrawnRadius
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Floats, Indices
 
@@ -29,22 +30,19 @@ def fits_due(review: Review) -> Indices:
 
 def own_radii_arcsec(review: Review) -> dict[str, Floats]:
     """Return the Einstein radii that a review has, by how they came about, the most trusted first."""
-    drawn = _notes(review, "measured_radius_arcsec")
-    radii = {"drawn": _spread(review, {name: float(note) for name, note in drawn.items()})}
+    drawn = {
+        name: DrawnRadius.from_note(note, review.stated_scale_arcsec).arcsec or np.nan
+        for name, note in _notes(review, RADIUS).items()
+    }
+    radii = {"drawn": _spread(review, drawn)}
     if found := review.findings.get(MODELLING.name):
         radii["fitted"] = found.rows["einstein_radius_arcsec"].copy()
     return {origin: values for origin, values in radii.items() if not np.isnan(values).all()}
 
 
-def _notes(review: Review, field: str) -> dict[str, str]:
-    history, records = review.history, review.registry.records
-    return {
-        records[slot.object].id: str(history.values[slot])
-        for slot in history.notes
-        if (slot.field, slot.showing) == (field, ORDINARY)
-        and history.values[slot] is not None
-        and not records[slot.object].displaced
-    }
+def _notes(review: Review, field: str) -> dict[str, Value]:
+    records = ((review.registry.records[key], note) for key, note in review.notes()[field].items())
+    return {record.id: note for record, note in records if not record.displaced}
 
 
 def _spread(review: Review, by_id: dict[str, float]) -> Floats:

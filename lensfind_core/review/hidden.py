@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
-from lensfind_core.review.history import ORDINARY
+from lensfind_core.review.history import ORDINARY, PAINTED
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.pages import entry_of, split_entry
 from lensfind_core.review.review import Review
@@ -15,7 +15,7 @@ from lensfind_core.review.review import Review
 if TYPE_CHECKING:
     from lensfind_core.mocks.painting import ArcPainter
 
-REPEAT, PAINTED = "repeat", "painted"
+REPEAT = "repeat"
 SHARE = 1 / 16  # of the cutouts on a page
 RADII_PIX = (3.0, 16.0)  # of painted arcs
 
@@ -76,8 +76,9 @@ def hidden_results(review: Review) -> tuple[list[tuple[float, int]], list[tuple[
                 painted.append((float(slot.showing.split()[1]), grade))
             elif (first := review.mark(name, slot.pass_name)) != UNSEEN:
                 repeats.append((max(first, 0), grade))
-    for ballot in review.team.ballots if review.team else ():
-        painted += [(radius_pix, int(grade)) for radius_pix, grade in ballot.painted]
+    for one in review.team.inputs if review.team else ():
+        last = max(one.ballots, key=lambda ballot: ballot.time)
+        painted += [(radius_pix, int(grade)) for radius_pix, grade in last.painted]
     return painted, repeats
 
 

@@ -10,6 +10,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 ORDINARY = "ordinary"  # the showing of an object as itself
+PAINTED = "painted"  # begins the showing of an object with painted arcs
+ADOPTED = "adopted"  # the kind of an event that a merge has taken from another team's review
 Value = int | float | str | None
 GRADE = (ORDINARY, "grade")  # the showing and field of nearly every slot
 MARKS: tuple[Value, ...] = (None, "passed", 0, 1, 2, 3, 4)
@@ -71,7 +73,7 @@ class History:
         self.values = Values()
         self.notes: set[Slot] = set()  # the slots that are no grades
         self._done, self._undone = array("q"), array("q")  # the first event of each step
-        self._step = 0
+        self._step, self._time = 0, 0.0
         events = db.execute(
             "SELECT step, kind, object, pass, showing, field, value, rowid FROM events ORDER BY rowid"
         )
@@ -97,16 +99,23 @@ class History:
         self._log("redo", {change.slot: change.after for change in step})
         return step
 
+    def adopt(self, values: Mapping[Slot, Value], when: float) -> None:
+        """Set some slots as another review did at a time. Undo passes over it."""
+        self._log(ADOPTED, values, when)
+
     def events_of(self, key: int) -> list[tuple[float, str, str, Value]]:
         """Return the time, kind, pass and value of each grade that an object was given."""
         events = "SELECT time, kind, pass, value FROM events WHERE object = ? AND showing = ? AND field = 'grade'"
         return self._db.execute(f"{events} ORDER BY rowid", (key, ORDINARY)).fetchall()
 
-    def _log(self, kind: str, values: Mapping[Slot, Value]) -> None:
+    def _log(self, kind: str, values: Mapping[Slot, Value], when: float | None = None) -> None:
         if values:
-            self._step += 1
-            now = time.time()
-            rows = [(self._step, kind, now, *slot, value) for slot, value in values.items()]
+            # A merge knows an event by its time, so no two have the same, however coarse the clock.
+            self._step, self._time = self._step + 1, max(time.time(), self._time + 1e-5)
+            rows = [
+                (self._step, kind, when or self._time, *slot, value)
+                for slot, value in values.items()
+            ]
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
             (last,) = self._db.execute("SELECT last_insert_rowid()").fetchone()
             self._apply(kind, values, last + 1 - len(rows))
@@ -130,7 +139,7 @@ class History:
             self._undone.append(self._done.pop())
         elif kind == "redo":
             self._done.append(self._undone.pop())
-        else:
+        elif kind != ADOPTED:
             self._done.append(first)
             del self._undone[:]
         for slot, value in values.items():

@@ -1,19 +1,15 @@
 """Opening a review with its data, for writing or as a copy."""
 
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
 from lensfind_core.cutouts.fields.tiles import TileCutouts
-from lensfind_core.cutouts.format1 import is_of_format_1
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.migrations.misread import open_misread, recognise_misread
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
-from lensfind_core.review.registry import Registry
 from lensfind_core.review.review import Review
 from lensfind_core.review.team import TeamVotes
 from lensfind_core.runtime.batches import finish
@@ -65,6 +61,7 @@ def open_review(
         with review.writing():
             name = review.team.admit(grader) if review.team else review.grader or grader
             sign(review, name or default_grader())
+            review.keep_catalogue()
         if new_table and review.source.catalogue and review.source.catalogue.find("score"):
             review.use(SCORING, None)
         if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.findings):
@@ -82,7 +79,9 @@ def copy_review(path: Path, source: Source | None = None) -> Review:
         try:
             return _with_data(file, source, None)
         except MovedError as error:
-            stored = replace(stored_source(file), table=None, size_pix=None, detect=False)
+            stored = replace(
+                stored_source(file), table=None, size_pix=None, detect=False, kept=None
+            )
             return Review(file, stored, NoCutouts(error.gone))
     except BaseException:
         file.close()
@@ -94,6 +93,7 @@ def sign(review: Review, grader: str) -> None:
     review.grader = grader
     review.file.set("grader", grader)
     review.file.set("source", review.source.record)
+    review.file.set("on tiles", review.cutouts.on_tiles)
     review.file.set(
         "uid", review.file.get("uid") or uuid.uuid4().hex
     )  # copies of the file share it
@@ -119,44 +119,22 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
     lost_table = stored.table if source.table is None else None
     if lost_table and stored.size_pix is not None:
         raise _catalogue_moved(file, lost_table)
-    review = _reopened(file, source, stored) if cutouts is None else Review(file, source, cutouts)
-    if lost_table and _were_on_tiles(review):
-        raise _catalogue_moved(file, lost_table)
-    other = source.path != stored.path or (
-        source != stored and isinstance(review.cutouts, TileCutouts)
-    )
-    if other and not review.registry.describes(review.cutouts):
-        raise LensfindError(
-            f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels"
-            f"{' when cut in this way' * (source.path == stored.path)}; give it a `review` of its own."
-        )
+    if cutouts is None:
+        source, cutouts = open_misread(file.db, source, stored)
+    with file.writing():  # so that nothing is changed on account of the wrong data
+        recognise_misread(file.db, cutouts)
+        review = Review(file, source, cutouts)
+        if lost_table and _were_on_tiles(review):
+            raise _catalogue_moved(file, lost_table)
+        moved = source.path != stored.path
+        recut = source != stored and isinstance(cutouts, TileCutouts)
+        same_field = bool(stored.detect) and source.size_pix == stored.size_pix
+        if (moved or recut) and not review.registry.describes(cutouts, by_position=same_field):
+            raise LensfindError(
+                f"{file.path} holds grades of {stored.path}, and {source.path} has other pixels"
+                f"{'' if moved else ' when cut in this way'}; give it a `review` of its own."
+            )
     return review
-
-
-def _reopened(file: ReviewFile, source: Source, stored: Source) -> Review:
-    """Open the data. Bands and a table that fitted only its misreading by 0.1.0 are let go."""
-    try:
-        return Review(file, source, source.open())
-    except LensfindError:
-        seen = [record.info for record in Registry(file.db).records.values()]
-        if not any(map(is_of_format_1, seen)):
-            raise
-        on_tiles = any("," in info.version for info in seen)
-        outdated: dict[str, dict[str, Any]] = {}
-        if source.bands and source.bands == stored.bands:
-            outdated["bands no longer fit"] = {"bands": ()}
-        if source.table == stored.table and source.catalogue is not None and not on_tiles:
-            outdated["table no longer fits"] = {"table": None}
-        for what, changes in outdated.items():
-            with suppress(LensfindError):
-                fitting = replace(source, **changes)
-                review = Review(file, fitting, fitting.open())
-                note = (
-                    f"{source.name} is now read otherwise than by 0.1.0, and the review's {what}."
-                )
-                review.cutouts.notes = [*review.cutouts.notes, note]
-                return review
-        raise
 
 
 def _were_on_tiles(review: Review) -> bool:
@@ -175,10 +153,4 @@ def stored_source(file: ReviewFile) -> Source:
     """Return the data that a review is of."""
     if not (stored := file.get("source")):
         raise LensfindError(f"{file.path} is an empty review; open the data with `review`.")
-    return source_from(stored)
-
-
-def source_from(record: Mapping[str, Any]) -> Source:
-    """Return the source whose record a review keeps."""
-    said: dict[str, Any] = {"detect": False, **record, "bands": tuple(record["bands"])}
-    return Source(**said)
+    return Source.from_record(stored, file.catalogue())

@@ -1,22 +1,18 @@
 """What several graders' votes and notes come to, for each object."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.review.history import Value
+from lensfind_core.review.notes import Notes
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.tables.table import distinct
 
 DISPUTED_GAP = 2  # between an object's highest and lowest grade
 MAX_LISTED = 30  # the most graders who each get a column
-NOTES = ("tags", "comment", "measured_radius_arcsec", "measured_radius_pix")
-TEXT_NOTES = NOTES[:2]
-Notes = Mapping[str, Mapping[int, Value]]  # by field and object; tags stand between commas
 
 
 class Voter(NamedTuple):
@@ -80,6 +76,20 @@ class Poll:
         objects = (set().union(*one.notes.values()) for one in self.voters)
         return {at: some for at, some in enumerate(objects) if some}
 
+    def of_objects(self, objects: Indices) -> "Poll":
+        """Return the votes and notes on some objects, numbered by their places there; -1 has none."""
+        places = np.full(self.count, -1)
+        places[objects[objects >= 0]] = np.flatnonzero(objects >= 0)
+        voters = []
+        for name, voted, grades, notes in self.voters:
+            kept = places[voted] >= 0
+            notes = {
+                field: {int(places[at]): note for at, note in own.items() if places[at] >= 0}
+                for field, own in notes.items()
+            }
+            voters.append(Voter(name, places[voted[kept]], grades[kept], notes))
+        return Poll(voters, len(objects))
+
     def grades_of(self, voter: int) -> Floats:
         """Return one voter's grade for each object, NaN where unseen."""
         grades = np.full(self.count, np.nan)
@@ -120,33 +130,3 @@ class Poll:
 def grade_columns(names: Sequence[str]) -> list[str]:
     """Return the columns for the grades of some graders or passes. None has a space."""
     return distinct(["grade_" + re.sub(r"\s+", "_", name) for name in names])
-
-
-def joint_notes(notes: Sequence[tuple[str, Notes]]) -> dict[str, dict[int, Value]]:
-    """Return all of some graders' tags, their comments by name, and the median of their radii."""
-    joint: dict[str, dict[int, Value]] = {}
-    for field in NOTES:
-        said: dict[int, list[tuple[str, Value]]] = defaultdict(list)
-        for name, own in notes:
-            for at, value in own.get(field, {}).items():
-                said[at].append((name, value))
-        joint[field] = {at: _joined(field, values) for at, values in said.items()}
-    return joint
-
-
-def note_column(field: str, notes: Mapping[int, Value], objects: Indices) -> AnyArray:
-    """Return one kind of note for some objects."""
-    text = field in TEXT_NOTES
-    cells = np.full(len(objects), "", object) if text else np.full(len(objects), np.nan)
-    rows = np.flatnonzero(np.isin(objects, list(notes)))
-    cells[rows] = [notes[at] for at in objects[rows].tolist()]
-    return cells
-
-
-def _joined(field: str, said: list[tuple[str, Value]]) -> Value:
-    if field == "comment":
-        return "; ".join(f"{name}: {text}" if name else str(text) for name, text in said)
-    if field == "tags":
-        tags = (tag.strip() for _, text in said for tag in str(text).split(","))
-        return ", ".join(dict.fromkeys(filter(None, tags)))
-    return round(float(np.median(np.array([value for _, value in said], float))), 3)

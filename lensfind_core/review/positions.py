@@ -16,7 +16,6 @@ from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.runtime.batches import Work, gather
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.tables.known import KnownLenses
-from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 
 REMEMBERED = 5000  # matches with known lenses
 
@@ -102,7 +101,4 @@ def review_known(review: Review) -> KnownLenses | None:
 
 def listed_positions(review: Review) -> Floats:
     """Return the attached table's position of each object, shape (object, 2); NaN where none."""
-    table, rows = review.source.catalogue, review.attached.rows
-    if table is None or rows is None or not has_positions(table):
-        return np.full((len(review.cutouts), 2), np.nan)
-    return np.transpose([at_rows(axis, rows) for axis in positions_deg(table)])
+    return review.source.listed_positions_deg(review.cutouts, review.attached.rows)

@@ -2,13 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterable, MutableMapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
-from lensfind_core.cutouts.fingerprints import SIZE, parts, same_object
-from lensfind_core.cutouts.format1 import is_of_format_1, was_misread
+from lensfind_core.cutouts.fingerprints import SIZE, parts
+from lensfind_core.identity.objects import Objects, are_same, match, might_be
 from lensfind_core.review.compact import Keys, Rows
-from lensfind_core.review.format1 import last_mark
 from lensfind_core.runtime.batches import Progress, Work, gather
 
 
@@ -30,7 +30,7 @@ class Record(NamedTuple):
 
 
 class Registry:
-    """Events name an object by a key, which follows its pixels through any change of name."""
+    """Events name an object by a key, which follows it through any change of name."""
 
     def __init__(self, db: sqlite3.Connection, cutouts: Cutouts | None = None) -> None:
         self._db = db
@@ -38,6 +38,7 @@ class Registry:
         keys = dict(db.execute("SELECT id, key FROM objects WHERE NOT displaced ORDER BY key"))
         self.keys: MutableMapping[str, int] = keys if cutouts is None else Keys(keys, cutouts)
         self.problems: dict[str, str] = dict(db.execute("SELECT * FROM problems"))
+        self._lost: set[int] | None = None
 
     def record_of(self, object_id: str) -> Record:
         """Return the record of an object that has been judged."""
@@ -70,33 +71,29 @@ class Registry:
 
         Return the IDs that lost their record, each with the ID that has it now, if any.
         """
-        moved: dict[str, str | None] = {}
-        reread: dict[str, bytes] = {}  # the fingerprints that 0.1.0 had for IDs
         for info in infos:
             self._note_problem(info, cutouts)
-            key = self.keys.get(info.id)
-            if info.problem or key is None:  # an unreadable file takes no grade away
-                continue
-            record = self.records[key]
-            if is_of_format_1(record.info):
-                reread[info.id] = record.fingerprint
-            if not _is_still(record, info, cutouts):
+        # An unreadable file takes no grade away.
+        readable = {info.id: info for info in infos if not info.problem}
+        moved: dict[str, str | None] = {}
+        for record, info, same in self._compared(readable.values(), cutouts):
+            if not same:
                 self._displace(record)
                 moved[record.id] = None
             elif (record.version, record.fingerprint) != (info.version, info.fingerprint):
-                self._store(key, info)
-        for info in infos:
-            if not info.problem and (info.id not in self.keys or info.id in reread):
-                lost = [r for r in self._alike(info.fingerprint) if not self._in_place(r, cutouts)]
-                if bands := _bands_among(lost, info, reread.get(info.id, b"")):
-                    moved |= self._unite(bands, info)
-                elif info.id not in self.keys and (found := next(iter(lost), None)):
-                    self._displace(found)
-                    self._store(found.key, info)
-                    moved[found.id] = info.id
+                self._store(record.key, info)
+        new = [info for info in readable.values() if info.id not in self.keys]
+        keys = {record.key for info in new for record in self._alike(info.fingerprint)}
+        keys |= self._lost_keys(cutouts) if new and cutouts.on_tiles else set()
+        lost = [self.records[key] for key in sorted(keys)]
+        lost = [record for record in lost if not self._in_place(record, cutouts)]
+        for info, record in _pairs(lost, new, cutouts):
+            self._displace(record)
+            self._store(record.key, info)
+            moved[record.id] = info.id
         return moved
 
-    def survey(self, cutouts: Cutouts, also: Iterable[str]) -> Work[list[CutoutInfo]]:
+    def changes_in(self, cutouts: Cutouts, also: Iterable[str]) -> Work[list[CutoutInfo]]:
         """Return what `reconcile` needs to hear of, reading only what may have changed.
 
         ``also`` gives further IDs to look at.
@@ -111,46 +108,58 @@ class Registry:
         doubtful.update(also)
         doubtful.update(name for name in self.problems if name in cutouts)
         infos = yield from _infos(cutouts, sorted(doubtful))
-        lost = [r for r in self.records.values() if r.displaced or r.id not in cutouts]
-        for info in infos:
-            if not info.problem and (key := self.keys.get(info.id)) is not None:
-                known = self.records[key]
-                lost += [] if _is_still(known, info, cutouts) else [known]
-        if wanted := {part for record in lost for part in parts(record.fingerprint)}:
-            unknown = [
-                name for name in cutouts.ids if name not in self.keys and name not in doubtful
-            ]
-            others = yield from _infos(cutouts, unknown)
-            infos += [s for s in others if not wanted.isdisjoint(parts(s.fingerprint))]
+        lost = [self.records[key] for key in sorted(self._lost_keys(cutouts))]
+        readable = (info for info in infos if not info.problem)
+        lost += [record for record, _, same in self._compared(readable, cutouts) if not same]
+        if lost:
+            names = might_be(_objects(lost, cutouts), cutouts)
+            unknown = [name for name in names if name not in self.keys and name not in doubtful]
+            others = [info for info in (yield from _infos(cutouts, unknown)) if not info.problem]
+            infos += [info for info, _ in _pairs(lost, others, cutouts)]
         return infos
 
-    def concerns(self, info: CutoutInfo) -> bool:
+    def concerns(self, info: CutoutInfo, cutouts: Cutouts) -> bool:
         """Tell whether `reconcile` might learn anything from a readable object."""
         known = info.id in self.keys or info.id in self.problems
-        return known or bool(self._alike(info.fingerprint))
-
-    def describes(self, cutouts: Cutouts) -> bool:
-        """Tell whether ``cutouts``, at a new path, are the data that the records were made on."""
-        shared = [cutouts.ids[at] for at in cutouts.places(self.keys).tolist()]
-        names = shared[:: 1 + len(shared) // 20] or cutouts.ids[:200]
-        return not self.records or any(
-            self._alike(cutouts.info(name).fingerprint)
-            or (name in self.keys and was_misread(self.record_of(name).info, cutouts))
-            for name in names
+        return known or bool(
+            self._alike(info.fingerprint) or (cutouts.on_tiles and self._lost_keys(cutouts))
         )
 
-    def _unite(self, lost: list[Record], info: CutoutInfo) -> dict[str, str]:
-        """Give an object the highest mark of those that 0.1.0 made of its bands.
+    def describes(self, cutouts: Cutouts, *, by_position: bool = False) -> bool:
+        """Tell whether ``cutouts``, at a new path, are the data that the records were made on.
 
-        The other records stay as they are, so that the export still has them.
+        Some of their pixels must be known; or, ``by_position``, some of their objects.
         """
-        own = [self.record_of(info.id)] if info.id in self.keys else []
-        best = max([*own, *lost], key=lambda record: last_mark(self._db, record.key))
-        if best not in own:
-            for record in (*own, best):
-                self._displace(record)
-            self._store(best.key, info)
-        return {record.id: info.id for record in lost}
+        shared = [cutouts.ids[at] for at in cutouts.places(self.keys).tolist()]
+        step = 1 + len(shared) // 20
+        names = [name for start in range(step) for name in shared[start::step]] or cutouts.ids
+        readable = (info for info in map(cutouts.info, names) if not info.problem)
+        return not self.records or any(
+            self._alike(info.fingerprint)
+            or (by_position and any(same for *_, same in self._compared([info], cutouts)))
+            for info in islice(readable, 20 if shared else 200)
+        )
+
+    def _compared(
+        self, infos: Iterable[CutoutInfo], cutouts: Cutouts
+    ) -> list[tuple[Record, CutoutInfo, bool]]:
+        """Return the record under each ID that has one, what is there now, and whether they are one."""
+        judged = [info for info in infos if info.id in self.keys]
+        records = [self.record_of(info.id) for info in judged]
+        same = are_same(_objects(records, cutouts), Objects.of(judged, on_tiles=cutouts.on_tiles))
+        return list(zip(records, judged, same.tolist(), strict=True))
+
+    def _lost_keys(self, cutouts: Cutouts) -> set[int]:
+        """Return the records whose IDs are gone, or hold other objects."""
+        if self._lost is None:
+            rows = self._db.execute("SELECT key, id, displaced FROM objects").fetchall()
+            places = cutouts.locate([name for _, name, _ in rows]).tolist()
+            self._lost = {
+                key
+                for (key, _, displaced), at in zip(rows, places, strict=True)
+                if displaced or at < 0
+            }
+        return self._lost
 
     def _alike(self, fingerprint: bytes) -> list[Record]:
         bands = parts(fingerprint)
@@ -166,11 +175,15 @@ class Registry:
         if cutouts.version(record.id) == record.version:
             return True
         now = cutouts.info(record.id)
-        return bool(now.problem) or _is_still(record, now, cutouts)
+        return bool(now.problem) or self._compared([now], cutouts)[0][2]
 
     def _store(self, key: int, info: CutoutInfo) -> None:
+        # A position that came from a table outlasts the table.
+        placed = self.records.get(key, info) if info.ra_deg is None else info
         self._write(
-            Record(key, info.id, info.version, info.fingerprint, info.ra_deg, info.dec_deg, False)
+            Record(
+                key, info.id, info.version, info.fingerprint, placed.ra_deg, placed.dec_deg, False
+            )
         )
         self.keys[info.id] = key
         bands: Iterable[tuple[bytes, int]] = ((part, key) for part in parts(info.fingerprint))
@@ -184,6 +197,8 @@ class Registry:
     def _write(self, record: Record) -> None:
         self._db.execute("REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)", record)
         self.records[record.key] = record
+        if self._lost is not None:
+            (self._lost.add if record.displaced else self._lost.discard)(record.key)
 
     def _note_problem(self, info: CutoutInfo, cutouts: Cutouts) -> None:
         if info.problem == self.problems.get(info.id, "") or info.id not in cutouts:
@@ -196,22 +211,18 @@ class Registry:
             self._db.execute("DELETE FROM problems WHERE id = ?", (info.id,))
 
 
-def _bands_among(lost: list[Record], now: CutoutInfo, known: bytes) -> list[Record]:
-    """Return those that 0.1.0 made of an object's files, or of bands beyond the ``known`` ones."""
-    lost = [record for record in lost if is_of_format_1(record.info) and "@" not in record.version]
-    files = set(now.version.split())
-    if of_its_files := [record for record in lost if files & set(record.version.split())]:
-        return of_its_files
-    found, wanting = [], set(parts(now.fingerprint)) - set(parts(known))
-    for record in sorted(lost):  # a second record of one band is of a copy that has gone
-        if wanting.intersection(parts(record.fingerprint)):
-            wanting.difference_update(parts(record.fingerprint))
-            found.append(record)
-    return found
+def _objects(records: Sequence[Record], cutouts: Cutouts) -> Objects:
+    return Objects.of([record.info for record in records], on_tiles=cutouts.on_tiles)
 
 
-def _is_still(record: Record, now: CutoutInfo, cutouts: Cutouts) -> bool:
-    return same_object(record.fingerprint, now.fingerprint) or was_misread(record.info, cutouts)
+def _pairs(
+    lost: Sequence[Record], infos: Sequence[CutoutInfo], cutouts: Cutouts
+) -> list[tuple[CutoutInfo, Record]]:
+    """Return those of ``infos`` that are lost objects under other IDs, each with its record."""
+    if not lost:
+        return []
+    rows = match(_objects(lost, cutouts), Objects.of(infos, on_tiles=cutouts.on_tiles), {})
+    return [(info, lost[row]) for info, row in zip(infos, rows.tolist(), strict=True) if row >= 0]
 
 
 def _infos(cutouts: Cutouts, ids: Sequence[str]) -> Work[list[CutoutInfo]]:

@@ -1,7 +1,7 @@
 """A review: what one grader, or a team, has said about each object of a collection."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from lensfind_core.analysis.analysis import Analysis, Run
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.views import opening_view
+from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
@@ -19,6 +20,7 @@ from lensfind_core.review.final import final_of, overruled
 from lensfind_core.review.findings import COLUMNS, Findings
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
+from lensfind_core.review.notes import CLICKS, FIELDS, RADIUS, joint_notes
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.settings import Settings
@@ -45,10 +47,20 @@ class Review:
         self.checked = False
         self._writing = False
         self.team = TeamVotes.of(file)
-        self.hold(source, cutouts)
+        self._hold(source, cutouts)
 
-    def hold(self, source: Source, cutouts: Cutouts) -> None:
-        """Take the data, or the same again with more objects."""
+    def take_more(self, source: Source, cutouts: Cutouts) -> None:
+        """Take the same data again, with more objects."""
+        self._hold(source, cutouts)
+        self.keep_catalogue()
+
+    def keep_catalogue(self) -> None:
+        """Store what has been found in a field, so that no later search of it can move an object."""
+        if self.source.detects and self.source.found is not self.source.kept:
+            with self.writing():
+                self.file.keep_catalogue(self.source.found)
+
+    def _hold(self, source: Source, cutouts: Cutouts) -> None:
         self.source, self.cutouts = source, cutouts
         self.attached = Attachment(source, cutouts)
         self.findings = Findings(
@@ -223,6 +235,27 @@ class Review:
         name, showing = split_entry(entry)
         return self.history.values.get(Slot(self.registry.keys.get(name, -1), "", showing, field))
 
+    def notes(self) -> dict[str, dict[int, Value]]:
+        """Return all notes, by field and key. A team's own radius and clicks overrule its graders'."""
+        own: dict[str, dict[int, Value]] = {field: {} for field in FIELDS}
+        for slot in (slot for slot in self.history.notes if slot.field in own):
+            if slot.showing == ORDINARY and (value := self.history.values[slot]) is not None:
+                own[slot.field][slot.object] = value
+        if not self.team:
+            return own
+        voters = self.team.poll(names=self.settings.show_names).voters
+        by_grader = [*((one.name, one.notes) for one in voters), ("", own)]
+        joint = joint_notes(by_grader, self.stated_scale_arcsec)
+        return joint | {field: joint[field] | own[field] for field in (RADIUS, CLICKS)}
+
+    @cached_property
+    def stated_scale_arcsec(self) -> float | None:
+        """The pixel scale that the user has stated, unless the files state their own."""
+        if (stated := self.source.pixel_scale_arcsec) and len(self.cutouts):
+            with suppress(LensfindError):
+                return stated if self.cutouts.example().pixel_scale_arcsec == stated else None
+        return stated
+
     def set_note(self, info: CutoutInfo, field: str, value: Value) -> None:
         """Record a note, as a step that can be undone."""
         name, showing = split_entry(info.id)
@@ -283,10 +316,10 @@ class Review:
         scored = {self.cutouts.ids[place] for place in places.tolist()}
         return [
             now
-            for now in (yield from self.registry.survey(self.cutouts, also=scored))
+            for now in (yield from self.registry.changes_in(self.cutouts, also=scored))
             if now.id not in scored
             or now.problem
-            or self.registry.concerns(now)
+            or self.registry.concerns(now, self.cutouts)
             or self.findings.outdates(now)
         ]
 

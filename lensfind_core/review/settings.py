@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from lensfind_core.analysis.analysis import Run
 from lensfind_core.display.picture import Stretch
-from lensfind_core.review import format1
 from lensfind_core.review.marks import GRADE_NAMES
 from lensfind_core.runtime.records import from_record
 
@@ -101,11 +100,12 @@ class Settings:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Return the settings that `dataclasses.asdict` gave. Unknown keys are passed over."""
-        stored = format1.upgraded(stored)
         parts = {
             "stretch": from_record(Stretch, stored.get("stretch", {})),
             "order": from_record(Order, stored.get("order", {})),
-            "analyses": {name: Run.from_json(run) for name, run in stored["analyses"].items()},
+            "analyses": {
+                name: Run.from_json(run) for name, run in stored.get("analyses", {}).items()
+            },
         }
         return from_record(cls, stored | parts)
 

@@ -1,6 +1,5 @@
 """The votes in a team's review, and the grade that follows from them. Objects are its keys."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from hashlib import sha256
@@ -10,24 +9,25 @@ from typing import Any
 import numpy as np
 
 from lensfind_core.errors import LensfindError
-from lensfind_core.review.ballots import Ballot, stored_ballots, voters_in
+from lensfind_core.review.ballots import GRADE, stored_ballots
+from lensfind_core.review.counting import Count, Grader, Input, standing
 from lensfind_core.review.file import ReviewFile, default_grader
-from lensfind_core.review.history import ORDINARY
 from lensfind_core.review.marks import UNSEEN, Marks
+from lensfind_core.review.own_ballots import own_ballots
 from lensfind_core.review.poll import Poll, Voter
-from lensfind_core.runtime.arrays import AnyArray, Indices
+from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.tables.table import LazyColumns, Table
 
 THRESHOLDS = (0.5, 1.5, 2.5, 3.5)  # the lowest mean for each of the grades 1 to 4
 USUAL_OVERLAP = 6  # about so many independent graders are needed (Rojas et al. 2023)
-UNDATED = 1.0  # the time of a deal of format 1
 
 
 class TeamVotes:
     """All that merges have put into a review. Its own events are the final grades."""
 
-    def __init__(self, file: ReviewFile) -> None:
-        self._file = file
+    def __init__(self, file: ReviewFile, counted: Count | None = None) -> None:
+        """``counted`` is the count of its ballots, if that is at hand."""
+        self._file, self._counted = file, counted
         self.thresholds: Sequence[float] = file.get("thresholds", THRESHOLDS)
         self.count: int = file.get("merged objects")  # later keys are of objects with no vote
 
@@ -36,10 +36,15 @@ class TeamVotes:
         """Return the votes of a review, if it is a team's."""
         return cls(file) if file.get("merges") else None
 
-    @cached_property
-    def ballots(self) -> list[Ballot]:
-        """What each grader has said in each file."""
-        return stored_ballots(self._file.db)
+    @property
+    def graders(self) -> list[Grader]:
+        """Everybody who has sent a file."""
+        return self._count.graders
+
+    @property
+    def inputs(self) -> list[Input]:
+        """What each grader has said in each review or table."""
+        return [one for grader in self.graders for one in grader.inputs]
 
     @cached_property
     def deals(self) -> list[dict[str, Any]]:
@@ -50,8 +55,9 @@ class TeamVotes:
     def lacking(self) -> Indices:
         """How many votes each object is short of its deal's overlap; with no deal, of the fullest."""
         counts = self.poll().counts
-        hands = [one.objects for one in self.ballots if one.dealt == UNDATED]
-        wanted = np.bincount(np.concatenate([np.empty(0, np.intp), *hands]), minlength=self.count)
+        recorded = {deal["time"] for deal in self.deals}
+        hands = [key for one in self.inputs if one.first.dealt not in recorded for key in one.hand]
+        wanted = np.bincount(np.array(hands, np.intp), minlength=self.count)
         for deal in self.deals:
             wanted[deal["objects"]] = np.maximum(wanted[deal["objects"]], deal["overlap"])
         if not wanted.any():
@@ -71,13 +77,7 @@ class TeamVotes:
 
     def poll_of(self, keys: Indices, *, names: bool = True) -> Poll:
         """Return the votes on some objects, which are numbered by their places among ``keys``."""
-        rows, places = self.rows(keys), np.full(self.count, -1)
-        places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        voters = []
-        for name, objects, grades, _ in self.poll(names=names).voters:
-            kept = places[objects] >= 0
-            voters.append(Voter(name, places[objects[kept]], grades[kept], {}))
-        return Poll(voters, len(keys))
+        return self.poll(names=names).of_objects(self.rows(keys))
 
     def rows(self, keys: Indices) -> Indices:
         """Return the row of the poll for each key, or -1."""
@@ -85,9 +85,7 @@ class TeamVotes:
 
     def marks(self, keys: Indices) -> Marks:
         """Return the grade that follows from each object's mean, or `UNSEEN`."""
-        means = np.append(self._poll.means, np.nan)[self.rows(keys)]
-        grades = np.searchsorted(self.thresholds, means + 1e-9, "right")
-        return np.where(np.isnan(means), UNSEEN, grades).astype(np.int8)
+        return marks_of_means(np.append(self._poll.means, np.nan)[self.rows(keys)], self.thresholds)
 
     def said_of(self, key: int, *, names: bool = True) -> list[tuple[Voter, float | None]]:
         """Return those who voted on an object or noted something, each with their grade."""
@@ -108,20 +106,22 @@ class TeamVotes:
             self._file.set("sittings", [*sittings, [events, name, login]])
         return str(name)
 
-    def final_graders(self) -> dict[tuple[int, int], str]:
-        """Return who last gave each grade to each object."""
-        sittings = self._file.get("sittings", [])
-        starts = [start for start, *_ in sittings]
-        events = self._file.db.execute(
-            "SELECT rowid, object, value FROM events WHERE kind = 'set' AND field = 'grade' "
-            "AND showing = ? AND typeof(value) = 'integer' ORDER BY rowid",
-            (ORDINARY,),
-        )
-        return {(key, grade): sittings[bisect_left(starts, at) - 1][1] for at, key, grade in events}
+    def final_graders(self) -> dict[int, str]:
+        """Return who gave each final grade."""
+        ballots = [*stored_ballots(self._file.db), *own_ballots(self._file)]
+        final = standing([one for one in ballots if one.kind == "final"], GRADE).given()
+        final = final.take(np.argsort(final.rows["time_us"]))
+        names = (final.ballots[source].grader for source in final.sources)
+        return dict(zip(final.rows["object"].tolist(), names, strict=True))
+
+    @cached_property
+    def _count(self) -> Count:
+        return self._counted or Count(stored_ballots(self._file.db))
 
     @cached_property
     def _poll(self) -> Poll:
-        return Poll(voters_in(self.ballots), self.count)
+        scale_arcsec = self._file.get("source")["pixel_scale_arcsec"]
+        return Poll(self._count.voters(scale_arcsec), self.count)
 
     @cached_property
     def _nameless(self) -> Poll:
@@ -129,6 +129,12 @@ class TeamVotes:
         uid = self._file.get("uid", "")
         voters = sorted(self._poll.voters, key=lambda v: sha256((uid + v.name).encode()).digest())
         return Poll([one._replace(name=str(at)) for at, one in enumerate(voters, 1)], self.count)
+
+
+def marks_of_means(means: Floats, thresholds: Sequence[float]) -> Marks:
+    """Return the grade that each mean of votes reaches, or `UNSEEN` for NaN."""
+    grades = np.searchsorted(thresholds, means + 1e-9, "right")
+    return np.where(np.isnan(means), UNSEEN, grades).astype(np.int8)
 
 
 def checked_thresholds(given: str | Sequence[float]) -> list[float]:

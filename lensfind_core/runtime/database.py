@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,8 @@ class Schema:
     application_id: int
     version: int
     tables: str
-    oldest: int | None = None  # the earliest version with the same tables, if not this one
+    # Brings a file of an earlier version, which it is given, up to date. Without it, one is refused.
+    upgrade: Callable[[sqlite3.Connection, int], None] | None = None
     durable: bool = False  # whether a commit must survive a power cut
 
     def connect(self, path: Path | None) -> sqlite3.Connection:
@@ -63,8 +64,7 @@ class Schema:
                         f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {self.version};"
                         f"PRAGMA application_id = {self.application_id}; COMMIT"
                     )
-                if self._check(connection, path) < self.version:
-                    connection.execute(f"PRAGMA user_version = {self.version}")
+                self._bring_up_to_date(connection, path)
             except BaseException:
                 connection.close()
                 raise
@@ -79,12 +79,13 @@ class Schema:
             with self.explaining(path, "read"), closing(sqlite3.connect(path, timeout=10)) as file:
                 self._check(file, path)
                 file.backup(copy)
+                self._bring_up_to_date(copy, path)
         except BaseException:
             copy.close()
             raise
         return copy
 
-    def verify(self, connection: sqlite3.Connection, path: Path) -> None:
+    def verify(self, connection: sqlite3.Connection, path: Path | None) -> None:
         """Refuse a file with any damaged page."""
         with self.explaining(path, "read"):
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
@@ -108,12 +109,23 @@ class Schema:
         except sqlite3.DatabaseError as error:
             raise self._foreign(path) from error
 
+    def _bring_up_to_date(self, connection: sqlite3.Connection, path: Path | None) -> None:
+        """Upgrade a file of an earlier version, wholly or not at all."""
+        if self._check(connection, path) < self.version and self.upgrade:
+            self.verify(connection, path)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                # Another process may have upgraded it in the meantime.
+                if (version := self._check(connection, path)) < self.version:
+                    self.upgrade(connection, version)
+                    connection.execute(f"PRAGMA user_version = {self.version}")
+
     def _check(self, connection: sqlite3.Connection, path: Path | None) -> int:
         """Return the file's version, if it is one that can be read."""
         if connection.execute("PRAGMA application_id").fetchone()[0] != self.application_id:
             raise self._foreign(path)
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version < (self.oldest or self.version):
+        if version < self.version and not self.upgrade:
             raise self._foreign(path)
         if version > self.version:
             raise LensfindError(f"{path} was written by a newer lensfind; upgrade to open it.")

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.files import replacing
-from lensfind_core.runtime.records import frozen
 
 FORMAT = 2
 MAX_BYTES = 2 * 2**30
@@ -27,13 +26,8 @@ def write_model(
         np.savez(file, allow_pickle=False, record=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def read_model(
-    path: Path, kind: str, from_format_1: Callable[[dict[str, Any]], None]
-) -> tuple[dict[str, Any], dict[str, AnyArray]]:
-    """Return the record and the arrays of a model of the given ``kind``.
-
-    Lists in the record become tuples. ``from_format_1`` fills in what such a record lacks.
-    """
+def read_model(path: Path, kind: str) -> tuple[int, dict[str, Any], dict[str, AnyArray]]:
+    """Return the format, the record and the arrays of a model of the given ``kind``, as stored."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             assert archive.zip is not None
@@ -50,12 +44,7 @@ def read_model(
         raise LensfindError(f"{path} was made by a newer lensfind; upgrade to use it.")
     if found != kind:
         raise LensfindError(f"{path} is a {found} model; give a {kind} model.")
-    if version == 1:
-        try:
-            from_format_1(record)
-        except (KeyError, TypeError) as error:
-            raise damaged(path) from error
-    return frozen(record), arrays
+    return version, record, arrays
 
 
 def damaged(path: Path) -> LensfindError:

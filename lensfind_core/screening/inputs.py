@@ -13,11 +13,11 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.formats.containers import split_suffix
 from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.errors import LensfindError, UnreadableError
+from lensfind_core.identity.ids import match_rows, matched_note
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.screening.questions import Question
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables import meanings
-from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.roles import plain

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import chance
+from lensfind_core.migrations.models import load_model
 from lensfind_core.runtime.arrays import AnyArray, Floats
 from lensfind_core.runtime.batches import Work, in_batches
 from lensfind_core.runtime.files import PathLike
-from lensfind_core.runtime.modelfile import damaged, read_model, write_model
+from lensfind_core.runtime.modelfile import damaged, write_model
 from lensfind_core.screening.committee import Member, mean_logits
 from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter, values_of
@@ -26,13 +27,6 @@ from lensfind_resources import path_of
 
 ROWS_AT_ONCE = 4096
 ABOUT = ("summary", "design", "keep", "pixel_scale_arcsec", "any_survey")
-# What format 1 took for granted. It may never change.
-FORMAT_1_MORPHOLOGY = {
-    "side_pix": 33,
-    "max_shift_pix": 3,
-    "sigmas_pix": [0.6, 1.0, 1.6, 2.5, 4.0, 6.5],
-    "isophote": 1.5,
-}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -101,7 +95,7 @@ class Classifier:
     @classmethod
     def load(cls, path: Path, question: Question) -> Self:
         """Read a model file."""
-        record, arrays = read_model(path, question.kind, _from_format_1)
+        record, arrays = load_model(path, question.kind)
         try:
             held_out, parts = (
                 arrays.pop("held_out"),
@@ -178,7 +172,3 @@ def load(question: Question, model: Classifier | PathLike | None = None) -> Clas
     if model.question != question:
         raise LensfindError(f"That is a {model.question.kind} model; give a {question.kind} model.")
     return model
-
-
-def _from_format_1(record: dict[str, Any]) -> None:
-    record["morphology"] = FORMAT_1_MORPHOLOGY if record.pop("on_cutouts") else None

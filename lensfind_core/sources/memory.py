@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fields.detection import FieldSearch
 from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.cutouts.layouts.memory import ArrayCutouts
 from lensfind_core.runtime.arrays import AnyArray
@@ -43,6 +45,13 @@ class MemorySource(Source):
         if self.cutouts is None:
             return super().detects
         return bool(self.detect) and isinstance(self.cutouts, TileCutouts)
+
+    @cached_property
+    def search(self) -> FieldSearch:
+        # Cutouts that are open already were found without any review's catalogue.
+        return (
+            super().search if self.cutouts is None else FieldSearch(Path(self.path), self.assembler)
+        )
 
     def open(self, rows: Table | None = None) -> Cutouts:
         return super().open(rows) if self.cutouts is None else self.cutouts

@@ -12,6 +12,7 @@ import numpy as np
 
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.fields.catalogue import FieldCatalogue
 from lensfind_core.cutouts.fields.detection import FieldSearch
 from lensfind_core.cutouts.fields.recognising import holds_fields
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
@@ -20,10 +21,11 @@ from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.opening import open_images
 from lensfind_core.cutouts.services.ledger import FetchedCutouts, is_fetched
 from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.arrays import Indices
+from lensfind_core.identity.ids import match_rows, matched_note
+from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, finish
-from lensfind_core.tables.matching import match_rows, matched_note
-from lensfind_core.tables.meanings import has_positions
+from lensfind_core.runtime.records import from_record
+from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table
 
@@ -54,6 +56,8 @@ class Source:
     # For a window that opens while objects are still coming: so many have come. With 0, the first
     # of a field will do, and other data is whole. A review does not store it.
     so_far: int | None = field(default=None, compare=False, repr=False)
+    # What a review has found in the field before. Only tiles that it does not cover are searched.
+    kept: FieldCatalogue | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if len({band.casefold() for band in self.bands}) < len(self.bands):
@@ -79,6 +83,11 @@ class Source:
             pixel_scale_arcsec=pixel_scale_arcsec,
             **others,
         )
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], kept: FieldCatalogue | None = None) -> Self:
+        """Return the source whose `record` a review has stored."""
+        return from_record(cls, {**record, "kept": kept})
 
     @property
     def has_table(self) -> bool:
@@ -125,7 +134,7 @@ class Source:
     @property
     def catalogue(self) -> Table | None:
         """The attached table: the user's, or else what was found in the field."""
-        return self.detections if not self.has_table and self.detects else self.given_table
+        return self.found.table if not self.has_table and self.detects else self.given_table
 
     @cached_property
     def detects(self) -> bool:
@@ -147,10 +156,10 @@ class Source:
     @cached_property
     def search(self) -> FieldSearch:
         """The search for the objects, as far as it has come."""
-        return FieldSearch(Path(self.path), self.assembler)
+        return FieldSearch(Path(self.path), self.assembler, self.kept)
 
     @cached_property
-    def detections(self) -> Table:
+    def found(self) -> FieldCatalogue:
         """What is found in the field."""
         finish(self.prepare())
         return self.search.catalogue()
@@ -160,31 +169,41 @@ class Source:
         if self.detects and not self.search.finished:
             enough = None if self.so_far is None else self.so_far or FIRST_OBJECTS
             yield from self.search.run(enough=enough)
-            yield Progress(note=f"Found {self.search.count:,} objects in {self.name}.")
+            where = "the new tiles of " if self.kept and self.kept.searched else ""
+            yield Progress(note=f"Found {self.search.count:,} objects in {where}{self.name}.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process reads the tables again, unless the objects might be more by then."""
-        large = ("given_table", "search", "" if self.growing else "detections")
+        large = ("given_table", "search", "" if self.growing else "found")
         return {name: value for name, value in vars(self).items() if name not in large}
+
+    def moved_along(self, path: str, data: str) -> str:
+        """Return where a file is now that may have moved together with the data, to ``data``."""
+        with suppress(ValueError):  # on another drive
+            beside = os.path.normpath(os.path.join(data, os.path.relpath(path, self.path)))
+            if not os.path.exists(path) and os.path.isfile(beside):
+                return beside
+        return path
 
     def updated_by(self, given: "Source | None") -> "Source":
         """Return this stored source with all that the user has said anew."""
-        stored = self
-        if self.table and not Path(self.table).exists():  # which must not lock the grades in
+        table = self.table and self.moved_along(self.table, (given or self).path)
+        stored = self if table == self.table else replace(self, table=table)
+        if lost := bool(table and not Path(table).exists()):  # which must not lock the grades in
             stored = replace(self, table=None, size_pix=None, detect=bool(self.detect))
         if given is None:
             return stored
-        said = {f.name: getattr(given, f.name) for f in fields(given) if getattr(given, f.name)}
-        said.pop("columns", None)  # they belong to a table
-        said |= {} if given.detect is None else {"detect": given.detect}
+        said = {f.name: getattr(given, f.name) or getattr(stored, f.name) for f in fields(Source)}
+        said["detect"] = stored.detect if given.detect is None else given.detect
         # In a new place, all its objects are needed to tell that it is the same data.
         said["so_far"] = given.so_far if given.path == self.path else None
-        if given.table:
-            moved = stored is not self  # so that the same catalogue cuts as it did
+        said["columns"] = stored.columns
+        if given.table:  # a moved catalogue cuts as it did; columns belong to their table
+            moved = lost or table != self.table
             said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
             said["size_pix"] = given.size_pix or (self.size_pix if moved else None)
-        merged = replace(stored, **said)
-        return given if (merged, merged.so_far) == (given, given.so_far) else merged
+        unchanged = all(getattr(given, name) == value for name, value in said.items())
+        return given if unchanged else replace(given, **said)  # `given` may have opened files
 
     def open(self, rows: Table | None = None) -> Cutouts:
         """Return the cutouts, going by the table or by only some ``rows`` of it."""
@@ -195,7 +214,7 @@ class Source:
             return MockCutouts.load(path)
         if rows is None and self.detects:
             size = DEFAULT_SIZE_PIX if self.size_pix is None else self.size_pix
-            return TileCutouts([path], self.detections, size, self.assembler)
+            return TileCutouts([path], self.found.table, size, self.assembler)
         if self.size_pix is not None:
             if catalogue is None:
                 raise LensfindError(
@@ -223,6 +242,14 @@ class Source:
         if self._lists(cutouts):
             return np.arange(len(cutouts))
         return match_rows(cutouts.ids, self.catalogue)
+
+    def listed_positions_deg(self, cutouts: Cutouts, rows: Indices | None = None) -> Floats:
+        """Return the attached table's position of each object, shape (object, 2); NaN where none."""
+        if (table := self.catalogue) is None or not has_positions(table):
+            return np.full((len(cutouts), 2), np.nan)
+        rows = self.catalogue_rows(cutouts) if rows is None else rows
+        assert rows is not None
+        return np.transpose([at_rows(axis, rows) for axis in positions_deg(table)])
 
     def notes(self, cutouts: Cutouts) -> list[str]:
         """Return what the user should know about how the data and the table were read."""

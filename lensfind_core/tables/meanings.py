@@ -1,7 +1,6 @@
 """Labels, Einstein radii and positions, from the ways that tables spell them."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from lensfind_core.tables.angles import (
     named_unit_deg,
     stated_unit_deg,
 )
-from lensfind_core.tables.matching import match_rows, matched_note
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import BLANKS, Table, text_column
 
@@ -53,14 +51,6 @@ def grades(table: Table) -> Floats:
 def labels_from_grades(values: Floats) -> Floats:
     """Return grades 3 and 4 as lenses, and 0 and 1 as non-lenses. A 2 says neither."""
     return np.select([values >= 3, values <= 1], [1.0, 0.0], np.nan)
-
-
-def labels_for(ids: Sequence[str], table: Table) -> tuple[Floats, str]:
-    """Return a label for each ID, from a table of labels or else of grades, and how it matched."""
-    graded = not table.find("label") and table.find("grade")
-    rows = match_rows(ids, table, using=[table.require("grade" if graded else "label")])
-    values = labels_from_grades(grades(table)) if graded else labels(table)
-    return at_rows(values, rows), matched_note(rows, table)
 
 
 def einstein_radii_arcsec(table: Table) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables.meanings import SEXAGESIMAL, positions_deg
 from lensfind_core.tables.table import Table, text_column
 
+# In CFHTLS, a galaxy's centre moves by under 0.75" with the bands, and neighbours lie over 1.5" apart.
 SAME_WITHIN_ARCSEC = 1.0
+IAU_NAME = re.compile(r"J(\d\d)(\d\d)(\d\d\.\d\d)([+-])(\d\d)(\d\d)(\d\d\.\d)")
 
 
 class SkyIndex:
@@ -35,6 +38,28 @@ class SkyIndex:
         rows[asked[near]] = self._rows[found[near]]
         distances[asked[near]] = 3600 * np.degrees(2 * np.arcsin(chords[near] / 2))
         return rows, distances
+
+
+def separations_arcsec(one_deg: Floats, other_deg: Floats) -> Floats:
+    """Return the angles between positions of shape (..., 2), by the haversine formula."""
+    (ra, dec), (other_ra, other_dec) = np.radians(one_deg).T, np.radians(other_deg).T
+    across = np.cos(dec) * np.cos(other_dec) * np.sin((ra - other_ra) / 2) ** 2
+    haversine = np.minimum(np.sin((dec - other_dec) / 2) ** 2 + across, 1)
+    return np.asarray(7200 * np.degrees(np.arcsin(np.sqrt(haversine))))
+
+
+def nearest_pairs(known_deg: Floats, seen_deg: Floats) -> Indices:
+    """Return the row of ``known_deg`` within `SAME_WITHIN_ARCSEC` of each of ``seen_deg``, or -1.
+
+    Both have the shape (position, 2). A row that several lie near goes to the nearest alone.
+    """
+    ra, dec = seen_deg.T
+    rows, distances = SkyIndex(*known_deg.T).nearest(ra, dec, SAME_WITHIN_ARCSEC)
+    order = np.argsort(distances, kind="stable")
+    firsts = order[np.unique(rows[order], return_index=True)[1]]
+    paired = np.full(len(rows), -1)
+    paired[firsts] = rows[firsts]
+    return paired
 
 
 def twins(ra_deg: Floats, dec_deg: Floats) -> Indices:
@@ -79,6 +104,21 @@ def iau_names(ra_deg: Floats, dec_deg: Floats) -> list[str]:
 def iau_name(ra_deg: float, dec_deg: float) -> str:
     """Return one of `iau_names`."""
     return iau_names(np.array([ra_deg]), np.array([dec_deg]))[0]
+
+
+def positions_of_names(names: Sequence[str]) -> Floats | None:
+    """Return the positions, shape (name, 2), that `iau_names` stand for; None for other IDs."""
+    if not any(map(IAU_NAME.fullmatch, names[:20])):
+        return None
+    positions = np.full((len(names), 2), np.nan)
+    for at, found in enumerate(map(IAU_NAME.fullmatch, names)):
+        if found:
+            hours, degrees = (
+                int(whole) + int(minutes) / 60 + float(seconds) / 3600
+                for whole, minutes, seconds in (found.group(1, 2, 3), found.group(5, 6, 7))
+            )
+            positions[at] = 15 * hours, -degrees if found[4] == "-" else degrees
+    return positions
 
 
 def parse_position(text: str) -> tuple[float, float] | None:

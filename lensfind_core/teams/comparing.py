@@ -7,22 +7,22 @@ from pathlib import Path
 
 from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.identity.roster import Roster
 from lensfind_core.review import marks
 from lensfind_core.review.fits import own_radii_arcsec
-from lensfind_core.review.inputs import ReviewReader, stored_grades
+from lensfind_core.review.inputs import ReviewContents, ReviewReader
 from lensfind_core.review.poll import Poll
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work
 from lensfind_core.tables.reading import read_table
-from lensfind_core.tables.table import Table, distinct
-from lensfind_core.teams.merging import Team
-from lensfind_core.teams.pooling import VotePool, read_inputs
+from lensfind_core.tables.table import distinct
+from lensfind_core.teams.submissions import Submission, read_submissions
+from lensfind_core.teams.union import Union
 from lensfind_core.teams.votes import VoteOptions, holds_votes
 
 EYE, TEAM, MAX_GRADERS = "Eye", "Team", 12
@@ -85,7 +85,7 @@ class ReviewRankings:
             except LensfindError as error:
                 self.notes.append(str(error))
         if self.team:  # a team's review, which takes more votes by a merge
-            self._add_voters(self.team, first=0)
+            self._add_voters(self.team)
             self.notes += [f"Merge {path.name} into this review to see it." for path in graded]
         elif graded:
             yield from self._add_team(graded)
@@ -104,43 +104,44 @@ class ReviewRankings:
         return replace(Truth.from_grades(self.ids, named), other_radii=self.radii)
 
     def _add_team(self, paths: list[Path]) -> Work[None]:
-        reader, own = ReviewReader(self.cutouts), stored_grades(self.path)
-        tables = [own]
+        reader, own = ReviewReader(self.cutouts), ReviewContents.at(self.path)
+        inputs: list[Submission] = [own]
         for path in paths:
             try:
-                tables += yield from read_inputs([path], reader, VoteOptions())
+                inputs += yield from read_submissions([path], reader, VoteOptions())
             except LensfindError as error:
                 self.notes.append(str(error))
         try:
-            pool = VotePool(tables, Roster(self.ids))
+            union = Union(inputs, Roster(self.ids))
         except LensfindError:  # one bad file must not sink the rest
-            pool = self._pool_what_fits(tables)
-        self.notes += pool.notes
-        if sum(len(one.ids) for one in pool.votes) == len(own):
-            return
-        self.team = Team(pool.votes, self.ids)
-        # The review's own grades are there already.
-        self._add_voters(self.team, first=int(len(self.team.voters[0].grades) == len(own)))
+            union = self._union_of_what_fits(inputs)
+        self.notes += union.notes
+        poll, graded = Poll(union.count.voters(), len(union.roster.objects)), len(own.graded())
+        if len(poll.grades) > graded:
+            self.team, uid = poll, own.ballots[0].origin
+            ours = (g for g in union.count.graders if any(b.origin == uid for b in g.ballots))
+            # The review's own grades are there already.
+            self._add_voters(poll, but=[g.name for g in ours if len(g.votes().rows) == graded])
 
-    def _add_voters(self, poll: Poll, first: int) -> None:
+    def _add_voters(self, poll: Poll, but: Sequence[str] = ()) -> None:
         count = len(self.ids)
         self.rankings += [
             Ranking.of_grades(one.name, poll.grades_of(at)[:count])
             for at, one in enumerate(poll.voters[:MAX_GRADERS])
-        ][first:]
+            if one.name not in but
+        ]
         if len(poll.voters) > 1:
             self.rankings.append(Ranking.of_grades("Consensus", poll.means[:count]))
 
-    def _pool_what_fits(self, tables: list[Table]) -> VotePool:
-        own, *others = tables
-        fitting, pool = [own], VotePool([own], Roster(self.ids))
-        for table in others:
+    def _union_of_what_fits(self, inputs: list[Submission]) -> Union:
+        fitting, union = inputs[:1], Union(inputs[:1], Roster(self.ids))
+        for one in inputs[1:]:
             try:
-                pool = VotePool([*fitting, table], Roster(self.ids))
-                fitting.append(table)
+                union = Union([*fitting, one], Roster(self.ids))
+                fitting.append(one)
             except LensfindError as error:
                 self.notes.append(str(error))
-        return pool
+        return union
 
 
 def usable_together(truth: Truth, rankings: Sequence[Ranking]) -> list[Ranking]:

@@ -26,6 +26,11 @@ class Deal:
     run: Mapping[str, Any] = field(default_factory=dict)  # of a finder that scored for the deal
     scores: str = ""  # the file in the dealer's cache that has its results
 
+    def dealer_beside(self, data: Path | None) -> str:
+        """Return the review that was dealt from, which may have moved with the ``data``."""
+        source = Source.from_record(self.source)
+        return source.moved_along(self.review, Source.of(data).path) if data else self.review
+
 
 def cached_scores(source: Source, scoring: Finding, ids: Sequence[str]) -> Path:
     """Keep scores that no review has for the merge, and return where."""

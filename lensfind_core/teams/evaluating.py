@@ -2,22 +2,24 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
 from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
+from lensfind_core.identity.ids import match_rows
+from lensfind_core.identity.roster import Roster
 from lensfind_core.review.file import is_review
-from lensfind_core.review.inputs import ReviewReader
+from lensfind_core.review.inputs import ReviewContents, ReviewReader
+from lensfind_core.review.poll import Poll
 from lensfind_core.runtime.batches import Progress, Work
-from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.reading import TableLike, read_table
-from lensfind_core.tables.table import Table, distinct
-from lensfind_core.teams.merging import Team
-from lensfind_core.teams.pooling import VotePool, holds_review, votes_of_team
-from lensfind_core.teams.votes import Votes, votes_in, with_grades_as_numbers
+from lensfind_core.tables.table import Table, distinct, text_column
+from lensfind_core.teams.submissions import Submission
+from lensfind_core.teams.union import Union, add_review
+from lensfind_core.teams.votes import votes_in, with_grades_as_numbers
 
 
 def compare_files(
@@ -28,28 +30,32 @@ def compare_files(
     with_consensus: bool = False,
 ) -> Work[Comparison]:
     """Return the rankings in tables and reviews, side by side."""
-    reader, tables = ReviewReader(), []
+    reader, inputs = ReviewReader(), list[Submission]()
     for path in (truth, *paths):
-        tables.append(
+        inputs.append(
             (yield from reader.read(Path(path))) if is_review(path) else read_table(path, columns)
         )
+    tables = [one if isinstance(one, Table) else one.graded() for one in inputs]
     if unknown := [name for name in columns.values() if not any(t.named(name) for t in tables)]:
         raise LensfindError(f"No table has a column {unknown[0]}; check `columns`.")
     tables = [table.with_choices_it_has() for table in tables]
-    (known, *ranked), notes = _under_common_ids(tables)
+    roster = Roster()
+    known, *ranked = _under_common_ids(inputs, tables, roster)
     facts = Truth.of(known if known.find("label") else with_grades_as_numbers(known, {}))
-    rankings, graded = [], []
-    for table, name in zip(ranked, distinct([*map(_name_of, paths, ranked)]), strict=True):
+    rankings, graded, notes = [], list[Submission](), [*roster.notes]
+    names = distinct([*map(_name_of, paths, ranked)])
+    for given, table, name in zip(inputs[1:], ranked, names, strict=True):
         by_score = "score" in table.chosen and "grade" not in table.chosen
         found = rankings_in(
             table if by_score else with_grades_as_numbers(table, {}), facts.ids, name
         )
         rankings += found
-        graded += [table] if any(ranking.is_grade for ranking in found) else []
+        if with_consensus and any(ranking.is_grade for ranking in found):
+            graded.append(given if isinstance(given, ReviewContents) else votes_in(table, {}))
     if with_consensus:
-        pool = VotePool([*map(_votes, graded)], Roster())
-        rankings += [_consensus(pool.votes, facts.ids)]
-        notes += pool.notes
+        union = Union(graded, Roster() if roster.agrees else roster)
+        rankings += [_consensus(union, facts.ids)]
+        notes += union.count.remarks
     notes += [
         f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {known.name}."
         for ranking in rankings
@@ -65,24 +71,25 @@ def _name_of(given: TableLike, table: Table) -> str:
     return "grades" if table.find("grade") else "scores"
 
 
-def _under_common_ids(tables: list[Table]) -> tuple[list[Table], list[str]]:
-    """Return the tables with one ID for each object that reviews know by several, and notes."""
-    roster = Roster()
-    places = {at: roster.add_review(t) for at, t in enumerate(tables) if holds_review(t)}
+def _under_common_ids(inputs: list[Submission], tables: list[Table], roster: Roster) -> list[Table]:
+    """Return the table of each input, with one ID for each object that reviews know by several."""
+    places = {
+        at: add_review(roster, one)[tables[at].columns["key"]]
+        for at, one in enumerate(inputs)
+        if isinstance(one, ReviewContents)
+    }
     if roster.agrees:
-        return tables, []
+        return tables
     places |= {at: roster.add_table(t) for at, t in enumerate(tables) if at not in places}
-    return [roster.named(table, places[at]) for at, table in enumerate(tables)], roster.notes
+    return [
+        replace(t, columns={**t.columns, t.require("id"): text_column(roster.ids_at(places[at]))})
+        for at, t in enumerate(tables)
+    ]
 
 
-def _votes(table: Table) -> Table:
-    if "team" in table.meta:
-        return votes_of_team(table)
-    return table if holds_review(table) else votes_in(table, {})
-
-
-def _consensus(votes: list[Votes], ids: Sequence[str]) -> Ranking:
-    if len(votes) < 2:
+def _consensus(union: Union, ids: Sequence[str]) -> Ranking:
+    objects, voters = union.roster.objects, union.count.voters()
+    if len(voters) < 2:
         raise LensfindError("`consensus` needs several graders; give another's grades, or drop it.")
-    team = Team(votes)
-    return Ranking.of_grades("Consensus", at_rows(team.means, match_rows(ids, team.table())))
+    rows = match_rows(ids, Table({"id": objects.ids}, "the graders' files"))
+    return Ranking.of_grades("Consensus", at_rows(Poll(voters, len(objects)).means, rows))

@@ -13,8 +13,9 @@ from lensfind_core.analysis.storage import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.review.file import SCORES, ReviewFile, beside, stored_value
+from lensfind_core.review.file import SCORES, ReviewFile, beside
 from lensfind_core.review.findings import ANALYSES
+from lensfind_core.review.inputs import ReviewContents
 from lensfind_core.review.settings import Order, Settings
 from lensfind_core.sources.source import Source
 from lensfind_core.teams.deals import Deal
@@ -27,18 +28,23 @@ def inherit(
     file: ReviewFile,
     source: Source,
     cutouts: Cutouts | None,
-    forebears: Sequence[Path],
+    forebears: Sequence[ReviewContents],
     deals: Sequence[Deal],
 ) -> None:
     """Give a team's review each analysis that it lacks; and, if it is new, its settings.
 
     The scores are the finder's own, and not those that one grader's grades have corrected.
     """
-    theirs = {path: Settings.from_json(stored_value(path, "settings", {})) for path in forebears}
+    theirs = {
+        Path(one.name): Settings.from_json(one.stored.get("settings", {})) for one in forebears
+    }
     first = next(iter(theirs.values()), Settings())
     settings = Settings(order=FIRST_ORDER, **{n: getattr(first, n) for n in INHERITED.split()})
     if stored := file.get("settings"):
         settings = Settings.from_json(stored)
+    for one in () if stored or file.get("thresholds") else forebears[::-1]:
+        if thresholds := one.stored.get("thresholds"):
+            file.set("thresholds", thresholds)
     runs, finders = dict(settings.analyses), dict(settings.finders)
     offered = [
         (name, replace(run, learnt=False), beside(path, SCORES))

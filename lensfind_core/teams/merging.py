@@ -1,71 +1,54 @@
 """A team's verdict on each object, and how its graders differ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from lensfind_core.cutouts.roster import Roster
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Gallery, Tally
-from lensfind_core.review.poll import (
-    DISPUTED_GAP,
-    MAX_LISTED,
-    TEXT_NOTES,
-    Poll,
-    Voter,
-    joint_notes,
-    note_column,
-)
+from lensfind_core.identity.objects import Objects
+from lensfind_core.identity.roster import Roster
+from lensfind_core.review.inputs import ReviewContents, ReviewReader
+from lensfind_core.review.notes import RADIUS_UNITS, joint_notes, note_cells, note_column
+from lensfind_core.review.poll import DISPUTED_GAP, MAX_LISTED, Poll
 from lensfind_core.runtime.arrays import Floats
-from lensfind_core.tables.table import Table, text_column
-from lensfind_core.teams.votes import Votes
-
-NO_GRADES = "None of the inputs has a grade yet; grade some pages first."
-
-
-class Team(Poll):
-    """A poll of objects that go by IDs: first any ``ids``, and then the others that have votes."""
-
-    def __init__(
-        self, votes: Sequence[Votes], ids: Sequence[str] = (), roster: Roster | None = None
-    ) -> None:
-        self._roster = roster
-        if not any(one.ids for one in votes):
-            raise LensfindError(NO_GRADES)
-        places = {name: at for at, name in enumerate(ids)}
-        voters = [
-            Voter(
-                one.grader,
-                np.array([places.setdefault(n, len(places)) for n in one.ids], np.intp),
-                one.grades,
-                {
-                    kind: {places.setdefault(n, len(places)): value for n, value in said.items()}
-                    for kind, said in one.notes.items()
-                },
-            )
-            for one in votes
-            if one.ids or any(one.notes.values())
-        ]
-        self.ids = list(places)
-        super().__init__(voters, len(places))
-
-    def table(self) -> Table:
-        """Return the `merged_table`."""
-        positions = self._roster.positions_deg(self.ids) if self._roster else {}
-        return merged_table(self, self.ids, positions)
+from lensfind_core.runtime.batches import Work, notes
+from lensfind_core.tables.reading import TableLike
+from lensfind_core.tables.table import Table
+from lensfind_core.teams.submissions import read_submissions
+from lensfind_core.teams.union import NO_GRADES, Union
+from lensfind_core.teams.votes import VoteOptions
 
 
-def merged_table(poll: Poll, ids: Sequence[str], positions: Mapping[str, Floats]) -> Table:
+def merge_to_table(paths: Sequence[TableLike], options: VoteOptions) -> Work[tuple[Poll, Table]]:
+    """Return the votes in some files, and their `merged_table`, on the objects that anybody saw."""
+    inputs = yield from read_submissions(paths, ReviewReader(), options)
+    union = Union(inputs, roster := Roster())
+    sources = (one.source for one in inputs if isinstance(one, ReviewContents) and one.source)
+    scale_arcsec = next(filter(None, (source.pixel_scale_arcsec for source in sources)), None)
+    poll = Poll(union.count.voters(scale_arcsec), len(roster.objects))
+    if not poll.counts.any():
+        raise LensfindError(NO_GRADES)
+    yield from notes(union.notes)
+    seen = poll.counts > 0
+    seen[list(set().union(*poll.noted.values()))] = True
+    objects = union.objects_as_given()
+    poll = poll.of_objects(objects := objects[seen[objects]])
+    return poll, merged_table(poll, roster.objects.take(objects), scale_arcsec)
+
+
+def merged_table(poll: Poll, objects: Objects, stated_scale_arcsec: float | None) -> Table:
     """Return ``id``, the poll's columns, and any positions and notes."""
-    columns = {"id": text_column(ids)} | {name: make() for name, make in poll.columns().items()}
-    joint = joint_notes([(one.name, one.notes) for one in poll.voters])
-    notes = {
-        kind: note_column(kind, said, np.arange(poll.count)) for kind, said in joint.items() if said
-    }
-    units = dict.fromkeys(positions, "deg")
-    units |= {kind: kind.rpartition("_")[2] for kind in notes if kind not in TEXT_NOTES}
-    return Table({**columns, **positions, **notes}, "the team", units)
+    columns = {"id": objects.ids} | {name: make() for name, make in poll.columns().items()}
+    if np.isfinite(objects.positions_deg).any():
+        columns["ra"], columns["dec"] = objects.positions_deg.T
+    joint = joint_notes([(one.name, one.notes) for one in poll.voters], stated_scale_arcsec)
+    for name, cells in note_cells(joint, stated_scale_arcsec).items():
+        if cells:
+            columns[name] = note_column(name, cells, np.arange(poll.count))
+    units = {"ra": "deg", "dec": "deg", **RADIUS_UNITS}
+    return Table(columns, "the team", {name: units[name] for name in columns if name in units})
 
 
 def team_exhibits(poll: Poll) -> tuple[Tally, Tally, Gallery]:

@@ -2,23 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.cutouts.formats.containers import split_suffix
-from lensfind_core.cutouts.formats.naming import read_names
-from lensfind_core.cutouts.roster import positions_in
 from lensfind_core.errors import LensfindError, reason
+from lensfind_core.identity.ids import ids_in, ids_of_files
+from lensfind_core.identity.roster import positions_in
 from lensfind_core.review.file import is_review
-from lensfind_core.review.history import Value
 from lensfind_core.review.marks import GRADE_NAMES
-from lensfind_core.review.poll import NOTES, TEXT_NOTES
+from lensfind_core.review.notes import notes_in
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.tables import meanings
-from lensfind_core.tables.matching import ids_in
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import Table, joined, text_column
@@ -43,26 +40,6 @@ BIGEYE_LINE = re.compile(
 Answers = Mapping[str, float]
 
 
-@dataclass(frozen=True, eq=False)
-class Votes:
-    """One grader's grade for each object that they saw."""
-
-    grader: str
-    ids: list[str]
-    grades: Floats
-    notes: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)  # by field and ID
-
-    @classmethod
-    def of(cls, grader: str, grades: Mapping[str, float | None]) -> "Votes":
-        """Return the votes among ``grades``; an object with none was not seen."""
-        given = {
-            name: grade
-            for name, grade in grades.items()
-            if name and grade is not None and grade == grade
-        }
-        return cls(grader, list(given), np.array(list(given.values()), float))
-
-
 @dataclass(frozen=True, kw_only=True)
 class VoteOptions:
     """What the user has said about files of votes."""
@@ -70,6 +47,7 @@ class VoteOptions:
     answers: Answers = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     workflow: str = ""  # of a Zooniverse export: its number or its name
+    task: str = ""  # likewise: the key or the question of the task that is the verdict
 
 
 def holds_votes(path: Path) -> bool:
@@ -86,7 +64,7 @@ def read_votes(path: TableLike, options: VoteOptions) -> Table:
     Its meta has a key for each role of `columns`, and for the workflow, that it had use for.
     """
     if isinstance(path, str | os.PathLike) and (logged := _bigeye_log(Path(path))):
-        ids = _object_ids(name for name, _ in logged)
+        ids = ids_of_files(name for name, _ in logged)
         keys = {
             name: float(key)
             for name, (_, key) in zip(ids, logged, strict=True)
@@ -105,7 +83,7 @@ def votes_in(table: Table, answers: Answers) -> Table:
         said = [cell.removesuffix(".0") for cell in table.text(column)]
         usual = MOSAIC if set(said) <= set(MOSAIC) else {}
         grades = [_grade(answer, {**usual, **answers}, table) for answer in said]
-        ids = _object_ids(table.text(table.named("file_name") or table.require("id")))
+        ids = ids_of_files(table.text(table.named("file_name") or table.require("id")))
         last = list(dict(zip(ids, range(len(ids)), strict=True)).values())
         votes = _with_notes(_with_positions(_votes(table.name, ids, grades), table), table)
         votes = votes.take(np.array(last, np.intp))
@@ -123,7 +101,7 @@ def votes_in(table: Table, answers: Answers) -> Table:
     else:
         who = table.named("grader")
         graders = table.text(who) if who else None
-        votes = _votes(table.name, _object_ids(ids_in(table)), _numbers(table, answers), graders)
+        votes = _votes(table.name, ids_of_files(ids_in(table)), _numbers(table, answers), graders)
         votes = _with_notes(_with_positions(votes, table), table)
     return replace(votes, meta=dict.fromkeys(table.chosen, "used"))
 
@@ -155,12 +133,7 @@ def _with_positions(votes: Table, table: Table) -> Table:
 
 
 def _with_notes(votes: Table, table: Table) -> Table:
-    notes = {
-        field: text_column(table.text(name)) if field in TEXT_NOTES else table.numbers(name)
-        for field in NOTES
-        if (name := table.named(field))
-    }
-    return replace(votes, columns={**votes.columns, **notes})
+    return replace(votes, columns={**votes.columns, **notes_in(table)})
 
 
 def _is_merged(table: Table) -> bool:
@@ -208,24 +181,10 @@ def _bigeye_log(path: Path) -> list[tuple[str, str]]:
 def _zooniverse(table: Table, options: VoteOptions) -> Table:
     """Return each volunteer's last answer to the first question, for each subject."""
     said = classifications(table, options.workflow)
-    ids = _object_ids(said.text("id"))
+    ids = ids_of_files(said.text("id"))
     answers, graders = said.text("answer"), said.text("grader")
     words = {answer: _grade(answer, options.answers, table) for answer in set(answers)}
     grades = [words[answer] for answer in answers]
     last = dict(zip(zip(graders, ids, strict=True), range(len(ids)), strict=True))
     votes = _with_positions(_votes(table.name, ids, grades, graders), said)
     return replace(votes.take(np.array(list(last.values()), np.intp)), meta=said.meta)
-
-
-def _object_ids(names: Iterable[str]) -> list[str]:
-    """Return IDs as they are, and file names as the IDs that opening the files would give."""
-    names = list(names)
-    if not names or not split_suffix(names[0])[1]:
-        return names
-    stems = [
-        stem if kind else name
-        for name in names
-        for stem, kind in [split_suffix(re.split(r"[\\/]", name)[-1])]
-    ]
-    told = read_names(list(dict.fromkeys(stems)))
-    return [told[stem][0] or stem if stem in told else stem for stem in stems]

@@ -41,4 +41,4 @@ def detect(
     target = table_path(out, source)
     yield from notes(source.search.notes)
     yield from source.prepare()
-    return (yield from delivered(source.search.catalogue(), target))
+    return (yield from delivered(source.found.table, target))

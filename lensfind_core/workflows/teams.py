@@ -8,6 +8,7 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.shortlist import shortlist
+from lensfind_core.review.counting import Count
 from lensfind_core.review.file import SUFFIX, is_review, is_team
 from lensfind_core.review.inputs import ReviewReader
 from lensfind_core.review.marks import GRADES
@@ -20,8 +21,7 @@ from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.table import Table
 from lensfind_core.teams import dealing
 from lensfind_core.teams.joining import join, may_join
-from lensfind_core.teams.merging import team_exhibits
-from lensfind_core.teams.pooling import read_inputs, read_team
+from lensfind_core.teams.merging import merge_to_table, team_exhibits
 from lensfind_core.teams.votes import VoteOptions
 from lensfind_core.workflows.steps import delivered, table_path
 from lensfind_core.workflows.workflow import path_or_none, workflow
@@ -64,11 +64,14 @@ def deal(
     chosen = yield from shortlist(source, where=where, top=top, ids=ids)
     if not chosen.ids:
         raise LensfindError("No object is selected, so there is nothing to deal; change `where`.")
-    voters = defaultdict(list)
+    votes: dict[str, dict[str, float]] = defaultdict(dict)
     if is_team(Path(source.path)):
-        (votes,) = yield from read_inputs([source.path], ReviewReader(), VoteOptions())
-        for name, grader in zip(votes.text("id"), votes.text("grader"), strict=True):
-            voters[name].append(grader)
+        team = yield from ReviewReader().read(Path(source.path))
+        for voter in Count(team.ballots).voters():
+            for name, grade in zip(
+                team.objects.ids[voter.objects], voter.grades.tolist(), strict=True
+            ):
+                votes[name][voter.name] = grade
     files = yield from dealing.deal(
         chosen.source,
         chosen.cutouts,
@@ -80,7 +83,7 @@ def deal(
         review=source.path if is_review(source.path) else "",
         selection=", ".join(filter(None, [where, f"the best {top:,}" if top else ""])),
         scoring=chosen.scoring,
-        voters=voters,
+        votes=votes,
     )
     yield from notes(f"{file}: {count:,} objects" for file, count in files.items())
     yield Progress(note=f"Wrote {len(files)} reviews to {out}.")
@@ -146,9 +149,8 @@ def merge(
         for name, given in {"data": data, "thresholds": thresholds}.items():
             if given is not None:
                 raise LensfindError(f"`{name}` is for a team's review; end `out` in {SUFFIX}.")
-        team, said = yield from read_team(inputs, options)
-        poll, merged, remarks = team, team.table(), []
-        yield from notes(said)
+        poll, merged = yield from merge_to_table(inputs, options)
+        remarks = []
     offsets, agreement, queue = team_exhibits(poll)
     yield from notes([*(f"\n{tally}" for tally in (offsets, agreement) if tally.rows), *remarks])
     voted = np.count_nonzero(poll.counts)

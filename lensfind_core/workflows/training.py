@@ -8,6 +8,7 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Drawable, Exhibit
 from lensfind_core.finder.features import DEFAULT_FINDER
 from lensfind_core.finder.options import TrainingOptions
+from lensfind_core.identity.ids import labels_for
 from lensfind_core.lab.diagnostics import DIAGNOSTICS, diagnostic
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import grades_on
@@ -16,7 +17,6 @@ from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import Source
-from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.workflows.workflow import path_or_none, workflow
 

@@ -15,8 +15,8 @@ from lensfind_core.finder.scoring import score
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training import train
 from lensfind_core.finder.training_sets import TrainingSet, painted_on
+from lensfind_core.identity.ids import labels_for
 from lensfind_core.runtime.batches import finish
-from lensfind_core.tables.meanings import labels_for
 from lensfind_core.tables.reading import read_table
 from tests.benchmarks.other_survey import SETTINGS, OtherSurvey
 

@@ -5,7 +5,7 @@ from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review import hidden
 from lensfind_core.review.eyes import eye_exhibits, trial_result
 from lensfind_core.review.grading import Grading
-from lensfind_core.review.inputs import stored_grades, truth_of
+from lensfind_core.review.inputs import ReviewContents, truth_of
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.review.opening import open_review
 from lensfind_core.review.pages import split_entry
@@ -38,7 +38,7 @@ def test_a_second_pass_keeps_the_first(grading):
         ["4", "0", "3", ""],
         ["1", "", "", ""],
     ]
-    assert stored_grades(review.path).text("grade") == ["1", "0", "3"]
+    assert ReviewContents.at(review.path).graded().text("grade") == ["1", "0", "3"]
     grading.undo()
     grading.undo()
     assert (review.settings.pass_name, grading.highlighted.id, review.marks[2]) == (
@@ -69,7 +69,7 @@ def test_no_key_changes_a_grade_only_in_a_pruning_pass(grading, pruning, after_s
         grading.advance()
     assert exported(grading, "grade_b")[:5] == [*after_second, ""]
     assert exported(grading, "grade")[:4] == list(final)
-    assert stored_grades(review.path).text("grade")[:4] == list(final)
+    assert ReviewContents.at(review.path).graded().text("grade")[:4] == list(final)
     assert np.maximum(review.final_marks()[:4], 0).tolist() == list(map(int, final))
 
 
@@ -118,7 +118,7 @@ def test_a_burnout_trial_finds_the_percentile_that_helps_and_counts_nowhere(grad
         "0.500",
     ]
     assert set(exported(grading, "state")) == {"unseen"}
-    assert not len(stored_grades(review.path))
+    assert not len(ReviewContents.at(review.path).graded())
 
 
 def test_hidden_showings_measure_the_grader_and_reach_no_catalogue(grading, monkeypatch):
@@ -142,7 +142,11 @@ def test_hidden_showings_measure_the_grader_and_reach_no_catalogue(grading, monk
             break
         assert [info.id for info in grading.page] == upcoming
     assert (review.marks == 0).all()
-    assert exported(grading, "grade") == stored_grades(review.path).text("grade") == ["0"] * 160
+    assert (
+        exported(grading, "grade")
+        == ReviewContents.at(review.path).graded().text("grade")
+        == ["0"] * 160
+    )
     completeness, consistency = eye_exhibits(review, None)
     assert completeness.series[0].y[0] < 0.3 < 0.7 < completeness.series[0].y[-1]
     assert (

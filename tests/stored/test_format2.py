@@ -1,6 +1,9 @@
 """Reviews as format 2 wrote them. They must always open, so never write them again."""
 
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,6 @@ import pytest
 import lensfind_core as lf
 from lensfind_core.review.hidden import hidden_results
 from lensfind_core.review.opening import open_review
-from lensfind_core.review.settings import Settings
 from lensfind_core.sources.source import Source
 
 HERE = Path(__file__).parent
@@ -65,5 +67,9 @@ def test_a_teams_review_opens_whole_and_takes_a_dealt_one(opened):
 
 
 @pytest.mark.parametrize(("stored", "known"), [("", ()), ("lenses.csv", ("lenses.csv",))])
-def test_the_one_catalogue_of_format_1_stays_marked(stored, known):
-    assert Settings.from_json({"known": stored}).known == known
+def test_the_one_catalogue_of_format_1_stays_marked(stored, known, tmp_path):
+    path = Path(shutil.copy(HERE / "format1/review.lensfind", tmp_path))
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("REPLACE INTO meta VALUES ('settings', ?)", [json.dumps({"known": stored})])
+    with open_review(Source.of(HERE / "format1/cutouts.npz"), path) as review:
+        assert review.settings.known == known

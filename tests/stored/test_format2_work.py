@@ -3,10 +3,13 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from astropy.io import fits
 
 import lensfind_core as lf
 from lensfind_core.review.opening import open_review
+from lensfind_core.sources.source import Source
 
 HERE = Path(__file__).parent
 FIELD_GRADES = {
@@ -57,6 +60,24 @@ def test_a_fields_review_opens_whole(unpacked):
     assert len(table) == 12 and (table["mag_r"] < 25).all()
 
 
+@pytest.mark.parametrize("opened_first", [True, False])
+def test_a_fields_grades_outlast_a_change_of_bands(unpacked, opened_first):
+    unpacked("field")
+    if opened_first:
+        open_review(path=Path("field.lensfind")).close()
+    Path("field/tile_r.fits").unlink()
+    with fits.open("field/tile_g.fits", "update") as hdus:
+        hdus[0].data = np.roll(hdus[0].data, 1, axis=1)
+    assert cells("field.lensfind", "grade") == {n: [str(g)] for n, g in FIELD_GRADES.items()}
+    assert len(lf.read_review("field.lensfind")) == 12
+
+
+def test_a_drawn_radius_follows_a_corrected_scale(unpacked):
+    unpacked("fits")
+    open_review(Source.of("fits.lensfind", pixel_scale_arcsec=0.1)).close()
+    assert cells("fits.lensfind", "measured_radius_arcsec")["a"] == ["0.75"]
+
+
 def test_clicks_fits_and_scores_are_kept(unpacked):
     unpacked("fits")
     columns = "grade score einstein_radius_arcsec clicks measured_radius_arcsec"
@@ -79,6 +100,13 @@ def test_a_fetched_folder_opens_with_its_review(unpacked):
 def test_a_team_with_namesakes_and_a_second_deal_opens_whole(unpacked):
     unpacked("teams")
     assert cells("team.lensfind", TEAM_COLUMNS) == TEAM
+    for files in (["one-old"], ["one", "two", "again/ada"], ["one-old"]):
+        lf.merge(*(f"{name}.lensfind" for name in files), out="team.lensfind")
+        assert cells("team.lensfind", TEAM_COLUMNS) == TEAM
+    with open_review(path=Path("one.lensfind")) as review:
+        review.set_marks({review.cutouts.info("b"): 4})
+    lf.merge("one.lensfind", "table.csv", out="team.lensfind")
+    assert cells("team.lensfind", TEAM_COLUMNS) == TEAM | {"b": ["4", "", "", "4", "", ""]}
 
 
 @pytest.mark.filterwarnings("ignore:The model learnt from")

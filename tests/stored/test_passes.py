@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review.grading import Grading
-from lensfind_core.review.inputs import stored_grades
+from lensfind_core.review.inputs import ReviewContents
 from lensfind_core.review.opening import open_review
 from lensfind_core.review.passes import start_pass
 from lensfind_core.runtime.batches import finish
@@ -33,7 +33,7 @@ def test_stored_passes_export_as_they_did_even_after_another(tmp_path):
         ("e", "passed", "0", "0", "0"),
         ("f", "passed", "0", "0", ""),
     ]
-    assert stored_grades(review.path).text("grade") == list("204100")
+    assert ReviewContents.at(review.path).graded().text("grade") == list("204100")
 
 
 def test_with_no_highlight_stored_it_goes_on_after_the_last_grade(tmp_path):

@@ -7,7 +7,8 @@ from astropy.table import MaskedColumn
 from astropy.table import Table as AstropyTable
 
 from lensfind_core import LensfindError
-from lensfind_core.tables.meanings import labels_for, positions_deg
+from lensfind_core.identity.ids import labels_for
+from lensfind_core.tables.meanings import positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table, text_column
 from lensfind_core.tables.writing import write_table

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core.errors import LensfindError
+from lensfind_core.identity.ids import labels_for, match_rows
 from lensfind_core.tables import meanings
 from lensfind_core.tables.cuts import passing, preset_cuts, select
 from lensfind_core.tables.delimited import read_delimited
 from lensfind_core.tables.index import Index, all_differ
-from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.sky import twins
 from lensfind_core.tables.table import Table, integer_column, text_column
@@ -112,9 +112,9 @@ def test_ids_match_as_text_or_without_a_suffix():
 
 
 def test_an_id_with_two_labels_is_refused():
-    assert meanings.labels_for(["a"], table("id,is_lens\na,1\na,1\nb,0\nb,1\n"))[0].tolist() == [1]
+    assert labels_for(["a"], table("id,is_lens\na,1\na,1\nb,0\nb,1\n"))[0].tolist() == [1]
     with pytest.raises(LensfindError, match="'a' both '1' and '0'"):
-        meanings.labels_for(["a"], table("id,is_lens\na,1\na,0\n"))
+        labels_for(["a"], table("id,is_lens\na,1\na,0\n"))
 
 
 def test_labels_radii_and_positions():

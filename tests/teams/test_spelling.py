@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core.errors import LensfindError
-from lensfind_core.tables.matching import match_rows
+from lensfind_core.identity.ids import match_rows
 from lensfind_core.tables.table import Table, text_column
 
 LONG = ["1237648720693755918", "1237648720693821457"]

@@ -7,11 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lensfind_core as lf
-from lensfind_core.review.ballots import TAKEN_BACK, Ballot, voters_in
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.inputs import grades_on
 from lensfind_core.review.opening import open_review
@@ -43,11 +40,11 @@ def cells(lensfind, *names, review="team.lensfind", options=()):
 
 @pytest.fixture
 def team(data, lensfind):
-    notes = [(0, "comment", "two arcs"), (0, "measured_radius_arcsec", 1.0), (4, "tags", '["odd"]')]
+    notes = [(0, "comment", "two arcs"), (0, "radius", "[1, null]"), (4, "tags", '["odd"]')]
     grade(data, "ada.lensfind", {0: 4, 1: 3, 2: -1}, "Ada L", [*notes, (0, "tags", '["ring"]')])
     notes = [
         (0, "comment", "sure"),
-        (0, "measured_radius_arcsec", 1.5),
+        (0, "radius", "[1.5, null]"),
         (0, "tags", '["ring", "x"]'),
     ]
     grade(data, "bo.lensfind", {0: 3, 1: 0}, "bo", notes)
@@ -128,13 +125,13 @@ def test_what_is_refused_changes_nothing(data, team, lensfind):
     other = grade(folder_of(data.parent / "other", 5, "g", first=0), "x.lensfind", {}, "x")
     np.save("s.npy", np.array([galaxy(900 + at) for at in range(3)]))
     (data.parent / "t.csv").write_text("id,grade\nobj000,1\n")
-    (data.parent / "bo.csv").write_text("id,grade\nobj000,1\n")
+    (data.parent / "bo.csv").write_text("id,grader,grade\nobj000,bo,1\n")
     for arguments, message in {
         "ada.lensfind --out bo.lensfind": "is a review",
         "t.csv --out new.lensfind": "--data",
         f"{other} --out new.lensfind": "has a grade yet",
         "ada.lensfind --out team.lensfind --data s.npy": "other pixels",
-        "bo.csv --out team.lensfind": "no grader column",
+        "bo.csv --out team.lensfind": "leave out the older file",
         "t.csv --out team.lensfind --thresholds 3,2,1,0": "rising",
         "t.csv --out m.csv --thresholds 1,2,3,4": "for a team's review",
     }.items():
@@ -241,18 +238,3 @@ def test_the_finders_scores_come_along(survey, tmp_path):
     lf.merge(review.path, out=tmp_path / "team.lensfind")
     best = sorted(lf.score(few)["score"], reverse=True)
     assert list(lf.read_review(tmp_path / "team.lensfind")["score"]) == pytest.approx(best)
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 2, 4, TAKEN_BACK]))), st.randoms())
-def test_copies_of_a_review_may_come_in_any_order(events, random):
-    copies, state = [], {}
-    for time, (key, value) in enumerate(events):
-        state[key] = value
-        parts = {"objects": np.array([*state]), "grades": np.array([*state.values()], float)}
-        copies.append(Ballot(grader="a", origin="u", time=time, of_review=True, **parts))
-    random.shuffle(copies)
-    ballot = None
-    for merge, copy in enumerate(copies):
-        ballot = copy.after(ballot, merge)
-    votes = [dict(zip(v.objects, v.grades, strict=True)) for v in voters_in(filter(None, [ballot]))]
-    assert (votes or [{}])[0] == {key: value for key, value in state.items() if value >= 0}

@@ -14,10 +14,10 @@ from sklearn.metrics import cohen_kappa_score
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
+from lensfind_core.review.poll import Poll, Voter
 from lensfind_core.sources.source import Source
 from lensfind_core.teams.dealing import hands
-from lensfind_core.teams.merging import Team, kappa
-from lensfind_core.teams.votes import Votes
+from lensfind_core.teams.merging import kappa
 from tests.making import folder_of, galaxy, rows_of, write
 
 
@@ -125,13 +125,13 @@ def test_reviews_of_other_pixels_are_not_merged(tmp_path, lensfind):
 
 def test_offsets_are_found_though_graders_saw_different_objects():
     worth, offsets = np.linspace(0.5, 3.5, 90), [0.5, 0, -0.5]
-    votes = [
-        Votes.of(str(at), {str(n): worth[n] + offset for n in range(20 * at, 20 * at + 50)})
-        for at, offset in enumerate(offsets)
-    ]
-    team = Team(votes)
+    seen = [np.arange(20 * at, 20 * at + 50) for at in range(3)]
+    team = Poll(
+        [Voter("", some, worth[some] + off, {}) for some, off in zip(seen, offsets, strict=True)],
+        90,
+    )
     assert team.offsets == pytest.approx(offsets, abs=1e-3)
-    assert team.table().columns["corrected_mean"] == pytest.approx(worth, abs=1e-3)
+    assert team.columns()["corrected_mean"]() == pytest.approx(worth, abs=1e-3)
 
 
 def test_kappa_is_scikit_learns():

@@ -12,11 +12,11 @@ from PyQt6.QtCore import QObject, QTimer
 
 from lensfind_app.session.pictures import Pictures
 from lensfind_app.session.signals import Signals
+from lensfind_core.identity.ids import match_rows
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.marks import UNSEEN
 from lensfind_core.review.passes import trial_percentiles
 from lensfind_core.review.review import Review
-from lensfind_core.tables.matching import match_rows
 from lensfind_core.tables.reading import read_table
 
 PREFETCH_DELAY_MS = 20  # so that the page is on the screen before the next one takes the CPU

@@ -154,7 +154,7 @@ class Session(Signals):
 
     def _take_more(self, opened: Opened) -> None:
         review, (source, cutouts) = self.review, opened
-        review.hold(source, cutouts)
+        review.take_more(source, cutouts)
         self.sky, self.pictures.showings = SkyLookup(review), Showings(cutouts)
         vars(self).pop("truth", None)
         self.grading.rearrange()

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from lensfind_core.cutouts.bands import are_named
+from lensfind_core.cutouts.fields.catalogue import UNITS, FieldCatalogue, Footprint
 from lensfind_core.cutouts.fields.patches import (
     SEAM_ARCSEC,
     Patch,
@@ -26,21 +28,23 @@ from lensfind_core.runtime.arrays import AnyArray, Flags, Floats
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.files import cache_folder, replacing
 from lensfind_core.runtime.pools import allowed_cores, on_processes
-from lensfind_core.tables.sky import iau_names
+from lensfind_core.tables.sky import iau_names, separations_arcsec
 from lensfind_core.tables.table import Table, distinct, text_column
 from lensfind_core.version import __version__
 
 CACHED = "field-*/*.npy"  # in the cache folder
 MANY_PATCHES = 12  # from which on processes repay their start
 STAGE = "Finding the galaxies"
-UNITS = {"ra": "deg", "dec": "deg", "half_light_radius_arcsec": "arcsec", "angle_deg": "deg"}
 
 
 class FieldSearch:
     """The tiles under a path. What each patch holds is cached, so a search that is stopped resumes."""
 
-    def __init__(self, path: Path, assembler: Assembler) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, assembler: Assembler, kept: FieldCatalogue | None = None
+    ) -> None:
+        """Tiles that the catalogue ``kept`` covers are not searched again, whatever their bands."""
+        self.path, self._kept = path, kept
         named, assembler, self.notes = find_objects([path], assembler)
         self.tiles: list[Tile] = []
         for name, files in named.items():
@@ -59,9 +63,14 @@ class FieldSearch:
         found = [band for tile in self.tiles for band in tile.bands]
         named_bands = found if are_named(found) else []
         self.bands = assembler.expecting(named_bands, len(self.tiles[0].bands), False, path).bands
-        self.patches = [patch for tile in self.tiles for patch in tile.patches()]
+        self._footprints = {tile.name: _footprint(tile) for tile in self.tiles}
+        searched = kept.searched if kept else ()
+        due = [tile for tile in self.tiles if not self._footprints[tile.name].is_among(searched)]
+        self.patches = [patch for tile in due for patch in tile.patches()]
         key = hashlib.sha256(
-            repr((__version__, self.tiles, self.bands)).encode(errors="replace")
+            repr((__version__, self.tiles, self.bands, [tile.name for tile in due])).encode(
+                errors="replace"
+            )
         ).hexdigest()
         self._folder = cache_folder() / f"field-{key[:16]}"
         self._found: list[AnyArray] = []  # of the first patches
@@ -88,12 +97,25 @@ class FieldSearch:
             wanted = takewhile(lambda _: enough is None or self.count < enough, waiting)
             yield from self._take(map(compute, wanted))
 
-    def catalogue(self) -> Table:
+    def catalogue(self) -> FieldCatalogue:
         """Return the objects so far; see `lensfind_core.detect` for the columns."""
+        names = [patch.tile.name for patch in self.patches]
+        done = set(names[: len(self._found)]) - set(names[len(self._found) :])
+        searched = tuple(self._footprints[name] for name in sorted(done))
+        if self._kept and not self.count:
+            return (
+                replace(self._kept, searched=self._kept.searched + searched) if done else self._kept
+            )
         if not self.count:
             raise LensfindError(
                 f"No object stands out in {self.path}; check that it shows the sky."
             )
+        table = self._table()
+        return (
+            self._kept.extended(table, searched) if self._kept else FieldCatalogue(table, searched)
+        )
+
+    def _table(self) -> Table:
         rows = np.concatenate(self._found)
         columns = {
             name: rows[name].round(7 if name in ("ra", "dec") else 3)
@@ -154,7 +176,7 @@ class FieldSearch:
         if len(places):
             earlier = earlier[np.abs(earlier[:, 1] - places[0, 1]) < np.ptp(places[:, 1]) + 1e-3]
         for at, place in zip(doubtful, places, strict=True):
-            kept[at] = not (_apart_arcsec(earlier, place) < SEAM_ARCSEC).any()
+            kept[at] = not (separations_arcsec(earlier, place) < SEAM_ARCSEC).any()
         return np.asarray(rows[kept])
 
     def _places(self, rows: AnyArray) -> Floats:
@@ -168,22 +190,20 @@ class FieldSearch:
             return []
         at = [other.name for other in self.tiles].index(tile.name)
         centres, radii = self._circles[:, :2], self._circles[:, 2]
-        near = np.flatnonzero(_apart_arcsec(centres, centres[at]) < 1.1 * (radii + radii[at]))
+        near = np.flatnonzero(separations_arcsec(centres, centres[at]) < 1.1 * (radii + radii[at]))
         return [self.tiles[other] for other in near if other != at]
 
     @cached_property
     def _circles(self) -> Floats:
         """The centre of each tile in degrees, and the arcseconds to its corners."""
-        return np.array(
-            [
-                [
-                    *wcs.to_sky(t.shape[1] / 2, t.shape[0] / 2),
-                    math.hypot(*t.shape) * t.scale_arcsec / 2,
-                ]
-                for t in self.tiles
-                if (wcs := t.wcs)
-            ]
-        )
+        return np.array([footprint[1:] for footprint in self._footprints.values()])
+
+
+def _footprint(tile: Tile) -> Footprint:
+    height, width = tile.shape
+    ra, dec = tile.wcs.to_sky(width / 2, height / 2) if tile.wcs else (0, 0)
+    radius = math.hypot(height, width) * (tile.scale_arcsec if tile.wcs else 1) / 2
+    return Footprint(tile.name, float(ra), float(dec), radius)
 
 
 def _may_start_processes() -> bool:
@@ -198,9 +218,3 @@ def _on_seam(rows: AnyArray) -> Flags:
 
 def _depth_arcsec(tile: Tile, x: Floats, y: Floats) -> Floats:
     return depth_pix(x, y, (0, tile.shape[0]), (0, tile.shape[1])) * tile.scale_arcsec
-
-
-def _apart_arcsec(places_deg: Floats, place_deg: Floats) -> Floats:
-    (ras, decs), (ra, dec) = np.radians(places_deg.T), np.radians(place_deg)
-    half = np.sin((decs - dec) / 2) ** 2 + np.cos(decs) * np.cos(dec) * np.sin((ras - ra) / 2) ** 2
-    return np.asarray(7200 * np.degrees(np.sqrt(half)))

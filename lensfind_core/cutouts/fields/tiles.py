@@ -76,6 +76,7 @@ class TileCutouts(Cutouts):
         self._open = lru_cache(maxsize=OPEN_TILES)(_open_layers)
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
+        self.on_tiles = self._on_sky
         self.placed = int(np.count_nonzero(self._tile_of >= 0))
         if not self.placed and (ids is None or not opened):
             raise LensfindError(
@@ -115,6 +116,11 @@ class TileCutouts(Cutouts):
         part._versions = {at: self._versions[at] for at in used}
         part._open = open_in_worker
         return part
+
+    @property
+    def positions_deg(self) -> Floats:
+        """The places of all objects, shape (object, 2), if it is `on_tiles`."""
+        return np.column_stack([self._first, self._second])
 
     def position_deg(self, object_id: str) -> tuple[float, float] | None:
         """Return an object's place in the catalogue."""

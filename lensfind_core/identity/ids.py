@@ -1,15 +1,20 @@
-"""When two IDs name one object. Where there are fingerprints, `cutouts.roster` asks them first."""
+"""When two IDs name one object, however a spreadsheet or another program has spelt them."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
 
+from lensfind_core.cutouts.formats.containers import split_suffix
+from lensfind_core.cutouts.formats.naming import read_names
 from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.arrays import Indices
+from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.tables import spelling
 from lensfind_core.tables.index import all_differ
+from lensfind_core.tables.meanings import at_rows, grades, labels, labels_from_grades
+from lensfind_core.tables.sky import nearest_pairs, positions_of_names
 from lensfind_core.tables.spelling import DoubtfulIdsError
 from lensfind_core.tables.table import Table
 
@@ -56,6 +61,14 @@ def match_rows(ids: Sequence[str], table: Table, *, using: Sequence[str] | None 
     return rows
 
 
+def labels_for(ids: Sequence[str], table: Table) -> tuple[Floats, str]:
+    """Return a label for each ID, from a table of labels or else of grades, and how it matched."""
+    graded = not table.find("label") and table.find("grade")
+    rows = match_rows(ids, table, using=[table.require("grade" if graded else "label")])
+    values = labels_from_grades(grades(table)) if graded else labels(table)
+    return at_rows(values, rows), matched_note(rows, table)
+
+
 def matched_note(rows: Indices, table: Table) -> str:
     """Say how well a table matched."""
     count = np.count_nonzero(rows >= 0)
@@ -74,7 +87,21 @@ def ids_in(table: Table) -> list[str]:
     return table.text(name)
 
 
-def places_in(numbered: dict[str, int], ids: Sequence[str]) -> Indices:
+def ids_of_files(names: Iterable[str]) -> list[str]:
+    """Return IDs as they are, and file names as the IDs that opening the files would give."""
+    names = list(names)
+    if not names or not split_suffix(names[0])[1]:
+        return names
+    stems = [
+        stem if kind else name
+        for name in names
+        for stem, kind in [split_suffix(re.split(r"[\\/]", name)[-1])]
+    ]
+    told = read_names(list(dict.fromkeys(stems)))
+    return [told[stem][0] or stem if stem in told else stem for stem in stems]
+
+
+def places_in(numbered: Mapping[str, int], ids: Sequence[str]) -> Indices:
     """Return the number of each ID, or -1."""
     return np.fromiter(map(numbered.get, ids, repeat(-1)), np.intp, len(ids))
 
@@ -85,7 +112,8 @@ def respelt(
     """Pair the places ``wanting`` of our IDs with the places ``spare`` of theirs, where it is plain.
 
     Two IDs are one without a file's suffix or folder, or as whole numbers. ``007`` is ``7`` only
-    where the list that has ``7`` is mainly numbers, none with a leading zero.
+    where the list that has ``7`` is mainly numbers, none with a leading zero. Two IAU names are one
+    if their positions are, since the last digits of a name vary between two searches of a field.
     """
     left, right = [ours[at] for at in wanting], [theirs[at] for at in spare]
     spelling.refuse_rounded(theirs, left, source)
@@ -95,10 +123,15 @@ def respelt(
         left_keys = spelling.unpadded(left_keys)
     elif spelling.is_padded(right_keys) and _may_have_lost_zeros(ours):
         right_keys = spelling.unpadded(right_keys)
-    if left_keys is left and right_keys is right:
-        return {}
-    our_places, their_places = _unique(left_keys, wanting), _unique(right_keys, spare)
-    pairs = {at: their_places[key] for key, at in our_places.items() if key in their_places}
+    pairs = {}
+    if (named := positions_of_names(left_keys)) is not None and (
+        others := positions_of_names(right_keys)
+    ) is not None:
+        nearest = nearest_pairs(others, named).tolist()
+        pairs = {at: spare[row] for at, row in zip(wanting, nearest, strict=True) if row >= 0}
+    elif left_keys is not left or right_keys is not right:
+        our_places, their_places = _unique(left_keys, wanting), _unique(right_keys, spare)
+        pairs = {at: their_places[key] for key, at in our_places.items() if key in their_places}
     return {at: row for at, row in pairs.items() if _in_one_folder(ours[at], theirs[row])}
 
 
