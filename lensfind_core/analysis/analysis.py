@@ -42,6 +42,7 @@ class Run:
     models: Models = field(default_factory=dict)
     title: str = ""
     summary: str = ""
+    checksums: Mapping[str, str] = field(default_factory=dict)  # of its models, by key of the meta
     limits: Mapping[str, float] = field(default_factory=dict)  # for `Analysis.rejected`
     assumptions: Sequence[Assumption] = ()
     reading: str = ""  # the `Source.reading`

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lensfind_core.analysis.analysis import Plan, Run
+from lensfind_core.analysis.checksums import checksum, loaded_from
 from lensfind_core.analysis.results import Results
 from lensfind_core.analysis.runs import analyse
 from lensfind_core.cutouts.collection import Cutouts
@@ -18,11 +19,18 @@ from lensfind_core.evaluation.calibration import chance
 from lensfind_core.finder.assumptions import check_assumptions
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.shipped import shipped_for
+from lensfind_core.finder.shipped import shipped_for, shipped_path
 from lensfind_core.runtime.batches import Work
+from lensfind_core.runtime.files import PathLike
 from lensfind_core.runtime.pools import Pool, on_threads
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
+from lensfind_core.tables.table import MODEL_KEY
+
+
+def finder_in(model: Finder | PathLike) -> Finder:
+    """Return a finder, or read one so that its scores name its file."""
+    return model if isinstance(model, Finder) else loaded_from(model, Finder.load(model))
 
 
 def scoring_plan(
@@ -34,14 +42,16 @@ def scoring_plan(
     """
     if finder is None:
         example = cutouts.example()
-        finder, title = shipped_for(example), f"shipped {family_of(example)} model"
+        finder = loaded_from(shipped_path(family := family_of(example)), shipped_for(example))
+        title = f"shipped {family} model"
         summary = f"{title}, a hybrid finder trained on {finder.training.source}"
     else:
         title, summary = f"{finder.features.name} finder", str(finder)
     assumptions = tuple(check_assumptions(cutouts, finder))
     seen = listed_as_seen(finder, source, cutouts)
     key = source.key_for(f"{finder.id}+{len(seen)}" if seen else finder.id)
-    run = Run(key=key, title=title, summary=summary, assumptions=assumptions)
+    checksums = {MODEL_KEY: checksum(finder)}
+    run = Run(key=key, title=title, summary=summary, checksums=checksums, assumptions=assumptions)
     return Plan(run, partial(_score_batch, finder, keep_features, seen), keep_features)
 
 

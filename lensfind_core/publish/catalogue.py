@@ -32,10 +32,11 @@ from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.tables.cuts import passing
+from lensfind_core.tables.index import refuse_unknown
 from lensfind_core.tables.known import Catalogues, KnownLenses, catalogues_in
 from lensfind_core.tables.sky import iau_names, twins
-from lensfind_core.tables.table import Table, blank_at, text_column
-from lensfind_core.version import __version__
+from lensfind_core.tables.table import MODEL_KEY, Table, blank_at, text_column
+from lensfind_core.version import SOFTWARE
 
 DESCRIPTIONS = {
     **{name: column.description for name, column in COLUMNS.items()},
@@ -170,7 +171,7 @@ def provenance(review: Review) -> dict[str, str]:
     if scoring:
         model = scoring.run.summary + CORRECTED * scoring.run.learnt
     about = {
-        "software": f"lensfind {__version__}",
+        "software": SOFTWARE,
         "date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S"),
         "data": review.source.name,
         "graders": review.grader,
@@ -179,6 +180,10 @@ def provenance(review: Review) -> dict[str, str]:
         "baserate": str(settings.base_rate or ""),
         "display": json.dumps(display),
     }
+    if about["model"] and not scoring and (scores := review.source.catalogue):
+        about[MODEL_KEY] = scores.meta.get(MODEL_KEY, "")
+    for finding in review.findings.values():
+        about |= finding.run.checksums
     if screening:
         about["screen"] = ", ".join(f"{n} {limit:.3g}" for n, limit in screening.run.limits.items())
     if team := review.team:
@@ -217,6 +222,7 @@ def checked(review: Review, matching: Matching) -> Work[Table]:
     yield from review.check()
     yield from notes(review.cutouts.notes, caution=not len(review.cutouts))
     known = yield from known_lenses(review, matching)
+    yield from notes(known.notes if known else (), caution=True)
     table = yield from catalogue(review, known)
     if (catalogues_in(matching.known) or matching.needed) and "known_lens" not in table.columns:
         raise LensfindError(
@@ -259,6 +265,7 @@ def select(table: Table, selection: Selection) -> Table:
     """Return the rows of a selection."""
     kept = passing(table, selection.where) if selection.where else np.ones(len(table), bool)
     if selection.ids is not None:
+        refuse_unknown(selection.ids.difference(table.columns["id"]), table.name)
         kept = kept & np.array([name in selection.ids for name in table.columns["id"]], bool)
     return table.take(np.flatnonzero(kept)[: selection.top])
 

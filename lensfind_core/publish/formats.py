@@ -14,7 +14,7 @@ from lensfind_core.publish.catalogue import CORRECTED
 from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, aastex
 from lensfind_core.publish.mrt import machine_readable
 from lensfind_core.runtime.files import replacing
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import MODEL_KEY, Table
 from lensfind_core.tables.writing import FORMATS, write_table
 
 PAPERS = (".tex", ".mrt")
@@ -59,6 +59,9 @@ def regions(table: Table) -> Iterator[str]:
     if len(table) and not np.isfinite(ra + dec).any():
         raise LensfindError("No object has a sky position; attach a table with ra and dec.")
     yield "# Region file format: DS9 version 4.1"
+    yield from (
+        f"# {key}: {table.meta[key]}" for key in ("software", MODEL_KEY) if key in table.meta
+    )
     yield "icrs"
     for at in np.flatnonzero(np.isfinite(ra + dec)).tolist():
         colour = "white" if np.isnan(grades[at]) else GRADE_COLOURS[int(grades[at])]

@@ -12,7 +12,7 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import scoring_plan
+from lensfind_core.finder.scoring import finder_in, scoring_plan
 from lensfind_core.mocks.injection import Injector
 from lensfind_core.publish.filling import fill_in
 from lensfind_core.review.review import Review
@@ -49,7 +49,7 @@ class Machine:
                 raise LensfindError(
                     f"The search's finder is no longer at {path}; give it with `model`."
                 )
-            finder = Finder.load(path)
+            finder = finder_in(path)
         plan = scoring_plan(source, cutouts, finder)
         yield from notes(plan.run.assumptions, caution=True)
         if SCORING.name not in review.findings or runs[SCORING.name].key != plan.run.key:

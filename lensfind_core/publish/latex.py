@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 
 from lensfind_core.display.marks import score_text
+from lensfind_core.publish.digits import exact_values, is_own
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import in_ascii
 
@@ -95,6 +97,10 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
 def _cells(table: Table, name: str) -> list[str]:
     if table.columns[name].dtype == object or table.columns[name].ndim > 1:
         return [_text(cell) for cell in table.text(name)]
+    if table.columns[name].dtype.kind == "f" and not is_own(table, name):
+        return [
+            "" if value is None else f"${_exact(value)}$" for value in exact_values(table, name)
+        ]
     cells = table.columns[name].tolist()
     return ["" if cell is None or cell != cell else f"${_number(cell, name)}$" for cell in cells]
 
@@ -110,7 +116,15 @@ def _number(value: float, name: str) -> str:
     pattern = HEADINGS.get(name, ("", ""))[1] or (".6g" if isinstance(value, float) else "d")
     if name == RADIUS_ERROR and value < 0.005:
         pattern = ".1g"  # and not 0.00
-    return re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", format(value, pattern))
+    return _with_power_of_ten(format(value, pattern))
+
+
+def _exact(value: Decimal) -> str:
+    return _with_power_of_ten(format(value, "f" if -4 <= value.adjusted() < 6 else "e"))
+
+
+def _with_power_of_ten(number: str) -> str:
+    return re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", number)
 
 
 def _letter(letter: str) -> str:

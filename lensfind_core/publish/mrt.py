@@ -6,14 +6,16 @@ astropy reads it, but its writer cannot describe a column of text with blanks, o
 import re
 import textwrap
 from collections.abc import Iterator
+from decimal import Decimal
 
-import numpy as np
-
+from lensfind_core.publish.digits import exact_values, is_computed
 from lensfind_core.tables.table import Table, distinct
 from lensfind_core.tables.writing import in_ascii
 
 WIDTH = 80
 LABELS = {"ra": "RAdeg", "dec": "DEdeg"}  # as the standard calls them
+MAX_FIXED_DIGITS = 20  # beyond which a column is written with exponents
+# For computed columns; the others keep every digit.
 DECIMALS = {"ra": 6, "dec": 6, "score": 7, "mean_grade": 3, "scatter": 3}
 _PAIRS = (
     "ß ss æ ae Æ AE œ oe Œ OE ø o Ø O ł l Ł L đ d Đ D ð d þ th Þ Th \u0131 i ± +/- × x ≈ ~ \u223c ~ "
@@ -58,16 +60,29 @@ def _formatted(table: Table, name: str) -> tuple[str, list[str], int]:
     if column.dtype.kind != "f":
         letter, digits, texts = "I", "", ["" if n is None else f"{n:d}" for n in column.tolist()]
     else:
-        values = table.numbers(name)
-        sizes = abs(values[np.isfinite(values) & (values != 0)])
-        exact = (n for n in range(7) if np.allclose(sizes.round(n), sizes, rtol=1e-7, atol=0))
-        letter, decimals = "F", DECIMALS.get(name, max(next(exact, 6), 1))
-        if name not in DECIMALS and ((sizes < 1e-3) | (sizes > 1e12)).any():
-            letter, decimals = "E", 6
+        values = exact_values(table, name)
+        given = [value for value in values if value]
+        if is_computed(table, name):
+            extreme = name not in DECIMALS and any(not -3 <= v.adjusted() < 12 for v in given)
+            letter, decimals = "E" if extreme else "F", DECIMALS.get(name, 6)
+        else:
+            letter, decimals = _exact_format(given)
         digits = f".{decimals}"
-        texts = [f"{value:{digits}{letter}}" if np.isfinite(value) else "" for value in values]
+        texts = ["" if value is None else _number(value, digits + letter) for value in values]
     width = max([1 + len(digits) * 4, *map(len, texts)] if not any(texts) else map(len, texts))
     return f"{letter}{width}{digits}", [text.rjust(width) for text in texts], width
+
+
+def _exact_format(values: list[Decimal]) -> tuple[str, int]:
+    """Return the format's letter, and the fewest decimals that lose no digit of any value."""
+    decimals = max([1, *(-int(value.as_tuple().exponent) for value in values)])
+    if decimals + max([0, *(value.adjusted() for value in values)]) < MAX_FIXED_DIGITS:
+        return "F", decimals
+    return "E", max([1, *(len(value.as_tuple().digits) - 1 for value in values)])
+
+
+def _number(value: Decimal, pattern: str) -> str:
+    return format(value or 0.0, pattern)  # a Decimal would give 0 an odd exponent
 
 
 def _unit(text: str) -> str:

@@ -24,6 +24,7 @@ from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.pools import local_pool
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
+from lensfind_core.tables.index import refuse_unknown
 from lensfind_core.tables.sky import iau_name
 from lensfind_core.tables.table import Table
 
@@ -51,9 +52,13 @@ def shortlist(
     ids: Sequence[str] | None = None,
     printed: Sequence[str] | None = None,
 ) -> Work[Shortlist]:
-    """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review."""
+    """Return the objects that pass a cut, by score; or the given ``ids``. The path may be a review.
+
+    An unknown ID is refused, and so is a selection of nothing.
+    """
     with review_of(source) as review:
         yield from opened_whole(review)
+        refuse_unknown([name for name in ids or () if name not in review.cutouts], source.name)
         if unscored := top is not None and np.isnan(review.scores).all():
             yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
             yield from _score(review)
@@ -62,6 +67,9 @@ def shortlist(
         places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))
         places = places if ids is None else review.cutouts.places(ids)
         places = (places[passing(table, where)[places]] if where else places)[:top].tolist()
+        if not places:
+            remedy = f"none passes {where!r}, so change `where`" if where else "give some `ids`"
+            raise LensfindError(f"No object of {source.name} is selected; {remedy}.")
         captions = _captions(review, table, places, printed)
     look = Look(view=settings.view, stretch=settings.stretch, burnout=settings.burnout)
     return Shortlist(

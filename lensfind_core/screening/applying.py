@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lensfind_core.analysis.analysis import Plan, Run
+from lensfind_core.analysis.checksums import checksum
 from lensfind_core.analysis.epochs import Epochs
 from lensfind_core.analysis.results import Results
 from lensfind_core.analysis.runs import analyse
@@ -22,7 +23,8 @@ from lensfind_core.screening.model import Classifier
 from lensfind_core.screening.questions import ARTIFACTS, MIN_STELLARITY
 from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.sources.source import Source
-from lensfind_core.tables.table import Table, sparse_text, text_column
+from lensfind_core.tables.table import MODEL_KEY, Table, sparse_text, text_column
+from lensfind_core.version import SOFTWARE
 
 
 def screening_plan(
@@ -40,6 +42,10 @@ def screening_plan(
     run = Run(
         key=source.key_for(" ".join(parts)),
         summary="artifact filter and the star classifier",
+        checksums={
+            "realsha" if one.question == ARTIFACTS else "starsha": checksum(one)
+            for one in classifiers
+        },
         limits={
             "min_p_real": filters[0].threshold() if filters else 0,
             "max_stellarity": MIN_STELLARITY,
@@ -123,4 +129,4 @@ def answers_table(
     if problems is not None:
         unanswered = {at: text for at, text in problems.items() if np.isnan(verdicts[at])}
         columns["problem"] = sparse_text(unanswered, len(ids))
-    return Table(columns)
+    return Table(columns, meta={"software": SOFTWARE, MODEL_KEY: checksum(classifier)})

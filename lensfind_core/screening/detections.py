@@ -17,6 +17,7 @@ from lensfind_core.screening.questions import ARTIFACTS, Question
 from lensfind_core.tables.table import Table, text_column
 
 DIFFERENCE = "difference"
+CORE_PIX = 5  # the side of the square whose sum gives the sign of a source
 
 
 class Detections(NamedTuple):
@@ -105,5 +106,11 @@ def _patches(cutout: Cutout, side_pix: int) -> dict[str, Pixels]:
         middle = morphology.central(plane, side_pix)
         if np.fmax.reduce(middle, axis=None) > np.fmin.reduce(middle, axis=None):
             sky, noise = sky_and_noise(plane)
-            found[band] = (middle - sky) / (np.clip(noise, *NOISE_RANGE) if cutout.white else noise)
+            patch = (middle - sky) / (np.clip(noise, *NOISE_RANGE) if cutout.white else noise)
+            found[band] = -patch if band == DIFFERENCE and _has_faded(patch) else patch
     return found
+
+
+def _has_faded(difference: Pixels) -> bool:
+    """Tell whether the source is negative. ZTF inverts such a difference image; Rubin does not."""
+    return bool(np.nansum(morphology.central(difference, CORE_PIX)) < 0)

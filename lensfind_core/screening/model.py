@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from lensfind_core.analysis.checksums import loaded_from
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import chance
 from lensfind_core.runtime.arrays import AnyArray, Floats
@@ -174,7 +175,8 @@ def shipped_path(question: Question) -> Path:
 def load(question: Question, model: Classifier | PathLike | None = None) -> Classifier:
     """Return the model in a file, or else the shipped one."""
     if not isinstance(model, Classifier):
-        return Classifier.load(Path(model or shipped_path(question)), question)
+        path = Path(model or shipped_path(question))
+        return loaded_from(path, Classifier.load(path, question))
     if model.question != question:
         raise LensfindError(f"That is a {model.question.kind} model; give a {question.kind} model.")
     return model

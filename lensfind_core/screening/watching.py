@@ -9,7 +9,8 @@ from pathlib import Path
 
 from lensfind_core.cutouts.formats.containers import split_suffix
 from lensfind_core.cutouts.formats.naming import ImageFile, names_a_sidecar
-from lensfind_core.cutouts.layouts.folders import FolderCutouts
+from lensfind_core.cutouts.layouts.alerts import cutouts_in_files
+from lensfind_core.cutouts.layouts.colour import separate_colour_pictures
 from lensfind_core.cutouts.layouts.grouping import group_files
 from lensfind_core.cutouts.layouts.scanning import Found
 from lensfind_core.errors import LensfindError, reason
@@ -103,9 +104,11 @@ def _cutouts(
     changed = {}
     for name in names:
         stem, kind = split_suffix(name)
-        if kind and not names_a_sidecar(stem):
-            found = Found((), [os.path.join(source.path, name)], [stem])
-            (((_, object_id), (file,)),) = group_files([found]).items()
+        if not kind:
+            continue
+        found = [Found((), [os.path.join(source.path, name)], [stem])]
+        by_name = {} if names_a_sidecar(stem) else group_files(found)
+        for (_, object_id), (file,) in separate_colour_pictures(by_name, found)[0].items():
             object_id = object_id or stem
             others = [
                 old
@@ -115,7 +118,7 @@ def _cutouts(
             changed[object_id] = objects[object_id] = [*others, file]
 
     def opened() -> Input:
-        cutouts = FolderCutouts(Path(source.path), changed, source.assembler)
+        cutouts = cutouts_in_files(Path(source.path), changed, source.assembler)
         return Input(source, source.name, cutouts.ids, cutouts, [])
 
     return [opened] if changed else []

@@ -1,10 +1,11 @@
 """Finding names in a long list."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Indices
 
 
@@ -53,3 +54,12 @@ def all_differ(names: Sequence[str]) -> bool:
     """Tell whether no name repeats."""
     hashes = np.sort(np.fromiter(map(hash, names), np.int64, len(names)))
     return bool(np.diff(hashes).all()) or len(set(names)) == len(names)
+
+
+def refuse_unknown(ids: Collection[str], owner: str) -> None:
+    """Refuse the IDs that a user asked for and ``owner`` lacks, if there are any."""
+    if ids:
+        others = f", nor {len(ids) - 1:,} more of those asked for" * (len(ids) > 1)
+        raise LensfindError(
+            f"{owner} has no object {min(ids)!r}{others}; lensfind list gives the IDs."
+        )

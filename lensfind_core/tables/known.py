@@ -51,6 +51,11 @@ class KnownLenses:
                 tables[0].require(role)
         self._tables = [table.with_choices_it_has() for table in tables]
         self._positions = [positions_deg(table) for table in self._tables]
+        self.notes = [
+            note
+            for table, (ra, dec) in zip(self._tables, self._positions, strict=True)
+            if (note := _unplaced_note(table, ra, dec))
+        ]
         self._indexes = [SkyIndex(ra, dec) for ra, dec in self._positions]
         self.names = distinct(
             [Path(one).stem if isinstance(one, str | os.PathLike) else "table" for one in given]
@@ -122,6 +127,17 @@ class KnownLenses:
                 name = name if at in holders else spellings[name.casefold()]  # z beside Z
                 carried.setdefault(name, {})[at] = column
         return carried
+
+
+def _unplaced_note(table: Table, ra_deg: Floats, dec_deg: Floats) -> str:
+    """Say how many lenses can match nothing for lack of a position, if any."""
+    if not len(rows := np.flatnonzero(~np.isfinite(ra_deg + dec_deg))):
+        return ""
+    name = table.brief(table.find("id") or "", rows[0]) or f"in row {rows[0] + 1}"
+    return (
+        f"{len(rows):,} of the {len(table):,} known lenses in {table.name} have no position, so "
+        f"no object is matched with them; the first is {name}."
+    )
 
 
 def _without_blanks(cells: list[str]) -> list[str]:

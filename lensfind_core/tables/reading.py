@@ -21,8 +21,9 @@ from lensfind_core.runtime.database import REVIEW_ID, application_id
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.tables.archives import archive_format, latex_as_tabs, readme_of, with_positions
 from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
+from lensfind_core.tables.fits_nulls import null_cells
 from lensfind_core.tables.roles import role_named
-from lensfind_core.tables.table import Table, text_column
+from lensfind_core.tables.table import MODEL_KEY, Table, text_column
 
 if TYPE_CHECKING:
     import astropy.table
@@ -92,8 +93,7 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
         elif _stated_bytes(path) > MAX_TEXT_BYTES:
             raise _too_large(path)
         elif b"<VOTABLE" in start[:2048].upper() or start.lstrip().startswith(b"<?xml"):
-            document = io.BytesIO(_all_text(file, path))
-            yield _read_by_astropy(document, format="votable", use_names_over_ids=True, table_id=0)
+            yield _read_votable(_all_text(file, path))
         elif start.startswith(b"# %ECSV"):
             yield _read_ecsv(_lines(_all_text(file, path)))
         elif start[:80].split()[:2] == [b"#", b"1"]:
@@ -169,17 +169,43 @@ def _read_fits(path: Path, part_bytes: int | None) -> Iterator[Table]:
     _check_rows(rows, path)
     if path.suffix.lower() == ".gz" and rows * width > MAX_TEXT_BYTES:
         raise _too_large(path)
-    if part_bytes is None or rows * width <= part_bytes or path.suffix.lower() == ".gz":
-        yield _read_by_astropy(path, format="fits", hdu=index)
-        return
-    for start in range(0, rows, step := 1 + part_bytes // width):
+    whole = not part_bytes or rows * width <= part_bytes or path.suffix.lower() == ".gz"
+    step = 1 + (rows if whole else (part_bytes or 0) // width)
+    for start in range(0, max(rows, 1), step):
         # Opened anew each time, which lets go of the pages that were read.
-        with warnings.catch_warnings(action="ignore"), fits.open(path) as hdus:
-            some = type(hdus[index])(
-                hdus[index].data[start : start + step].copy(), hdus[index].header
-            )
-            part = _read_by_astropy(some, format="fits")
+        with (
+            warnings.catch_warnings(action="ignore"),
+            fits.open(path, memmap=not whole, character_as_bytes=True) as hdus,
+        ):
+            part = _fits_rows(hdus[index], slice(start, start + step))
         yield part
+
+
+def _fits_rows(hdu: Any, rows: slice) -> Table:
+    """Return some rows of a table HDU, with every null as a blank."""
+    import astropy.table
+
+    nulls = null_cells(hdu, rows)
+    if len(data := hdu.data[rows]) < len(hdu.data):
+        hdu = type(hdu)(data.copy(), hdu.header)
+    for column in hdu.data.columns:
+        if column.null is not None:
+            hdu.data.field(column.name)  # an ASCII table needs its TNULL for this conversion
+            column.null = None
+    found = astropy.table.Table.read(hdu, format="fits")
+    for name in nulls.keys() & found.colnames:
+        found[name] = astropy.table.MaskedColumn(found[name], mask=nulls[name])
+    return _from_astropy(found)
+
+
+def _read_votable(content: bytes) -> Table:
+    from astropy.io import votable
+
+    with warnings.catch_warnings(action="ignore"):
+        first = votable.parse(io.BytesIO(content), table_number=0).get_first_table()
+        found = first.to_table(use_names_over_ids=True)
+    found.meta.update({info.name: info.value for info in first.infos})
+    return _from_astropy(found)
 
 
 def _read_by_astropy(source: object, **options: Any) -> Table:
@@ -217,10 +243,22 @@ def _read_ecsv(lines: list[str]) -> Table:
 
 def _from_astropy(found: Any) -> Table:
     columns = {name: cells for name, cells in found.columns.items() if hasattr(cells, "dtype")}
+    values = {name: cells.value for name, cells in columns.items()}
+    if len({cells.shape[:2] for cells in values.values()}) == 1 and all(
+        cells.ndim > 1 and len(cells) == 1 for cells in values.values()
+    ):  # a column-oriented table, as TOPCAT's colfits: one row, whose cells are the columns
+        values = {name: cells[0] for name, cells in values.items()}
     return Table(
-        {name: as_column(cells.value) for name, cells in columns.items()},
+        {name: as_column(cells) for name, cells in values.items()},
         units={name: str(cells.unit) for name, cells in columns.items() if cells.unit},
+        meta=_model_in(found.meta),
     )
+
+
+def _model_in(meta: Mapping[Any, Any]) -> dict[str, str]:
+    """Return the one part of a file's meta that is passed on: the checksum of its scores' model."""
+    checksum = meta.get(MODEL_KEY) or meta.get(MODEL_KEY.upper())
+    return {MODEL_KEY: str(checksum)} if checksum else {}
 
 
 def _read_parquet(path: Path, part_bytes: int | None) -> Iterator[Table]:
@@ -230,9 +268,10 @@ def _read_parquet(path: Path, part_bytes: int | None) -> Iterator[Table]:
         _check_rows(rows := file.metadata.num_rows, path)
         step = 1 + (part_bytes or 0) // (8 * file.metadata.num_columns)
         units = _parquet_units(file.schema_arrow)
+        model = (file.schema_arrow.metadata or {}).get(MODEL_KEY.encode())
         for found in file.iter_batches(step) if part_bytes and rows else [file.read()]:
             columns = {name: as_column(_from_arrow(found[name])) for name in found.column_names}
-            yield Table(columns, units=units)
+            yield Table(columns, units=units, meta={MODEL_KEY: model.decode()} if model else {})
 
 
 def _parquet_units(schema: Any) -> dict[str, str]:
@@ -260,9 +299,13 @@ def _from_arrow(cells: Any) -> AnyArray:
 
 
 def as_column(values: AnyArray) -> AnyArray:
-    """Return an array as a column: native numbers, or else text."""
+    """Return an array as a column: native numbers, or else one text for each row."""
+    if values.ndim > 1 and values.size == len(values):
+        values = values.reshape(-1)
     if values.dtype.kind in "biuf":
         return values.astype(values.dtype.newbyteorder("="), copy=False)
+    if values.ndim > 1:
+        return text_column([", ".join(filter(None, as_column(row.ravel()))) for row in values])
     if values.dtype.kind in "SU":  # many times faster than cell by cell
         with suppress(UnicodeDecodeError):
             return np.strings.strip(np.ma.filled(values, "").astype(str)).astype(object)

@@ -16,6 +16,7 @@ from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.roles import ROLES, plain
 
 BLANKS = frozenset(["", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"])
+MODEL_KEY = "modelsha"  # in the meta, for the SHA-256 of the model that scored the rows
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y", "lens"], 1.0),
@@ -147,7 +148,10 @@ class Table:
                 [*map(str, values[whole].astype(np.int64).tolist())],
                 given & ~whole,
             )
-        cells[given] = [*map(str, values[given].tolist())]
+        if values.dtype == np.float32:  # as a Python float, 0.1 would gain eight more digits
+            cells[given] = values[given].astype(str)
+        else:
+            cells[given] = [*map(str, values[given].tolist())]
         return list(cells.tolist())
 
     def each(self, name: str, compute: Callable[[str], float]) -> Floats:
@@ -168,6 +172,11 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """Return a column as numbers, NaN where blank. Yes and no are 1 and 0."""
         column = self.columns[name]
+        if column.ndim > 1:
+            raise LensfindError(
+                f"{self.name} has several numbers in each row under {name}, where one is needed; "
+                "give each a column of its own."
+            )
         if column.dtype != object:
             return np.asarray(np.ma.filled(column.astype(np.float64), np.nan))
         with suppress(ValueError):

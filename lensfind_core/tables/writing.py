@@ -218,6 +218,12 @@ def _storable(cells: AnyArray, kind: str) -> AnyArray:
     if cells.dtype == object:
         text = cells.astype(str)
         return np.char.encode(text, "utf-8") if kind == "fits" else text
-    if np.ma.is_masked(cells) and cells.dtype.kind == "i":  # FITS spells a blank as one value
-        return np.ma.array(cells, fill_value=np.iinfo(cells.dtype).min)
+    if np.ma.is_masked(cells) and cells.dtype.kind == "b" and kind == "fits":
+        cells = cells.astype(np.int16)  # astropy would write a blank as true
+    if np.ma.is_masked(cells) and cells.dtype.kind in "iu":  # FITS spells a blank as one value
+        if cells.dtype.kind == "u" and (cells.itemsize < 8 or not (cells >= 2**63).any()):
+            cells = cells.astype(np.int64)
+        cells = cells.astype(np.int16) if cells.itemsize == 1 else cells
+        limits = np.iinfo(cells.dtype)
+        return np.ma.array(cells, fill_value=limits.min or limits.max)
     return np.ma.masked_invalid(cells) if cells.dtype.kind == "f" and kind != "fits" else cells

@@ -1,7 +1,8 @@
 """Zooniverse's export of classifications."""
 
 import json
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,22 @@ from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table, text_column
 
 
-def classifications(export: Table, workflow: str = "") -> Table:
+class Task(NamedTuple):
+    """One step of a workflow. Its label may differ between the workflow's versions."""
+
+    key: str
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.key} ({self.label})" if self.label else self.key
+
+
+def classifications(export: Table, workflow: str = "", task: str = "") -> Table:
     """Return ``id, grader, answer, ra, dec`` for each classification of one workflow.
 
-    The answer is that to the workflow's first question. The ID and the position are from the
-    subject's data, or from a column that the user has chosen.
+    The answer is that to ``task``, a key such as ``T0`` or the text of the question, which is
+    needed if the workflow has several. The ID and the position are from the subject's data, or
+    from a column that the user has chosen. The meta names the options that were used.
     """
     rows = _rows_of_workflow(export, workflow)
     annotations, subjects = export.text("annotations"), export.text("subject_data")
@@ -25,18 +37,19 @@ def classifications(export: Table, workflow: str = "") -> Table:
             fields.append(
                 {plain(key): str(cell) for key, cell in about.items() if cell is not None}
             )
-            answers.append(_answers(json.loads(annotations[row])))
+            answers.append(dict(_annotations(json.loads(annotations[row]))))
         except (ValueError, AttributeError, TypeError) as error:
             raise LensfindError(
                 f"Row {row + 1} of {export.name} is no Zooniverse classification; export it again."
             ) from error
         numbers.append(number)
-    question = _first_question(answers)
+    chosen_tasks = _chosen_tasks(answers, task, export.name)
+    values = [next((said[one] for one in chosen_tasks if one in said), None) for said in answers]
     columns = {
         "grader": text_column(export.text("user_name"))[rows],
-        "answer": text_column([_choice(said.get(question)) for said in answers]),
+        "answer": text_column(_as_answers(values)),
     }
-    used = {"workflow": "used"} if workflow else {}
+    used = {name: "used" for name, given in (("workflow", workflow), ("task", task)) if given}
     for role in ("id", "ra", "dec"):
         chosen = export.chosen.get(role, "")
         if chosen and (column := export.named(chosen)):
@@ -75,23 +88,62 @@ def _rows_of_workflow(export: Table, wanted: str) -> list[int]:
     return [row for row, (number, name) in enumerate(labels) if (number or name) in fitting]
 
 
-def _answers(tasks: list[dict[str, Any]]) -> dict[str, Any]:
-    return {task.get("task", str(at)): task.get("value") for at, task in enumerate(tasks)}
+def _annotations(tasks: list[dict[str, Any]]) -> Iterator[tuple[Task, Any]]:
+    """Yield each task with its value. A combo task stands for the tasks within it."""
+    for at, task in enumerate(tasks):
+        value = task.get("value")
+        if any("task" in part for part in _records(value)):
+            yield from _annotations(_records(value))
+        else:
+            label = " ".join(str(task.get("task_label") or "").split())
+            yield Task(str(task.get("task", at)), label), value
 
 
-def _first_question(answers: list[dict[str, Any]]) -> str:
-    """Return the first task that anyone answered with one choice, or else with several."""
-    asked = dict.fromkeys(task for said in answers for task in said)
-    for kind in (str, list):
-        for task in asked:
-            if any(isinstance(said.get(task), kind) and _choice(said[task]) for said in answers):
-                return task
-    return ""
+def _chosen_tasks(answers: list[dict[Task, Any]], wanted: str, name: str) -> list[Task]:
+    """Return the task that holds the verdict, once for each label that it has had."""
+    tasks = list(dict.fromkeys(task for said in answers for task in said))
+    if not wanted and len(tasks) <= 1:
+        return tasks
+    fitting = [t for t in tasks if wanted and plain(wanted) in (plain(t.key), plain(t.label))]
+    if len({task.key for task in fitting}) != 1:
+        raise LensfindError(
+            f"{name} has the tasks {', '.join(map(str, tasks))}; choose the one that asks for "
+            "lenses with merge's `task` KEY."
+        )
+    return fitting
 
 
-def _choice(value: object) -> str:
-    first = value[0] if isinstance(value, list) and value else value
-    return first if isinstance(first, str) else ""
+def _as_answers(values: list[Any]) -> list[str]:
+    """Return the values of one task as text. Several choices are joined by commas.
+
+    In a drawing task a mark is yes and none is no. Where several tools were used, a mark is its
+    tool's label instead.
+    """
+    tools = {_text(mark) for value in values for mark in _records(value) if "tool" in mark}
+    answers = []
+    for value in values:
+        parts = value if isinstance(value, list) else [value]
+        if not parts:
+            answers.append("no" if tools else "")
+        elif len(tools) == 1 and _records(value):
+            answers.append("yes")
+        else:
+            texts = [*dict.fromkeys(filter(None, map(_text, parts)))]
+            answers.append(", ".join(sorted(texts) if tools else texts))
+    return answers
+
+
+def _records(value: object) -> list[dict[str, Any]]:
+    return [part for part in value if isinstance(part, dict)] if isinstance(value, list) else []
+
+
+def _text(part: object) -> str:
+    """Return a choice, a mark's tool, or the choice in a menu or a survey task."""
+    if not isinstance(part, dict):
+        return "" if part is None else str(part)
+    if "tool" in part:
+        return str(part.get("tool_label") or f"tool {part['tool']}")
+    return _text(part.get("label") or part.get("choice") or part.get("value"))
 
 
 def _from_subjects(fields: list[dict[str, str]], names: tuple[str, ...]) -> list[str]:

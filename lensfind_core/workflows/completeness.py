@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError, with_options
+from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.finder.scoring import finder_in
 from lensfind_core.publish import search
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
@@ -29,18 +30,16 @@ from lensfind_core.tables.known import Catalogues
 from lensfind_core.tables.writing import write_table
 from lensfind_core.workflows.workflow import path_or_none, workflow
 
-if TYPE_CHECKING:
-    from lensfind_core.finder.model import Finder
-
 MAX_INJECTIONS = 1_000_000
-ABOUT = ("software", "date", "data", "model", "screen", "known")  # of the provenance
+# Of the provenance.
+ABOUT = ("software", "date", "data", "model", "modelsha", "screen", "realsha", "starsha", "known")
 USUAL_SNR = (10.0, 1000.0)
 
 
 @workflow
 def completeness(
     data: Data,
-    model: "Finder | PathLike | None" = None,
+    model: Finder | PathLike | None = None,
     *,
     out: PathLike | None = None,
     count: int = 2000,
@@ -96,7 +95,6 @@ def completeness(
         and in bins of radius, signal-to-noise and magnitude. If hidden lenses were graded, also
         ``eyes`` and the product ``combined``.
     """
-    from lensfind_core.finder.model import Finder
     from lensfind_core.mocks.injection import Injector
     from lensfind_core.publish import injecting
 
@@ -107,7 +105,7 @@ def completeness(
         if ends and not 0 < ends[0] <= ends[1] < np.inf:
             raise LensfindError(f"`{name}` is a range; give two numbers above 0, the lower first.")
     source, folder = source_of(data), path_or_none(out)
-    finder = model if model is None or isinstance(model, Finder) else Finder.load(model)
+    finder = None if model is None else finder_in(model)
     fwhms = [] if fwhm_arcsec is None else np.atleast_1d(fwhm_arcsec).tolist()
     yield Progress("Opening")
     with review_of(source) as review:

@@ -15,6 +15,7 @@ from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table
+from lensfind_core.workflows.arguments import checked_arguments
 from lensfind_core.workflows.steps import delivered, opened, problems_noted, table_path
 from lensfind_core.workflows.workflow import workflow
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from lensfind_core.mocks.collection import MockCutouts
 
 
+@checked_arguments
 def open_cutouts(
     path: Data,
     *,
@@ -37,7 +39,8 @@ def open_cutouts(
     Parameters
     ----------
     path : path or ndarray, shape (object, band, y, x) or (object, y, x)
-        Row 0 is shown at the bottom. NaN and masked pixels are bad ones; uint8 is a picture.
+        Or a list with an array for each object. Row 0 is shown at the bottom. NaN and masked
+        pixels are bad ones; uint8 is a picture.
     bands : sequence of str
         Names for unnamed planes, in their own order; for other data, the bands to use.
     pixel_scale_arcsec : float
@@ -73,6 +76,7 @@ def open_cutouts(
     return cutouts
 
 
+@checked_arguments
 def render(cutout: Cutout, view: str | None = None, *, burnout: float = 1.0) -> Bytes:
     """Return a cutout as the window shows it.
 
@@ -257,6 +261,7 @@ def cut(
     return problems
 
 
+@checked_arguments
 def clear(*reviews: PathLike) -> int:
     """Remove what is kept only to save time, and the scores of ``reviews``; return the bytes freed."""
     from lensfind_core.review.copying import clear_scores

@@ -71,8 +71,6 @@ def fit_lenses(
     target = out if isinstance(out, io.TextIOBase) else table_path(out, source)  # type: ignore[arg-type]
     if where or top is not None or is_review(Path(source.path)):
         chosen = yield from shortlist(source, where=where, top=top, printed=())
-        if not chosen.ids:
-            raise LensfindError("No object passes `where`; loosen it.")
         source, whole, hints = chosen.source, chosen.cutouts, chosen.hints
         sections = Sections(source_of(whole.part(np.sort(whole.places(chosen.ids)))))
     else:
@@ -124,10 +122,6 @@ def hand_over(
     source, folder = source_of(data), Path(out).expanduser()
     guard([folder / START], [source])
     chosen = yield from shortlist(source, ids=[str(object_id)], printed=())
-    if not chosen.ids:
-        raise LensfindError(
-            f"{source.name} has no object {object_id}; lensfind list gives the IDs."
-        )
     yield Progress(MODELLING.stage)
     fitter = replace(Fitter.suiting(chosen.cutouts, fwhm_arcsec), hints=chosen.hints)
     info, cutout = chosen.cutouts.read(chosen.ids[0])

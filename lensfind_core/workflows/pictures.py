@@ -79,7 +79,7 @@ def sheet(
 
         yield from write_charts(chosen, path, kinds[0] if kinds else None, framing)
     else:
-        if compass and chosen.ids and not chosen.cutouts[chosen.ids].example().wcs:
+        if compass and not chosen.cutouts[chosen.ids].example().wcs:
             yield Progress(note="These cutouts have no WCS, so no compass is drawn.", caution=True)
         kinds = kinds or [panel_kind(name) for name in chosen.views]
         design = Design(

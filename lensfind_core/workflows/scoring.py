@@ -12,7 +12,7 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import scoring_plan
+from lensfind_core.finder.scoring import finder_in, scoring_plan
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.runtime.pools import MANY
@@ -20,13 +20,16 @@ from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.sections import Sections
 from lensfind_core.tables.table import Table, joined
 from lensfind_core.tables.writing import write_parts
+from lensfind_core.version import SOFTWARE
+from lensfind_core.workflows.arguments import checked_arguments
 from lensfind_core.workflows.steps import pool_for, table_path
 from lensfind_core.workflows.workflow import workflow
 
 
+@checked_arguments
 def load_finder(path: PathLike) -> Finder:
     """Return the finder in a model file, for `score`. Such a file holds numbers, and never code."""
-    return Finder.load(path)
+    return finder_in(path)
 
 
 @workflow
@@ -57,7 +60,8 @@ def score(
     -------
     Table
         ``id, score, problem`` in the collection's order, and ``trained_on`` if the finder learnt
-        from any. An object with a problem has the score NaN.
+        from any. An object with a problem has the score NaN. The meta has the model file's
+        SHA-256 as ``modelsha``.
     """
     if base_rate is not None and not 0 < base_rate < 1:
         raise LensfindError("`base_rate` is the share of lenses; give one between 0 and 1.")
@@ -66,8 +70,7 @@ def score(
     yield from source.prepare()
     sections = Sections(source)
     yield from notes(sections.notes)
-    given = finder if finder is None or isinstance(finder, Finder) else Finder.load(finder)
-    plan = scoring_plan(source, sections.first, given)
+    plan = scoring_plan(source, sections.first, None if finder is None else finder_in(finder))
     where = f", on the workers of {scheduler}" if scheduler else ""
     yield Progress(note=f"Scoring with the {plan.run.summary}{where}.")
     yield from notes(plan.run.assumptions, caution=True)
@@ -75,7 +78,9 @@ def score(
     with SurveyResults(target) as results:
         yield from results.gather(SCORING, plan, sections, pool)
         yield Progress("Writing")
-        parts = _finished(results, base_rate, marked=bool(results.trained_on))
+        about = {"software": SOFTWARE, "model": plan.run.summary, **plan.run.checksums}
+        finished = _finished(results, base_rate, marked=bool(results.trained_on))
+        parts = (replace(part, meta=about) for part in finished)
         table = joined(list(parts)) if target is None else None
         if target is not None:
             write_parts(parts, target)

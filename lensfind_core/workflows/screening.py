@@ -22,6 +22,7 @@ from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.reading import TableLike
 from lensfind_core.tables.table import Table, sparse_text, text_column
+from lensfind_core.version import SOFTWARE
 from lensfind_core.workflows.steps import delivered, opened, pool_for, problems_noted, table_path
 from lensfind_core.workflows.workflow import path_or_none, workflow
 
@@ -66,7 +67,8 @@ def screen(
         **SCREENING.values(rows, lambda: given.epochs),
         "problem": sparse_text(rows.problems, len(rows)),
     }
-    return Table(columns, descriptions={one.name: one.description for one in SCREENING.columns})
+    described = {one.name: one.description for one in SCREENING.columns}
+    return Table(columns, descriptions=described, meta={"software": SOFTWARE, **plan.run.checksums})
 
 
 @workflow

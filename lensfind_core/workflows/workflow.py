@@ -5,51 +5,77 @@ import inspect
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
 
 from lensfind_core.errors import LensfindWarning
 from lensfind_core.runtime.batches import Progress, Work, finish
 from lensfind_core.runtime.files import PathLike
+from lensfind_core.tables.table import Table
+from lensfind_core.workflows.arguments import checked_arguments
+
+if TYPE_CHECKING:
+    import astropy.table
 
 P = ParamSpec("P")
 T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+AsTable = TypeVar("AsTable", bound="Table | ForPython[Table] | None")
+AsOther = TypeVar("AsOther", bound="ForPython[object]")
+Watcher = Callable[[Progress], object]
 # These stay text even where every cell is a number, as the band "1" or the comment "3".
 TEXT_COLUMNS = ("band", "bands", "comment", "duplicate_of", "grader", "known_lens", "name", "tags")
 
 
-class Workflow(Protocol, Generic[P, T]):
-    """A job. Python calls it; the command line and the window run its ``steps``."""
+class ForPython(Protocol[R_co]):
+    """A result that Python's users get in another form."""
+
+    def for_python(self) -> R_co: ...
+
+
+class Workflow(Protocol[P, T, R_co]):
+    """A job. Python calls it, and gets ``R_co``; the command line and the window run its ``steps``.
+
+    Python's types cannot add a keyword to ``P``, so a call with ``progress`` is not checked.
+    """
 
     steps: Callable[P, Work[T]]
 
-    def __call__(
-        self, *args: Any, progress: Callable[[Progress], object] | None = None, **kwargs: Any
-    ) -> Any: ...
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R_co: ...
+    @overload
+    def __call__(self, *args: Any, progress: Watcher | None, **kwargs: Any) -> R_co: ...
 
 
-def workflow(steps: Callable[P, Work[T]]) -> Workflow[P, T]:
-    """Return the function that runs ``steps`` to their end.
+@overload
+def workflow(  # type: ignore[overload-overlap]
+    steps: Callable[P, Work[AsTable]],
+) -> "Workflow[P, AsTable, astropy.table.Table]": ...
+@overload
+def workflow(steps: Callable[P, Work[AsOther]]) -> Workflow[P, AsOther, Any]: ...
+@overload
+def workflow(steps: Callable[P, Work[T]]) -> Workflow[P, T, T]: ...
+def workflow(steps: Callable[P, Work[Any]]) -> Any:
+    """Return the function that runs ``steps`` to their end, with `checked_arguments`.
 
     It takes a ``progress`` callback, turns each cautionary note into a `LensfindWarning`, and gives
     tables as astropy's. A result with a method ``for_python`` is replaced by what that returns.
     """
 
     @functools.wraps(steps)
-    def run(*args: Any, progress: Callable[[Progress], object] | None = None, **kwargs: Any) -> Any:
+    def run(*args: Any, progress: Watcher | None = None, **kwargs: Any) -> Any:
         def watch(now: Progress) -> None:
             if now.caution:
-                warnings.warn(now.note, LensfindWarning, stacklevel=4)
+                warnings.warn(now.note, LensfindWarning, stacklevel=5)
             if progress:
                 progress(now)
 
         return _for_python(finish(steps(*args, **kwargs), watch))
 
-    signature = inspect.signature(steps)
-    callback = inspect.Parameter("progress", inspect.Parameter.KEYWORD_ONLY, default=None)
-    parameters = [*signature.parameters.values(), callback]
+    callback = inspect.signature(run, follow_wrapped=False).parameters["progress"]
+    parameters = [*inspect.signature(steps).parameters.values(), callback]
     vars(run).update(steps=steps, __signature__=inspect.Signature(parameters))
     steps.__qualname__ += ".steps"  # under which pickle finds it, for a child process
-    return cast("Workflow[P, T]", run)
+    return checked_arguments(run)
 
 
 def path_or_none(path: PathLike | None) -> Path | None:
@@ -58,8 +84,6 @@ def path_or_none(path: PathLike | None) -> Path | None:
 
 
 def _for_python(result: Any) -> Any:
-    from lensfind_core.tables.table import Table
-
     if hasattr(result, "for_python"):
         result = result.for_python()
     if not isinstance(result, Table):

@@ -2,34 +2,64 @@
 
 import gzip
 import io
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from lensfind_core.cutouts.formats.fitsfile import SMALL_BYTES, lone_floats
 from lensfind_core.cutouts.formats.planes import Plane
-from lensfind_core.errors import UnreadableError
+from lensfind_core.errors import UnreadableError, reason
+from lensfind_core.runtime.files import file_version
 
 STAMPS = {
     "cutoutScience": "science",
     "cutoutTemplate": "reference",
     "cutoutDifference": "difference",
 }
+ID_FIELDS = ("candid", "diaSourceId", "alertId")
+SYNC_BYTES = 16  # after the header and after each block
 PIXEL_SCALE_ARCSEC = 1.012  # ZTF's
 RUBIN_PIXEL_SCALE_ARCSEC = 0.2
 
 
-def read_alert(path: str) -> list[Plane]:
-    """Return the science, reference and difference images of a file with one packet."""
+class PacketPlace(NamedTuple):
+    """Where a packet is in an Avro file: its block's offset in bytes, and its row in the block."""
+
+    offset: int
+    row: int
+
+
+def holds_batch(path: str) -> bool:
+    """Tell whether a file has more than one packet, from the counts of its blocks alone."""
     import fastavro
 
-    with open(path, "rb") as file:
-        if file.read(1) == b"\0":
-            raise UnreadableError("is a bare message with no schema; save it as an Avro file")
-        file.seek(0)
-        packets: list[Any] = list(islice(fastavro.reader(file), 2))
-    if len(packets) > 1:
-        raise UnreadableError("holds several packets; save each in a file of its own")
-    packet = packets[0] if packets and isinstance(packets[0], dict) else {}
+    with open(path, "rb") as file, suppress(EOFError, ValueError, IndexError, MemoryError):
+        if file.read(4) != b"Obj\1":
+            return False
+        read: Callable[[Any], Any] = partial(fastavro.schemaless_reader, file)
+        read({"type": "map", "values": "bytes"})  # the header, whose schema is slow to parse
+        packets = size = 0
+        while packets < 2 and size >= 0:
+            file.seek(size + SYNC_BYTES, io.SEEK_CUR)
+            packets, size = packets + read("long"), read("long")
+        return packets > 1
+    return False
+
+
+def packets_in(path: str) -> Iterator[tuple[str, PacketPlace]]:
+    """Yield the ID of each alert in a file, if it has one, and its place."""
+    for offset, packets in _blocks(path):
+        for row, packet in enumerate(packets):
+            ids = (packet.get(field) for field in ID_FIELDS)
+            yield next((str(one) for one in ids if one is not None), ""), PacketPlace(offset, row)
+
+
+def read_alert(path: str, place: PacketPlace | None = None) -> list[Plane]:
+    """Return the science, reference and difference images of a packet; by default the first."""
+    offset, row = place or (0, 0)
+    packets = _block_at(path, file_version(path), offset)
+    packet = packets[row] if packets else {}
     scale = RUBIN_PIXEL_SCALE_ARCSEC if "diaSource" in packet else PIXEL_SCALE_ARCSEC
     position = _position_deg(packet.get("candidate") or packet.get("diaSource"))
     planes = []
@@ -37,10 +67,35 @@ def read_alert(path: str) -> list[Plane]:
         if cutout := packet.get(field):
             if (image := lone_floats(_fits_in(cutout), among_others=True)) is None:
                 raise UnreadableError(f"has a damaged {band} cutout")
-            planes.append(Plane(image[()], band, None, scale, position_deg=position))
+            shared = band == "reference"
+            planes.append(Plane(image[()], band, None, scale, position_deg=position, shared=shared))
     if not planes:
         raise UnreadableError("is no alert of ZTF or Rubin with cutouts")
     return planes
+
+
+@lru_cache(maxsize=4)
+def _block_at(path: str, _version: str, offset: int) -> list[dict[str, Any]]:
+    """Unpack a block once for all its packets, which are mostly read in turn."""
+    with closing(_blocks(path, offset)) as blocks:
+        return next((packets for _, packets in blocks if packets), [])
+
+
+def _blocks(path: str, offset: int = 0) -> Generator[tuple[int, list[dict[str, Any]]], None, None]:
+    """Yield the offset and the packets of each block, from the first or from one at ``offset``."""
+    import fastavro
+
+    with open(path, "rb") as file:
+        if file.read(1) == b"\0":
+            raise UnreadableError("is a bare message with no schema; save it as an Avro file")
+        file.seek(0)
+        try:
+            blocks = fastavro.block_reader(file)
+            file.seek(offset or file.tell())
+            for block in blocks:
+                yield block.offset, [one if isinstance(one, dict) else {} for one in block]
+        except Exception as error:  # each codec's library has errors of its own
+            raise UnreadableError(f"is damaged ({reason(error)})") from error
 
 
 def _fits_in(cutout: object) -> bytes:

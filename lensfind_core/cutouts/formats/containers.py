@@ -10,15 +10,13 @@ from lensfind_core.cutouts.formats import arrayfiles
 from lensfind_core.cutouts.formats.alerts import read_alert
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
 from lensfind_core.cutouts.formats.fitsbands import read_fits
-from lensfind_core.cutouts.formats.naming import ImageFile
-from lensfind_core.cutouts.formats.pictures import read_picture
+from lensfind_core.cutouts.formats.naming import FormerBand, ImageFile
+from lensfind_core.cutouts.formats.pictures import read_as_grey, read_picture
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError, reason
 from lensfind_core.runtime.files import file_version
 
 T = TypeVar("T")
-# Raise this when a release reads some file otherwise, so that reviews and scores look again.
-READING = "r2"
 
 
 class Format(NamedTuple):
@@ -39,6 +37,8 @@ FORMATS = {
     "zarr": Format(("zarr",), open_array=arrayfiles.open_zarr),
 }
 KINDS = {suffix: kind for kind, known in FORMATS.items() for suffix in known.suffixes}
+# Raise a kind's number when a release reads it otherwise, so that reviews and scores look again.
+READING = dict.fromkeys(FORMATS, "r2") | {"picture": "r3", "alert": "r3"}
 # What the libraries raise for a damaged file.
 DAMAGE = (
     OSError, ValueError, KeyError, IndexError, EOFError, RuntimeError, SyntaxError, MemoryError,
@@ -63,7 +63,8 @@ def kind_of(path: str) -> str:
 
 def version_of(files: Iterable[ImageFile]) -> str:
     """Return a token that changes with any of some files, and with the way that they are read."""
-    return " ".join([READING, *[file_version(file.path) for file in files]])
+    paths = [file.path for file in files]
+    return " ".join([READING[kind_of(paths[0]) if paths else "fits"], *map(file_version, paths)])
 
 
 def naming_file(path: str, read: Callable[[], T]) -> T:
@@ -89,6 +90,8 @@ def read_planes(file: ImageFile) -> list[Plane]:
     planes = naming_file(path, lambda: _read(path, band))
     if band and len(planes) == 1:
         planes[0].band = band
+    if isinstance(file, FormerBand):
+        planes[0].stored = naming_file(path, lambda: read_as_grey(path))
     for plane in planes if survey else ():
         assert survey is not None
         if survey.masked_value is not None:

@@ -1,14 +1,52 @@
 """PNG, JPEG and TIFF files, which are stretched already."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from lensfind_core.cutouts.formats.limits import check_size
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError
+from lensfind_core.runtime.arrays import Pixels
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+GREY_WITHIN = 8  # of 255, between a pixel's channels: lossy compression tints grey a little
 
 
 def read_picture(path: str, band: str | None) -> list[Plane]:
     """Return a picture's channels from blue to red, with row 0 at the bottom."""
+    with _opened(path) as picture:
+        white: float | None = 255
+        if _is_deep(picture):
+            white = None if picture.mode == "F" else 65535
+            values = np.asarray(picture, np.float32)
+        elif band and _has_colour(picture):
+            raise UnreadableError(f"is a colour picture, but is named as band {band}; rename it")
+        else:
+            grey = band or _is_grey(picture)
+            values = np.asarray(picture.convert("L" if grey else "RGB"), np.float32)
+    channels = np.moveaxis(np.atleast_3d(values)[::-1, :, ::-1], -1, 0)
+    return [Plane(channel, white=white) for channel in np.ascontiguousarray(channels)]
+
+
+def read_as_grey(path: str) -> Pixels:
+    """Return a picture's luminance, with row 0 at the bottom."""
+    with _opened(path) as picture:
+        return np.asarray(picture.convert("L"), np.float32)[::-1]
+
+
+def is_colour_picture(path: str) -> bool:
+    """Tell whether a picture's channels differ. Plotting programs save grey as RGB too."""
+    try:
+        with _opened(path) as picture:
+            return _has_colour(picture)
+    except (UnreadableError, OSError, ValueError, SyntaxError):  # reading it says what is wrong
+        return False
+
+
+def _opened(path: str) -> "Image":
     from PIL import Image, UnidentifiedImageError
 
     try:
@@ -17,14 +55,25 @@ def read_picture(path: str, band: str | None) -> list[Plane]:
         raise UnreadableError("is empty or is not a picture") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnreadableError("claims far more pixels than the limit") from None
-    with picture:
+    try:
         check_size((picture.height, picture.width))
-        white: float | None = 255
-        if picture.mode == "F" or picture.mode.startswith("I"):
-            white = None if picture.mode == "F" else 65535
-            values = np.asarray(picture, np.float32)
-        else:
-            grey = band or picture.mode in ("1", "L", "LA")
-            values = np.asarray(picture.convert("L" if grey else "RGB"), np.float32)
-    channels = np.moveaxis(np.atleast_3d(values)[::-1, :, ::-1], -1, 0)
-    return [Plane(channel, white=white) for channel in np.ascontiguousarray(channels)]
+    except UnreadableError:
+        picture.close()
+        raise
+    return picture
+
+
+def _is_deep(picture: "Image") -> bool:
+    """Tell whether a picture has one channel of more than eight bits."""
+    return picture.mode == "F" or picture.mode.startswith("I")
+
+
+def _is_grey(picture: "Image") -> bool:
+    return picture.mode in ("1", "L", "LA")
+
+
+def _has_colour(picture: "Image") -> bool:
+    if _is_deep(picture) or _is_grey(picture):
+        return False
+    red, green, blue = np.moveaxis(np.asarray(picture.convert("RGB"), np.int16), -1, 0)
+    return bool(max(abs(red - green).max(), abs(blue - green).max()) > GREY_WITHIN)

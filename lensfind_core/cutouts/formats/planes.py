@@ -19,6 +19,7 @@ class Plane:
     white: float | None = None
     position_deg: tuple[float, float] | None = None  # of the centre, where there is no WCS
     stored: Pixels | None = None  # the file's own values, where they are not yet the flux
+    shared: bool = False  # other objects may have the same pixels, so they identify none
 
     @property
     def centre_pix(self) -> tuple[float, float]:

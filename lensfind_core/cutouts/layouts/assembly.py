@@ -78,7 +78,7 @@ class Assembler:
             pixel_scale_arcsec=reference.pixel_scale_arcsec or self.pixel_scale_arcsec,
             wcs=reference.wcs,
             white=reference.white,
-            originals=[plane.pixels for plane in planes]
+            originals=[plane.pixels for plane in planes if not plane.shared]
             + [plane.stored for plane in planes if plane.stored is not None],
             remark=_left_out(planes) if len(by_band) < len(planes) else "",
         )

@@ -7,6 +7,7 @@ from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.containers import read_planes, version_of
 from lensfind_core.cutouts.formats.limits import FIELD_ARCSEC
 from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.listings import Listing, Objects
 from lensfind_core.errors import UnreadableError
@@ -33,7 +34,7 @@ class FolderCutouts(Cutouts):
         self.notes = []
         for object_id in self.ids[:: 1 + len(self.ids) // SAMPLE] if None in named else ():
             try:
-                planes = [plane for file in objects[object_id] for plane in read_planes(file)]
+                planes = self._planes(object_id)
             except UnreadableError:
                 continue
             found += [plane.band for plane in planes if plane.band]
@@ -60,8 +61,11 @@ class FolderCutouts(Cutouts):
         part._objects = {name: self._objects[name] for name in part.ids}
         return part
 
+    def _planes(self, object_id: str) -> list[Plane]:
+        return [plane for file in self._objects[object_id] for plane in read_planes(file)]
+
     def _read(self, object_id: str) -> Cutout:
-        planes = [plane for file in self._objects[object_id] for plane in read_planes(file)]
+        planes = self._planes(object_id)
         wcs, side = planes[0].wcs, max(planes[0].pixels.shape)
         if self.refuses_fields and wcs and side * wcs.pixel_scale_arcsec > FIELD_ARCSEC:
             raise UnreadableError("is a field among cutouts; open it by itself")

@@ -14,14 +14,20 @@ from lensfind_core.runtime.arrays import AnyArray, Indices
 
 
 class ArrayCutouts(Cutouts):
-    """An array, read as a ``.npy`` stack would be. IDs count from 0, and masked pixels are NaN."""
+    """An array, read as a ``.npy`` stack would be. IDs count from 0, and masked pixels are NaN.
+
+    It may also be an array of objects, each an image of its own size.
+    """
 
     def __init__(self, array: AnyArray, assembler: Assembler) -> None:
-        if array.ndim not in (3, 4) or array.dtype.kind not in "iuf" or not array.size:
-            raise LensfindError(
-                f"The array has the shape {array.shape} and holds {array.dtype}; "
-                "give numbers of the shape (object, band, y, x) or (object, y, x)."
-            )
+        listed = array.dtype == object and array.ndim == 1 and array.size
+        for stack in (np.asarray(image)[None] for image in array) if listed else [array]:
+            if stack.ndim not in (3, 4) or stack.dtype.kind not in "iuf" or not stack.size:
+                shape = (len(array), *stack.shape[1:]) if listed else stack.shape
+                raise LensfindError(
+                    f"The array has the shape {shape} and holds {stack.dtype}; "
+                    "give numbers of the shape (object, band, y, x) or (object, y, x)."
+                )
         self._array = array
         self._version = uuid.uuid4().hex  # so that nothing kept for another array is used
         self.ids = [str(at) for at in range(len(array))]
@@ -44,4 +50,6 @@ class ArrayCutouts(Cutouts):
         values = self._array[place]
         if np.ma.is_masked(values):
             values = values.astype(np.float32).filled(np.nan)
-        return ArrayFile(self._array.shape, lambda _: np.asarray(values)).planes(place)
+        return ArrayFile((len(self._array), *values.shape), lambda _: np.asarray(values)).planes(
+            place
+        )

@@ -9,8 +9,9 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
 from lensfind_core.cutouts.formats.containers import FORMATS, kind_of, open_array, split_suffix
 from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.layouts.alerts import cutouts_in_files
 from lensfind_core.cutouts.layouts.assembly import Assembler
-from lensfind_core.cutouts.layouts.folders import FolderCutouts
+from lensfind_core.cutouts.layouts.colour import separate_colour_pictures
 from lensfind_core.cutouts.layouts.grouping import Groups, group_files, name_objects
 from lensfind_core.cutouts.layouts.listings import Objects, keep_listing, kept_listing
 from lensfind_core.cutouts.layouts.regrouping import (
@@ -34,7 +35,7 @@ def open_images(path: Path, assembler: Assembler) -> Cutouts:
     if stacks := _stacks(objects, notes):
         cutouts = StackCutouts(path, stacks, assembler)
     else:
-        cutouts = FolderCutouts(path, objects, assembler)
+        cutouts = cutouts_in_files(path, objects, assembler)
     cutouts.notes = [*notes, *cutouts.notes]
     return cutouts
 
@@ -63,6 +64,8 @@ def find_objects(
     groups = by_names = _without_tables(group_files(without_sidecars(folders)))
     if not groups:
         raise LensfindError(f"{paths[0]} holds tables but no images; open the cutouts.")
+    groups, more = separate_colour_pictures(groups, folders)
+    notes += more
     groups, used = join_sets(join_by_position(groups), paths[0], assembler.given_bands)
     groups = named_by_cards(groups)
     root_name = paths[0].name if paths[0].is_dir() else paths[0].parent.name
