@@ -59,14 +59,13 @@ def regions(table: Table) -> Iterator[str]:
     if len(table) and not np.isfinite(ra + dec).any():
         raise LensfindError("No object has a sky position; attach a table with ra and dec.")
     yield "# Region file format: DS9 version 4.1"
-    yield from (
-        f"# {key}: {table.meta[key]}" for key in ("software", MODEL_KEY) if key in table.meta
-    )
     yield "icrs"
     for at in np.flatnonzero(np.isfinite(ra + dec)).tolist():
         colour = "white" if np.isnan(grades[at]) else GRADE_COLOURS[int(grades[at])]
         label = re.sub(r"[{};\r\n]", " ", table.columns["id"][at])
         yield f'circle({ra[at]:.7f},{dec[at]:.7f},5") # color={colour} text={{{label}}}'
+    if MODEL_KEY in table.meta:
+        yield from (f"# {key}: {table.meta[key]}" for key in ("software", MODEL_KEY))
 
 
 def submission(table: Table) -> Iterator[str]:

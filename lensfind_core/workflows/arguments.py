@@ -169,9 +169,11 @@ def _as_type(name: str, kind: Any, value: Any) -> Any:
     if origin is np.ndarray:
         return _pixels(value)
     if origin is Mapping and isinstance(value, Mapping):
-        return {key: _converted(name, _types(inner[1], {}), item) for key, item in value.items()}
+        keys, items = (_types(one, {}) for one in inner)
+        return {_converted(name, keys, k): _converted(name, items, v) for k, v in value.items()}
     if origin in (Sequence, Collection, tuple):
-        items = [_converted(name, _types(inner[0], {}), item) for item in _items(name, value)]
+        kinds = _types(inner[0], {})
+        items = [_converted(name, kinds, item) for item in _items(name, value)]
         if origin is tuple and len(items) != len(inner):
             raise _Mismatch
         return tuple(items) if origin is tuple else items

@@ -249,6 +249,8 @@ def cut(
 
     named = [tiles] if isinstance(tiles, str) or not isinstance(tiles, Sequence) else tiles
     paths, folder = [Path(tile).absolute() for tile in named], Path(out)
+    if not paths:
+        raise LensfindError("There is nothing to cut from; give some `tiles`.")
     size = DEFAULT_SIZE_PIX if size_pix is None else size_pix
     assembler = Source.of(paths[0], bands=bands).assembler
     cutouts = TileCutouts(paths, read_table(catalogue, columns), size, assembler)

@@ -71,7 +71,8 @@ def workflow(steps: Callable[P, Work[Any]]) -> Any:
 
         return _for_python(finish(steps(*args, **kwargs), watch))
 
-    callback = inspect.signature(run, follow_wrapped=False).parameters["progress"]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    callback = inspect.Parameter("progress", keyword, default=None, annotation=Watcher | None)
     parameters = [*inspect.signature(steps).parameters.values(), callback]
     vars(run).update(steps=steps, __signature__=inspect.Signature(parameters))
     steps.__qualname__ += ".steps"  # under which pickle finds it, for a child process
