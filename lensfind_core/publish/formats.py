@@ -14,7 +14,7 @@ from lensfind_core.publish.catalogue import CORRECTED
 from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, aastex
 from lensfind_core.publish.mrt import machine_readable
 from lensfind_core.runtime.files import replacing
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import MODEL_KEY, Table
 from lensfind_core.tables.writing import FORMATS, write_table
 
 PAPERS = (".tex", ".mrt")
@@ -64,6 +64,8 @@ def regions(table: Table) -> Iterator[str]:
         colour = "white" if np.isnan(grades[at]) else GRADE_COLOURS[int(grades[at])]
         label = re.sub(r"[{};\r\n]", " ", table.columns["id"][at])
         yield f'circle({ra[at]:.7f},{dec[at]:.7f},5") # color={colour} text={{{label}}}'
+    if MODEL_KEY in table.meta:
+        yield from (f"# {key}: {table.meta[key]}" for key in ("software", MODEL_KEY))
 
 
 def submission(table: Table) -> Iterator[str]:
