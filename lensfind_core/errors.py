@@ -7,7 +7,7 @@ from pathlib import Path
 _SPELT_ALIKE = (
     "against artifact_fraction bands base_rate consensus count data design fine_tune grader graders "
     "ignore keep known labels lens_fraction mocks model only out overlap passes preset report review "
-    "scheduler seed table top watch where workflow"
+    "scheduler seed table task top watch where workflow"
 )
 PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split()} | {
     "answers": "--answer",

@@ -17,10 +17,9 @@ class Scoring(Analysis):
     unasked = True
 
     def plan(self, source: Source, cutouts: Cutouts, models: Models) -> Plan:
-        from lensfind_core.finder.model import Finder
-        from lensfind_core.finder.scoring import scoring_plan
+        from lensfind_core.finder.scoring import finder_in, scoring_plan
 
-        finder = Finder.load(models["finder"]) if models else None
+        finder = finder_in(models["finder"]) if models else None
         return scoring_plan(source, cutouts, finder, keep_features=True)
 
     def files(self, source: Source, models: Models) -> list[str | Path]:

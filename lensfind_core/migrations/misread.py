@@ -1,8 +1,8 @@
-"""Recognising objects of which 0.1.0 read the wrong part. It runs once, when a review meets its data.
+"""Recognising objects that an earlier release misread. It runs once, when a review meets its data.
 
 Most misreadings share a band with the right one, and so a fingerprint. These are the others: a map
-of exposure in place of the image, a brick's model, a tile's WCS that was understood in part, and
-bands that were taken for separate objects.
+of exposure in place of the image, a brick's model, a tile's WCS that was understood in part, bands
+that were taken for separate objects, and a colour picture that was turned grey.
 """
 
 import json
@@ -20,7 +20,7 @@ import numpy as np
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fields.tiles import Layer, TileCutouts
-from lensfind_core.cutouts.fingerprints import fingerprint, parts
+from lensfind_core.cutouts.fingerprints import SIZE, fingerprint, parts
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
 from lensfind_core.cutouts.formats.containers import (
     FORMATS,
@@ -39,11 +39,13 @@ from lensfind_core.cutouts.layouts.stacks import StackCutouts
 from lensfind_core.cutouts.wcs import read_wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.identity.objects import share_a_band
-from lensfind_core.migrations.reviews import FORMAT_1_VERSION, MISREAD
+from lensfind_core.migrations.reviews import MISREAD
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import finish, gather
 from lensfind_core.sources.source import Source
 
+# The version of an object that 0.1.0 saw last, which has no `READING` before it.
+FORMAT_1_VERSION = re.compile(r"[0-9a-f]+\.[0-9a-f]+\.-?[0-9a-f]+(?:[ @]|$)")
 _WCS_CARDS = re.compile(
     r"(?:CTYPE|CRVAL|CRPIX|CUNIT|CDELT|CROTA)[12] |(?:CD|PC)[12]_[12] |PC00[12]00[12]|PV[12]_\d+ "
     r"|[AB]P?_(?:ORDER|\d)|(?:RADESYS|RADECSYS|EQUINOX|LONPOLE|LATPOLE) *="
@@ -64,7 +66,9 @@ def open_misread(db: sqlite3.Connection, source: Source, stored: Source) -> tupl
     try:
         return opened(source)
     except LensfindError:
-        on_tiles = any("," in seen.version for seen in _seen_by_format_1(db).values())
+        if not (old := _seen_by_format_1(db).values()):
+            raise
+        on_tiles = any("," in seen.version for seen in old)
         outdated: dict[str, dict[str, Any]] = {}
         if source.bands and source.bands == stored.bands:
             outdated["bands no longer fit"] = {"bands": ()}
@@ -82,7 +86,7 @@ def open_misread(db: sqlite3.Connection, source: Source, stored: Source) -> tupl
 
 
 def recognise_misread(db: sqlite3.Connection, cutouts: Cutouts) -> None:
-    """Give the objects that 0.1.0 saw the fingerprints that they have now."""
+    """Give the objects that were misread the fingerprints that they have now."""
     if not _may_be_misread(db):
         return
     old = _seen_by_format_1(db)
@@ -111,8 +115,35 @@ def recognise_misread(db: sqlite3.Connection, cutouts: Cutouts) -> None:
                 holders[now.id] = _unite(
                     db, now, own, {key: lost.pop(key) for key in bands}, cutouts
                 )
+    _recognise_grey(db, cutouts)
     if not any(now.problem for now in infos):
         db.execute("DELETE FROM meta WHERE key = ?", (MISREAD,))
+
+
+def _recognise_grey(db: sqlite3.Connection, cutouts: Cutouts) -> None:
+    """Find the colour pictures that were read as an object's only band, and so turned grey."""
+    if not isinstance(cutouts, FolderCutouts) or "blue" not in cutouts.bands:
+        return
+    from PIL import Image
+
+    grey = dict(
+        db.execute("SELECT fingerprint, key FROM objects WHERE length(fingerprint) = ?", [SIZE])
+    )
+    judged = {
+        name
+        for (name,) in db.execute("SELECT id FROM objects WHERE length(fingerprint) > ?", [SIZE])
+    }
+    for name in (name for name in cutouts.ids if grey and name not in judged):
+        with (
+            suppress(OSError, ValueError, SyntaxError),
+            Image.open(cutouts.files(name)[0].path) as picture,
+        ):
+            was = fingerprint([np.asarray(picture.convert("L"), np.float32)[::-1]])
+            if was in grey and len((now := cutouts.info(name)).fingerprint) > SIZE:
+                (old_id,) = db.execute(
+                    "SELECT id FROM objects WHERE key = ?", [grey[was]]
+                ).fetchone()
+                _unite(db, now, None, {grey.pop(was): now._replace(id=old_id)}, cutouts)
 
 
 def _may_be_misread(db: sqlite3.Connection) -> bool:

@@ -14,9 +14,7 @@ import numpy as np
 from lensfind_core.runtime.arrays import AnyArray
 
 UNDATED = 1.0  # in place of the time of a deal of format 1
-MISREAD = "may be misread"  # a stored flag: 0.1.0 was the last to see some objects
-# The version of such an object, which has no `READING` before it.
-FORMAT_1_VERSION = re.compile(r"[0-9a-f]+\.[0-9a-f]+\.-?[0-9a-f]+(?:[ @]|$)")
+MISREAD = "may be misread"  # a stored flag: an earlier release was the last to see its objects
 ON_A_TILE = re.compile(r"@([^,@]+),([^,@]+),\d+$")  # the end of a version: where it was cut
 STATEMENT = np.dtype([("object", "<i4"), ("time_us", "<i8"), ("replaced", "?"), ("value", "<f8")])
 RADII = ("measured_radius_arcsec", "measured_radius_pix")
@@ -44,8 +42,6 @@ def _from_format_1(db: sqlite3.Connection, stored: Stored) -> None:
         source.setdefault("detect", False)
     if "list pass " in stored:
         stored.setdefault("dealt", UNDATED)
-    if any(FORMAT_1_VERSION.match(stamp) for (stamp,) in db.execute("SELECT stamp FROM objects")):
-        stored[MISREAD] = True
 
 
 def _analyses(settings: Stored) -> Stored:
@@ -87,6 +83,7 @@ def _reading(key: str, skipped_words: int) -> str:
 
 
 def _from_format_2(db: sqlite3.Connection, stored: Stored) -> None:
+    stored[MISREAD] = True
     source = stored.get("source", {})
     scale_arcsec = source.get("pixel_scale_arcsec")
     for rowid, field, value in db.execute(

@@ -71,11 +71,12 @@ class SkyLookup:
             self._names[info] = names[0]
         return self._names.get(info, "")
 
-    def use_known(self, paths: Sequence[PathLike], radius_arcsec: float) -> None:
-        """Mark the lenses of some catalogues, if that is what they are."""
+    def use_known(self, paths: Sequence[PathLike], radius_arcsec: float) -> list[str]:
+        """Mark the lenses of some catalogues, if that is what they are; return notes on them."""
         self._known = KnownLenses(list(paths), None, radius_arcsec) if paths else None
         self._names = {}
         self._review.configure(known=tuple(map(str, paths)), known_radius_arcsec=radius_arcsec)
+        return self._known.notes if self._known else []
 
     @cached_property
     def _listed(self) -> Floats:

@@ -16,6 +16,7 @@ from lensfind_core.evaluation.exhibits import Tally
 from lensfind_core.identity.ids import match_rows
 from lensfind_core.identity.objects import sample_agrees
 from lensfind_core.identity.roster import Roster
+from lensfind_core.migrations.misread import recognise_misread
 from lensfind_core.review.ballots import store_ballots, stored_ballots
 from lensfind_core.review.counting import Count
 from lensfind_core.review.file import (
@@ -112,8 +113,10 @@ class _Merge:
         ]
 
     def run(self, reader: ReviewReader) -> Work[Joined]:
-        file, registry, held = self.file, Registry(self.file.db), stored_ballots(self.file.db)
         yield from self._find_data(reader)
+        if self.cutouts is not None:
+            recognise_misread(self.file.db, self.cutouts)
+        file, registry, held = self.file, Registry(self.file.db), stored_ballots(self.file.db)
         if before := len(registry.records):
             if self.cutouts is not None:
                 self._check_data(registry)

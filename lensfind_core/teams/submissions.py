@@ -41,7 +41,7 @@ def read_submissions(
     if unused := [name for role, name in options.columns.items() if role not in used]:
         raise LensfindError(f"No table has a column {unused[0]}; check `columns`.")
     for name, given in {"workflow": options.workflow, "task": options.task}.items():
-        if given and "workflow" not in used:
+        if given and name not in used:
             raise LensfindError(f"No input is a Zooniverse export; leave out `{name}`.")
     return read
 

@@ -179,8 +179,8 @@ def _bigeye_log(path: Path) -> list[tuple[str, str]]:
 
 
 def _zooniverse(table: Table, options: VoteOptions) -> Table:
-    """Return each volunteer's last answer to the first question, for each subject."""
-    said = classifications(table, options.workflow)
+    """Return each volunteer's last answer to one task, for each subject."""
+    said = classifications(table, options.workflow, options.task)
     ids = ids_of_files(said.text("id"))
     answers, graders = said.text("answer"), said.text("grader")
     words = {answer: _grade(answer, options.answers, table) for answer in set(answers)}

@@ -62,8 +62,6 @@ def deal(
     names = dealing.graders_in(graders) if isinstance(graders, str) else graders
     source = source_of(data)
     chosen = yield from shortlist(source, where=where, top=top, ids=ids)
-    if not chosen.ids:
-        raise LensfindError("No object is selected, so there is nothing to deal; change `where`.")
     votes: dict[str, dict[str, float]] = defaultdict(dict)
     if is_team(Path(source.path)):
         team = yield from ReviewReader().read(Path(source.path))
@@ -99,6 +97,7 @@ def merge(
     thresholds: str | Sequence[float] | None = None,
     answers: Mapping[str, float] | None = None,
     workflow: str = "",
+    task: str = "",
     columns: Mapping[str, str] | None = None,
 ) -> Work[Table]:
     """Merge several people's grades into a team's review, or a table of means.
@@ -119,8 +118,8 @@ def merge(
         and 3.5.
     answers : mapping
         The grade of each answer in words, as ``{"Maybe": 2}``.
-    workflow : str
-        The name or number of one, for a Zooniverse export with several.
+    workflow, task : str
+        For a Zooniverse export with several: a workflow's name or number, and the key of a task.
     columns : mapping
         Unusual column names by role.
 
@@ -131,7 +130,9 @@ def merge(
     """
     if not set((answers or {}).values()) <= set(GRADES):
         raise LensfindError("`answers` gives grades; those are from 0 to 4.")
-    options = VoteOptions(answers=dict(answers or {}), columns=columns or {}, workflow=workflow)
+    options = VoteOptions(
+        answers=dict(answers or {}), columns=columns or {}, workflow=workflow, task=task
+    )
     target, queue_path = path_or_none(out), table_path(disputed, *inputs, out, data)
     if target and may_join(target):
         limits = None if thresholds is None else checked_thresholds(thresholds)

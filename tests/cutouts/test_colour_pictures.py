@@ -5,7 +5,6 @@ import pytest
 from PIL import Image
 
 import lensfind_core as lf
-from lensfind_core.cutouts.fingerprints import same_object
 from lensfind_core.cutouts.layouts import colour
 
 
@@ -44,15 +43,3 @@ def test_one_that_the_sample_misses_is_not_turned_grey(tmp_path, monkeypatch):
     monkeypatch.setattr(colour, "SAMPLE", 1)
     save(save(tmp_path, "a_g.png", "a_r.png", "b_r.png", grey=True), "b_g.png")
     assert "b_g.png is a colour picture" in lf.open_cutouts(tmp_path).info("b").problem
-
-
-def test_only_a_picture_that_was_an_object_by_itself_keeps_that_identity(tmp_path):
-    names = ("lone_r.png", "pair_g.png", "pair_r.png")
-    before = lf.open_cutouts(save(tmp_path / "as 0.2.0 read them", *names, grey=True))
-    now = lf.open_cutouts(save(tmp_path / "now", *names))
-    assert {
-        (old, new)
-        for old in before
-        for new in now
-        if same_object(before[old].fingerprint, now[new].fingerprint)
-    } == {("lone", "lone_r")}

@@ -89,6 +89,16 @@ def test_clicks_fits_and_scores_are_kept(unpacked):
     }
 
 
+def test_grades_follow_colour_pictures_that_were_turned_grey(unpacked):
+    """Each was taken for a band. Two of them made the object "pair", which never existed."""
+    unpacked("pictures")
+    assert cells("pictures.lensfind", "grade problem") == {
+        "lone_r": ["4", ""],
+        "other_r": ["1", ""],
+        "pair": ["2", "is no longer in the data"],
+    }
+
+
 def test_a_fetched_folder_opens_with_its_review(unpacked):
     unpacked("fetched")
     cutouts = lf.open_cutouts("fetched")

@@ -228,7 +228,11 @@ def test_only_one_question_of_one_workflow_is_a_grade(merge, lensfind):
         (lens, {"id": "J2"}, None, "No"),
     )
     assert "1 (Lens), 2 (Damage)" in lensfind("merge", export, status=1).err
-    assert merge(export, "--workflow", 1) == merge(export, "--workflow", "lens") == {"J1": (4, 1)}
+    assert (
+        merge(export, "--task", "T0", "--workflow", 1)
+        == merge(export, "--task", "T0", "--workflow", "lens")
+        == {"J1": (4, 1)}
+    )
 
 
 def test_a_subjects_id_is_the_chosen_column(merge, lensfind):

@@ -68,6 +68,9 @@ def merge(
     workflow: Annotated[
         str, Option(metavar="NAME", help="Of a Zooniverse export with several; or its number.")
     ] = "",
+    task: Annotated[
+        str, Option(metavar="KEY", help="Of a Zooniverse workflow with several, as T0.")
+    ] = "",
     column: opt.Columns = None,
 ) -> None:
     """Merge several people's grades into a team's review, or a table of means."""
@@ -79,6 +82,7 @@ def merge(
         thresholds=thresholds,
         answers=_answers(answer or []),
         workflow=workflow,
+        task=task,
         columns=opt.column_roles(column),
     )
     print_unless_written(run(work), out)

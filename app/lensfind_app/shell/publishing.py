@@ -108,7 +108,8 @@ def _team(session: Session) -> TeamVotes:
 
 
 def _use_known(session: Session, paths: Sequence[str], radius_arcsec: float | None = None) -> None:
-    session.sky.use_known(paths, radius_arcsec or session.settings.known_radius_arcsec)
+    for note in session.sky.use_known(paths, radius_arcsec or session.settings.known_radius_arcsec):
+        session.said.emit(note)
     session.settings_changed.emit()
 
 

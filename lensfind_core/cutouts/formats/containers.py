@@ -10,8 +10,8 @@ from lensfind_core.cutouts.formats import arrayfiles
 from lensfind_core.cutouts.formats.alerts import read_alert
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
 from lensfind_core.cutouts.formats.fitsbands import read_fits
-from lensfind_core.cutouts.formats.naming import FormerBand, ImageFile
-from lensfind_core.cutouts.formats.pictures import read_as_grey, read_picture
+from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.pictures import read_picture
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError, reason
 from lensfind_core.runtime.files import file_version
@@ -90,8 +90,6 @@ def read_planes(file: ImageFile) -> list[Plane]:
     planes = naming_file(path, lambda: _read(path, band))
     if band and len(planes) == 1:
         planes[0].band = band
-    if isinstance(file, FormerBand):
-        planes[0].stored = naming_file(path, lambda: read_as_grey(path))
     for plane in planes if survey else ():
         assert survey is not None
         if survey.masked_value is not None:

@@ -48,13 +48,6 @@ class ImageFile(NamedTuple):
     survey: Survey | None = None
 
 
-class FormerBand(ImageFile):
-    """A colour picture that 0.2.0 read as an object's only band, and so turned grey.
-
-    That grey image stays part of its fingerprint, by which stored grades find it.
-    """
-
-
 @cache
 def names_a_sidecar(name: str) -> bool:
     """Tell whether a folder or an extension is named for weights, masks or the like."""

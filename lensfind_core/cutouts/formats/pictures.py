@@ -7,7 +7,6 @@ import numpy as np
 from lensfind_core.cutouts.formats.limits import check_size
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.errors import UnreadableError
-from lensfind_core.runtime.arrays import Pixels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -29,12 +28,6 @@ def read_picture(path: str, band: str | None) -> list[Plane]:
             values = np.asarray(picture.convert("L" if grey else "RGB"), np.float32)
     channels = np.moveaxis(np.atleast_3d(values)[::-1, :, ::-1], -1, 0)
     return [Plane(channel, white=white) for channel in np.ascontiguousarray(channels)]
-
-
-def read_as_grey(path: str) -> Pixels:
-    """Return a picture's luminance, with row 0 at the bottom."""
-    with _opened(path) as picture:
-        return np.asarray(picture.convert("L"), np.float32)[::-1]
 
 
 def is_colour_picture(path: str) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 
 from lensfind_core.cutouts.formats.containers import kind_of
-from lensfind_core.cutouts.formats.naming import FormerBand, ImageFile
+from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.pictures import is_colour_picture
 from lensfind_core.cutouts.layouts.grouping import Groups
 from lensfind_core.cutouts.layouts.scanning import Found
@@ -32,7 +32,6 @@ def separate_colour_pictures(groups: Groups, folders: list[Found]) -> tuple[Grou
     notes = [f"Left out {len(maps):,} grey pictures named as maps, such as {p}." for p in maps[:1]]
     if not colour:
         return groups, notes
-    alone = {files[0].path for files in groups.values() if len(files) == 1}
     separated = {
         key: grey
         for key, files in groups.items()
@@ -42,7 +41,7 @@ def separate_colour_pictures(groups: Groups, folders: list[Found]) -> tuple[Grou
         for path, stem in zip(paths, stems, strict=True):
             if path in colour:
                 name = os.path.basename(path) if (below, stem) in separated else stem
-                separated[below, name] = [FormerBand(path) if path in alone else ImageFile(path)]
+                separated[below, name] = [ImageFile(path)]
     return separated, notes
 
 
