@@ -1,6 +1,6 @@
 """The rule by which an object is recognised."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +9,6 @@ import numpy as np
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.cutouts.fingerprints import SIZE, parts
-from lensfind_core.identity.ids import places_in
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.tables.sky import SAME_WITHIN_ARCSEC, SkyIndex, nearest_pairs, separations_arcsec
 from lensfind_core.tables.table import text_column
@@ -73,15 +72,16 @@ def are_same(known: Objects, seen: Objects) -> Flags:
 
 
 def match(
-    known: Objects, seen: Objects, rows_by_id: Mapping[str, int], *, renamed: bool = True
+    known: Objects, seen: Objects, named_rows: Indices | None = None, *, renamed: bool = True
 ) -> Indices:
     """Return the row of ``known`` for each of ``seen``, or -1. No row is given twice.
 
-    An object keeps the row that ``rows_by_id`` has for its ID, if `are_same` agrees. Where objects
-    may have been ``renamed``, the others are then matched by pixels, and on tiles by position.
+    An object keeps the row that has its ID, given in ``named_rows``, if `are_same` agrees. Where
+    objects may have been ``renamed``, the others are then matched by pixels, and on tiles by position.
     """
-    rows = places_in(rows_by_id, seen.ids.tolist())
+    rows = np.full(len(seen), -1) if named_rows is None else named_rows.copy()
     named = np.flatnonzero(rows >= 0)
+    named = named[known.fingerprints[rows[named]] != seen.fingerprints[named]]  # nearly none
     rows[named[~are_same(known.take(rows[named]), seen.take(named))]] = -1
     searches = [_by_pixels, _by_position] if known.on_tiles and seen.on_tiles else [_by_pixels]
     for search in searches if renamed else ():

@@ -51,8 +51,8 @@ class Roster:
         two IDs are two objects even if their pixels are the same.
         """
         self._data.add(data or name)
-        places = match(self.objects, objects, self._places, renamed=len(self._data) > 1)
         named = places_in(self._places, objects.ids.tolist())
+        places = match(self.objects, objects, named, renamed=len(self._data) > 1)
         clashing, renamed = (named >= 0) & (places != named), (places >= 0) & (places != named)
         self._aliases.update(zip(objects.ids[renamed], places[renamed].tolist(), strict=True))
         if count := np.count_nonzero(renamed):

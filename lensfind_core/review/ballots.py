@@ -103,6 +103,8 @@ def store_ballots(db: sqlite3.Connection, ballots: Iterable[Ballot]) -> None:
 
 def _not_in(ballots: Sequence[Ballot], name: str, rows: AnyArray) -> AnyArray:
     known = np.concatenate([rows[:0], *(one.statements.get(name, rows[:0]) for one in ballots)])
+    if name == GRADE and rows.tobytes() == known.tobytes():  # as when a file is given again
+        return rows[:0]
 
     def signed(some: AnyArray) -> AnyArray:  # that a statement is replaced is news too
         return np.asarray(names_of(some) + 0.5 * some["replaced"])

@@ -174,12 +174,21 @@ def truth_of(review: Review) -> Truth | None:
 
 def objects_in(file: ReviewFile) -> tuple[Objects, AnyArray]:
     """Return a review's objects under their exported IDs, and the version of each."""
-    records = "SELECT id, displaced, stamp, fingerprint, ra, dec FROM objects ORDER BY key"
-    rows = np.fromiter(file.db.execute(records), "O, ?, O, O, f8, f8")
-    ids, displaced, versions, fingerprints, ra, dec = (rows[f"f{n}"] for n in range(6))
-    for key in np.flatnonzero(displaced).tolist():
+    # A text for each column is read several times faster than a row for each object.
+    texts = file.db.execute(
+        "SELECT json_group_array(id), json_group_array(stamp), json_group_array(hex(fingerprint)) "
+        "FROM (SELECT * FROM objects ORDER BY key)"
+    ).fetchone()
+    ids, versions, digits = (text_column(json.loads(text)) for text in texts)
+    for (key,) in file.db.execute("SELECT key FROM objects WHERE displaced"):
         ids[key] = exported_id(ids[key], key, displaced=True)
-    positions, on_tiles = np.column_stack([ra, dec]), file.get("on tiles", False)
+    placed = np.fromiter(
+        file.db.execute("SELECT key, ra, dec FROM objects WHERE ra NOTNULL"), "3f8"
+    )
+    positions = np.full((len(ids), 2), np.nan)
+    positions[placed[:, 0].astype(np.intp)] = placed[:, 1:]
+    fingerprints = np.fromiter(map(bytes.fromhex, digits), object, len(ids))
+    on_tiles = file.get("on tiles", False)
     return Objects(
         ids=ids, fingerprints=fingerprints, positions_deg=positions, on_tiles=on_tiles
     ), versions

@@ -22,7 +22,7 @@ def own_ballots(file: ReviewFile) -> list[Ballot]:
     """Return the one ballot of a grader's review; of a team's, one for each who gave final grades."""
     is_team, dealt = bool(file.get("merges")), file.get("dealt", 0)
     graded, events = _grade_statements(file, keys_only=is_team)
-    (last,) = file.db.execute("SELECT ifnull(max(time), 0) FROM events").fetchone()
+    (last,) = file.db.execute("SELECT time FROM events ORDER BY rowid DESC").fetchone() or [0]
     whole = Ballot(
         kind="final" if is_team else "review",
         origin=file.get("uid") or str(file.path),
@@ -54,7 +54,9 @@ def _grade_statements(file: ReviewFile, *, keys_only: bool) -> tuple[AnyArray, I
     by_pass = [_grade_events(file, name) for name in settings.counted_passes]
     passes = np.repeat(np.arange(len(by_pass)), [some.shape[1] for some in by_pass])
     columns = np.vstack([np.hstack(by_pass), passes])
-    objects, events, time_us, adopted, marks, passes = columns[:, np.lexsort(columns[1::-1])]
+    objects, events, time_us, adopted, marks, passes = columns.take(
+        np.argsort((columns[0] << 32) + columns[1]), 1
+    )
     rows, first = np.arange(len(objects)), np.diff(objects, prepend=-1) != 0
     start = np.maximum.accumulate(np.where(first, rows, 0))
     marks_by_pass = {}  # the object's mark in each pass, after each event
@@ -91,9 +93,10 @@ def _grade_events(file: ReviewFile, pass_name: str) -> AnyArray:
 
 def _note_statements(file: ReviewFile) -> dict[str, AnyArray]:
     events: dict[str, list[tuple[int, Value, int, int]]] = defaultdict(list)
+    # The plus keeps SQLite from walking its index, which is slower.
     for field, *event in file.db.execute(
         f"SELECT field, object, value, {TIME_US}, kind = ? FROM events "
-        "WHERE field != ? AND showing = ? ORDER BY object, rowid",
+        "WHERE field != ? AND showing = ? ORDER BY +object, rowid",
         (ADOPTED, GRADE, ORDINARY),
     ):
         events[field].append((*event,))

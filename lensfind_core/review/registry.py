@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, MutableMapping, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
@@ -99,12 +99,11 @@ class Registry:
         ``also`` gives further IDs to look at.
         """
         yield Progress("Checking the files")
-        expected = ((name, self.records[key].version) for name, key in self.keys.items())
-        doubtful = {
-            name
-            for name, version in expected
-            if name in cutouts and cutouts.version(name) != version
-        }
+        judged = self._db.execute("SELECT id, stamp FROM objects WHERE NOT displaced").fetchall()
+        places = cutouts.locate([name for name, _ in judged])
+        versions = cutouts.versions_at(places[places >= 0])
+        there = compress(judged, places >= 0)
+        doubtful = {name for (name, old), now in zip(there, versions, strict=True) if old != now}
         doubtful.update(also)
         doubtful.update(name for name in self.problems if name in cutouts)
         infos = yield from _infos(cutouts, sorted(doubtful))
@@ -221,7 +220,7 @@ def _pairs(
     """Return those of ``infos`` that are lost objects under other IDs, each with its record."""
     if not lost:
         return []
-    rows = match(_objects(lost, cutouts), Objects.of(infos, on_tiles=cutouts.on_tiles), {})
+    rows = match(_objects(lost, cutouts), Objects.of(infos, on_tiles=cutouts.on_tiles))
     return [(info, lost[row]) for info, row in zip(infos, rows.tolist(), strict=True) if row >= 0]
 
 

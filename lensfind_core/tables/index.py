@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from itertools import compress, count
+from operator import ne
 
 import numpy as np
 
@@ -44,9 +46,9 @@ class Index:
         found: Indices = self._order[
             self._hashes.searchsorted(hashes).clip(max=len(self._order) - 1)
         ]
-        for at, (name, place) in enumerate(zip(names, found.tolist(), strict=True)):
-            if self._names[place] != name:
-                found[at] = -1 if (other := self.get(name)) is None else other
+        differ = map(ne, map(self._names.__getitem__, found.tolist()), names)
+        for at in compress(count(), differ):
+            found[at] = -1 if (other := self.get(names[at])) is None else other
         return found
 
 

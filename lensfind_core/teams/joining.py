@@ -151,8 +151,7 @@ class _Merge:
             raise LensfindError(NO_GRADES)
         yield from notes(union.notes)
         yield from notes(changed_votes(Count(held), team.poll()) if union.added else ())
-        objects = replace(self.roster.objects, ids=objects_in(file)[0].ids)
-        table = merged_table(team.poll(), objects, self.source.pixel_scale_arcsec)
+        table = merged_table(team.poll(), self.roster.objects, self.source.pixel_scale_arcsec)
         table = replace(table, columns={**table.columns, "lacking": team.lacking})
         return Joined(team.poll(), table, behind(team))
 
@@ -274,7 +273,7 @@ class _Merge:
             for key, info in (yield from self._read(np.flatnonzero(wanting).tolist())).items():
                 if info.ra_deg is None:
                     info = info._replace(ra_deg=ra[key], dec_deg=dec[key])
-                infos[key], positions[key] = info, (info.ra_deg, info.dec_deg)
+                infos[key], ids[key], positions[key] = info, info.id, (info.ra_deg, info.dec_deg)
         return infos[before:]
 
     def _read(self, keys: list[int]) -> Work[dict[int, CutoutInfo]]:

@@ -1,11 +1,13 @@
 """Cutouts that lie along the first axis of large arrays."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
@@ -47,6 +49,14 @@ class StackCutouts(Cutouts):
     def version(self, object_id: str) -> str:
         which, index = self._locate(object_id)
         return f"{self._versions[which]}@{index}"
+
+    def versions_at(self, places: Indices) -> Iterator[str]:
+        rows = np.fromiter(map(self._rows.__getitem__, places.tolist()), np.intp, len(places))
+        which = np.searchsorted(self._starts, rows, "right") - 1
+        indices = rows - np.take(self._starts, which)
+        return map(
+            "{}@{}".format, map(self._versions.__getitem__, which.tolist()), indices.tolist()
+        )
 
     def files(self, object_id: str) -> tuple[ImageFile, ...]:
         return self._files[self._locate(object_id)[0]]
