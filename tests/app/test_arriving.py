@@ -56,7 +56,7 @@ def test_a_field_is_graded_while_it_is_searched(window, press, qtbot, tmp_path, 
     session = window.session
     assert 32 <= len(session.review.cutouts) < len(x)
     page = [info.id for info in session.grading.page]
-    qtbot.waitUntil(lambda: window.workspaces.stage.grid.painted)
+    qtbot.waitUntil(lambda: bool(window.workspaces.stage.on_screen.objects))
     press("4")
     qtbot.waitUntil(lambda: len(session.review.cutouts) == len(x) and not session.jobs.running)
     press("3")
@@ -85,7 +85,7 @@ def test_dropped_positions_are_graded_from_the_first_page(window, press, qtbot, 
     fetch_from(window, server, qtbot)
     session = window.session
     refocus(window, qtbot)
-    qtbot.waitUntil(lambda: window.workspaces.stage.grid.painted)
+    qtbot.waitUntil(lambda: bool(window.workspaces.stage.on_screen.objects))
     press("4 Space")
     assert len(session.review.cutouts) == 32
     assert "so far" in window.workspaces.status.message.text()

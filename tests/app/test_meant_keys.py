@@ -71,13 +71,6 @@ def test_a_box_keeps_the_keyboard_until_it_is_given_back(window, workspaces, pre
     assert (workspaces.session.settings.rows, workspaces.stage.hasFocus()) == (3, True)
 
 
-def test_a_page_that_was_never_painted_is_never_passed(window, workspaces, press):
-    workspaces.stage.setUpdatesEnabled(False)
-    press("Space Space Space")
-    assert saved(window) == dict.fromkeys(range(32), PASSED)
-    assert "before this page was on the screen" in workspaces.status.message.text()
-
-
 class Key:
     """An event from a keyboard, whose time and scan code QTest cannot set."""
 
@@ -107,7 +100,7 @@ def test_one_press_is_one_action(qapp, downs_and_ups_ms, actions):
 def test_keys_that_waited_for_a_page_are_early_and_after_a_pause_blind(qtbot):
     presses = Presses(None)
     presses.press(Key(65, 5000))
-    presses.page_painted()
+    presses.objects_painted()
     for ms, blind in ((5020, False), (5900, True), (5920, True)):
         presses.press(Key(13, ms))
         assert (presses.early, presses.blind) == (True, blind)
@@ -198,7 +191,6 @@ class Grader:
         left = self.folder / f"{self.kills}.lensfind"
         shutil.copy(self.window.session.review.path, left)
         self.window.open_path(left)
-        self.qtbot.waitUntil(lambda: self.window.workspaces.stage.grid.painted)
         self.pointed = False
 
 

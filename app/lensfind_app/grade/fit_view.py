@@ -77,11 +77,10 @@ class FitView(QObject):
         """What the fit found."""
         return self.shown.summary if self.shown else "Fitting…"
 
-    def click(self, x: float, y: float, mask: bool) -> None:
+    def click(self, info: CutoutInfo, x: float, y: float, *, mask: bool) -> None:
         """Mark an image or a neighbour, or take its mark away; the fit follows."""
-        if self.on and self._wanted:
-            info, hints = self._wanted
-            self._session.set_note(info, NOTE, hints.clicked(x, y, MARK_PIX, mask=mask).as_note())
+        hints = Hints.from_note(self._session.review.note(info.id, NOTE))
+        self._session.set_note(info, NOTE, hints.clicked(x, y, MARK_PIX, mask=mask).as_note())
 
     def _take(self, shown: ShownFit) -> None:
         self.shown = shown

@@ -3,7 +3,7 @@
 from html import escape
 from typing import NamedTuple
 
-from PyQt6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSizeF, Qt
 from PyQt6.QtGui import (
     QColor,
     QCursor,
@@ -18,6 +18,7 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QToolTip, QWidget
 
 from lensfind_app.grade.captions import describe
+from lensfind_app.grade.on_screen import OnScreen
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell, Lettering, draw_frame, lettering_for
@@ -39,18 +40,16 @@ class Shown(NamedTuple):
 class Grid(QWidget):
     """Shows the open page, and repaints only the cells that change."""
 
-    page_painted = pyqtSignal()  # a page is on the screen for the first time
-
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, on_screen: OnScreen) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._on_screen = session, on_screen
+        self._objects: list[CutoutInfo] = []  # whose pictures it holds
         self._cells: list[Cell] = []
         self._shown: list[Shown | None] = []
         self._span = Span()
         self._look: object = None
         self._lettered: tuple[object, Lettering] = None, Lettering()
         self._pointer = QPoint()
-        self._painted_page: list[CutoutInfo] = []
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         font = self.font()
@@ -61,11 +60,6 @@ class Grid(QWidget):
         session.settings_changed.connect(self._show_settings)
         session.pictures.restretched.connect(self._show_pictures)
         self._show_page()
-
-    @property
-    def painted(self) -> bool:
-        """Whether the open page has been on the screen."""
-        return self._painted_page == self._session.grading.page
 
     def cell_rect(self, index: int) -> QRect:
         """Return the room of a cell. Together the cells fill the widget."""
@@ -95,9 +89,7 @@ class Grid(QWidget):
                 painter.setPen(QColor(theme.QUIET))
                 text = "No object passes the filter." if filtered else "There are no objects here."
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
-        if not self.painted:
-            self._painted_page = list(self._session.grading.page)
-            self.page_painted.emit()
+        self._on_screen.record(self, self._objects[: self._session.settings.page_size])
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._pointer = QCursor.pos()
@@ -178,7 +170,7 @@ class Grid(QWidget):
     def _show_page(self) -> None:
         self._cells = self._describe()
         self._render()
-        self.repaint()  # now, so that no key can grade or pass a page that was never on the screen
+        self.repaint()  # now, or the next key would find another page on the screen
 
     def _show_marks(self) -> None:
         old, lettering, self._cells = self._cells, self._lettering(), self._describe()
@@ -205,6 +197,7 @@ class Grid(QWidget):
         settings, pictures = self._session.settings, self._session.pictures
         self._look = settings.burnout, settings.views, settings.zoom
         page = [pictures[info.id] for info in self._session.grading.page]
+        self._objects = [loaded.info for loaded in page]
         self._span = Span.holding([loaded.cutout for loaded in page if loaded.cutout])
         self._shown = [
             Shown(

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QShowEvent
+from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from lensfind_app.grade import fit_view
 from lensfind_app.grade.captions import describe, sign_of
+from lensfind_app.grade.on_screen import OnScreen
 from lensfind_app.grade.panes import Pane, Panes
 from lensfind_app.grade.votes import votes_facts
 from lensfind_app.session.pictures import to_image
@@ -37,9 +38,9 @@ MAX_EPOCHS = 8
 class Loupe(QWidget):
     """Follows the highlight, so that the page can be graded one cutout at a time."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, on_screen: OnScreen) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._on_screen = session, on_screen
         self._shown: CutoutInfo | None = None
         self._polar: list[Pane] = []
         self._epochs: dict[int, Cutout | None] = {}  # by place; None until it has been read
@@ -56,7 +57,8 @@ class Loupe(QWidget):
             widget.setContentsMargins(10, 0, 10, 0)
         self.panes.hovered.connect(self._read_out)
         self.panes.measured.connect(self._keep_radius)
-        self.panes.clicked.connect(self.fit.click)
+        self.panes.clicked.connect(self._keep_click)
+        self.panes.painted.connect(self._record_painted)
         for signal in (
             session.page_changed,
             session.marks_changed,
@@ -68,19 +70,23 @@ class Loupe(QWidget):
     def showEvent(self, event: QShowEvent | None) -> None:
         self._refresh()
 
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        self.panes.cancel_drag()
+
     def _refresh(self) -> None:
         session, panes = self._session, self.panes
-        if not self.isVisible() or panes.dragging:
+        if not self.isVisible():
             return
         if not session.grading.page:
-            panes.panes = []
-            panes.update()
+            self._shown, panes.panes = None, []
+            panes.repaint()
             return
         index = min(session.grading.highlight, len(session.grading.page) - 1)
         info, cutout, _ = session.pictures[session.grading.page[index].id]
         if moved := info != self._shown:
             self._shown, self._polar = info, self._polar_panes(cutout) if cutout else []
             panes.cutout, panes.centre = cutout, QPointF()
+            panes.cancel_drag()  # it began on another object
             self._fetch_epochs(info)
         first = Pane(
             describe(session, index), session.pictures.image(info.id, session.settings.view)
@@ -91,13 +97,14 @@ class Loupe(QWidget):
             if fitted
             else [first, *self._other_panes(info, cutout)]
         )
-        field, unit = _radius_field(cutout)
-        panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
+        if not panes.dragging:
+            field, unit = _radius_field(cutout)
+            panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
         facts = [self.fit.summary] * bool(fitted) + self._facts(info)
         self.facts.setText("     ".join(facts[:MAX_FACTS]))
         if not panes.underMouse():
             self._read_out(None)
-        if moved:  # now, so that no key can grade an object that was never on the screen
+        if moved:  # now, or the next key would find another object on the screen
             panes.repaint()
         panes.update()
         if cutout and self._loaded is None:
@@ -235,8 +242,15 @@ class Loupe(QWidget):
 
     def _keep_radius(self, radius_pix: float) -> None:
         field, unit = _radius_field(self.panes.cutout)
-        if self._shown:
+        if self._shown and self._on_screen.admits([self._shown]):
             self._session.set_note(self._shown, field, round(radius_pix * unit, 2) or None)
+
+    def _keep_click(self, x: float, y: float, mask: bool) -> None:
+        if self.fit.on and self._shown and self._on_screen.admits([self._shown]):
+            self.fit.click(self._shown, x, y, mask=mask)
+
+    def _record_painted(self) -> None:
+        self._on_screen.record(self, [self._shown] if self._shown else [])
 
 
 def _radius_field(cutout: Cutout | None) -> tuple[str, float]:

@@ -45,6 +45,7 @@ class Pane:
 class Panes(QWidget):
     """The first pane is large. Places are in the cutout's pixels, from its centre, with y upwards."""
 
+    painted = pyqtSignal()
     hovered = pyqtSignal(object)  # x and y from the corner pixel, or None
     measured = pyqtSignal(float)  # the circle's radius in pixels; 0 takes it away
     clicked = pyqtSignal(
@@ -93,6 +94,7 @@ class Panes(QWidget):
                     self._draw_fit(painter, rect, pane)
             if self.rects:
                 self._draw_scale_and_north(painter, self.rects[0])
+        self.painted.emit()
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None
@@ -144,6 +146,10 @@ class Panes(QWidget):
                 Qt.KeyboardModifier.ShiftModifier in event.modifiers(),
             )
             self.clicked.emit(place.x(), place.y(), shift)
+
+    def cancel_drag(self) -> None:
+        """Let the button that is down do nothing more."""
+        self._held = None
 
     @property
     def dragging(self) -> bool:

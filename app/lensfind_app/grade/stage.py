@@ -4,19 +4,19 @@ import sys
 import time
 
 from PyQt6.QtCore import QEvent, Qt
-from PyQt6.QtGui import QKeyEvent, QWheelEvent
+from PyQt6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QDialog, QStackedWidget
 
 from lensfind_app.grade.grid import Grid
 from lensfind_app.grade.loupe import Loupe
-from lensfind_app.grade.presses import Presses
+from lensfind_app.grade.on_screen import OnScreen
+from lensfind_app.grade.presses import Presses, position_of
 from lensfind_app.session.session import Session
 from lensfind_core.display.views import band_views
 from lensfind_core.review.settings import MAX_GRID, MAX_ZOOM
 
 HOLD_S = 0.35  # a view's key that is down for longer only blinks
 BURNOUT_STEP, ZOOM_STEP = 2**0.25, 2**0.5
-TOO_EARLY = "A key came before this page was on the screen, so it did nothing."
 # The keys of 0 to 4 in the top row, by position, whatever the layout prints on them.
 TOP_ROW = {"darwin": (29, 18, 19, 20, 21), "win32": (11, 2, 3, 4, 5)}.get(
     sys.platform, (19, 10, 11, 12, 13)
@@ -37,26 +37,27 @@ class Stage(QStackedWidget):
         super().__init__()
         self._session = session
         self._before_blink: tuple[str, float] | None = None  # the view, and since when it is gone
-        self.grid, self.loupe = Grid(session), Loupe(session)
+        self._presses = Presses(self)
+        self.on_screen = OnScreen(session, self, self._presses)
+        self.grid, self.loupe = Grid(session, self.on_screen), Loupe(session, self.on_screen)
         self.addWidget(self.grid)
         self.addWidget(self.loupe)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self._presses = Presses(self)
-        self.grid.page_painted.connect(self._presses.page_painted)
-        session.page_changed.connect(self._page_changed)
 
-    def admits_key(self, *, judges: bool) -> bool:
-        """Tell whether the key just pressed was meant for the stage; if it ``judges``, for this page."""
+    def admits_key(self) -> bool:
+        """Tell whether the key just pressed was meant for the stage."""
         focus = QApplication.focusWidget()
         if focus is None or not self.isAncestorOf(focus) or QApplication.activePopupWidget():
             return False
         if self._dialogs():
             self._session.said.emit("No key grades while a dialog is open. Space or Esc closes it.")
             return False
-        if judges and self._presses.blind:
-            self._session.said.emit(TOO_EARLY)
-            return False
         return True
+
+    def admits_judgement(self) -> bool:
+        """Tell whether a grade or a note may go to the highlighted object now."""
+        target = self._session.grading.highlighted
+        return self.on_screen.admits([target] if target else [])
 
     @property
     def magnified(self) -> bool:
@@ -81,10 +82,7 @@ class Stage(QStackedWidget):
             return
         if self.magnified:
             self.magnify(False)
-        elif self._presses.early or not self.grid.painted:
-            self._presses.distrust_the_rest()
-            self._session.said.emit(TOO_EARLY)
-        else:
+        elif self.on_screen.admits(self._session.grading.page, type_ahead=False):
             self._session.pager.advance()
 
     def step_burnout(self, steps: float) -> None:
@@ -139,6 +137,9 @@ class Stage(QStackedWidget):
                 self._before_blink = None
         return super().event(event)
 
+    def focusInEvent(self, event: QFocusEvent | None) -> None:
+        self.repaint()  # now, or the first key would find nothing on the screen
+
     def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
         assert event is not None
         self._presses.release(event)
@@ -160,17 +161,13 @@ class Stage(QStackedWidget):
             return
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape) and self._close_dialogs():
             return
-        position = event.nativeVirtualKey() if sys.platform == "darwin" else event.nativeScanCode()
+        position = position_of(event)
         # A virtual keyboard reports no position. Elsewhere it decides: ' is also next to Enter.
         keys, key = (TOP_ROW, position) if position else (AZERTY, event.key())
         if key not in keys or event.modifiers() != Qt.KeyboardModifier.NoModifier:
             super().keyPressEvent(event)
-        elif self.admits_key(judges=True):
+        elif self.admits_key() and self.admits_judgement():
             self._session.pager.grade(keys.index(key))
-
-    def _page_changed(self) -> None:
-        if self.magnified and not self.grid.painted:  # the loupe has just painted it
-            self._presses.page_painted()
 
     def _dialogs(self) -> list[QDialog]:
         window = self.window()

@@ -21,7 +21,6 @@ from lensfind_core.tables.reading import read_table
 
 PREFETCH_DELAY_MS = 20  # so that the page is on the screen before the next one takes the CPU
 DEAL_AGAIN_MS = 500
-STILL_READING = "This page is still being read, so that key did nothing."
 
 
 class Pager(QObject):
@@ -32,6 +31,7 @@ class Pager(QObject):
         self.review, self._pictures, self._signals = review, pictures, signals
         pictures.percentiles = trial_percentiles(review, review.settings.pass_name)
         self.grading = Grading(review, pictures.page)
+        self._fit_to_grid()
         pictures.page_arrived.connect(self._show_arrival)
         self.prefetch = QTimer(self)
         self.prefetch.setSingleShot(True)
@@ -55,9 +55,7 @@ class Pager(QObject):
         target = self.grading.highlighted
         self.grading.grade(grade)
         self._signals.marks_changed.emit()
-        if self.grading.waiting:
-            self._signals.said.emit(STILL_READING)
-        elif self.grading.revealed:
+        if self.grading.revealed:
             self._signals.said.emit(
                 "The truth is showing, so this page takes no more grades. Space turns it."
             )
@@ -78,9 +76,6 @@ class Pager(QObject):
 
     def advance(self) -> None:
         """Pass what has no grade, and turn the page."""
-        if self.grading.waiting:
-            self._signals.said.emit(STILL_READING)
-            return
         with self.turning():
             turned = self.grading.advance(self._prepared_page())
         if not turned and self.review.source.growing:
@@ -160,6 +155,7 @@ class Pager(QObject):
         """Show the page that is open afterwards, at once."""
         try:
             yield
+            self._fit_to_grid()
         finally:
             self._pictures.percentiles = trial_percentiles(
                 self.review, self.review.settings.pass_name
@@ -168,6 +164,12 @@ class Pager(QObject):
             self.grading.refresh()  # a failed write leaves the page where the file has it
             self._signals.page_changed.emit()
             self.prefetch.start()
+
+    def _fit_to_grid(self) -> None:
+        """Split the pages of a pass that was last shown in a larger grid."""
+        settings = self.review.settings
+        if len(self.review.pages.current) > settings.page_size:
+            self.grading.resize(settings.columns, settings.rows)
 
     def _show_arrival(self) -> None:
         with self.turning():

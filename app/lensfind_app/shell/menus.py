@@ -70,7 +70,7 @@ class Menus(QObject):
         """Tell whether the key just pressed was meant for a command."""
         if command.needs != "grid":
             return True
-        return bool(self._workspaces and self._workspaces.stage.admits_key(judges=command.judges))
+        return bool(self._workspaces and self._workspaces.stage.admits_key())
 
     def eventFilter(self, menu: QObject | None, event: QEvent | None) -> bool:
         """Leave a menu its own keys, which Qt would offer to the commands in it."""
@@ -81,7 +81,8 @@ class Menus(QObject):
     def _run(
         self, command: Command[Any], target: Callable[[], Any], _checked: bool = False
     ) -> None:
-        self._attempt(lambda: command.run(target()))
+        if not command.judges or (self._workspaces and self._workspaces.stage.admits_judgement()):
+            self._attempt(lambda: command.run(target()))
 
     def _enable(self) -> None:
         workspaces = self._workspaces

@@ -18,5 +18,5 @@ class Command(Generic[Target]):
     needs: Literal["nothing", "review", "grid"] = "review"
     repeats: bool = False  # arrows and burnout do; grades and page turns never
     ticked_by: str = ""  # the setting that it turns on and off
-    judges: bool = False  # it says something of the highlighted object
+    judges: bool = False  # it writes to the highlighted object, which must be on the screen
     grade: int | None = None  # the one whose name the user may change
