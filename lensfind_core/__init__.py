@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from lensfind_core.errors import LensfindError as LensfindError
 from lensfind_core.errors import LensfindWarning as LensfindWarning
+from lensfind_core.runtime.offline import disable_telemetry as _disable_telemetry
 from lensfind_core.version import __version__ as __version__
+
+# Every process that runs any of lensfind comes here first, a Dask worker that unpickles a task too.
+_disable_telemetry()
 
 # The public functions of each module of workflows/.
 _FUNCTIONS = {

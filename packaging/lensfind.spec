@@ -9,6 +9,10 @@ ROOT = Path(SPECPATH).parent
 FOLDERS = [str(ROOT / name) for name in (".", "app", "resources")]
 sys.path[:0] = FOLDERS
 
+from lensfind_core.runtime.offline import disable_telemetry
+
+disable_telemetry()  # PyInstaller imports libraries to examine them
+
 # Windows and macOS want the icon as a bitmap, which PyInstaller converts further.
 icon = str(Path(workpath) / "icon.png")
 QImage(str(ROOT / "resources/lensfind_resources/icon.svg")).save(icon)

@@ -17,6 +17,7 @@ import numpy as np
 
 from lensfind_core.finder.grid import PolarGrid
 from lensfind_core.runtime.arrays import Pixels
+from lensfind_core.runtime.offline import import_onnx_runtime
 
 Array = TypeVar("Array")
 MAX_LAYERS = 32
@@ -75,8 +76,7 @@ class Network:
     """Embeds polar channels. Threads may call it at once; each call takes one core."""
 
     def __init__(self, architecture: Architecture, weights: Pixels) -> None:
-        import onnxruntime
-
+        onnxruntime = import_onnx_runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         *layers, self._dense, self._bias = architecture.unpack(weights)

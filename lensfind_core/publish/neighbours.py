@@ -66,17 +66,20 @@ def broadcast(path: Path, name: str, position: tuple[float, float] | None = None
         if position
         else []
     )
-    client = samp.SAMPIntegratedClient(name="lensfind", callable=False)
+    hub = samp.SAMPHubProxy()  # pyvo's clients would open google.com, to see if there is a network
     try:
         with warnings.catch_warnings(action="ignore"):
-            client.connect()
+            hub.connect()
+        key = hub.register(hub.lockfile["samp.secret"])["samp.private-key"]
         try:
+            hub.declare_metadata(key, {"samp.name": "lensfind"})
             takers = [
-                client.notify_all({"samp.mtype": mtype, "samp.params": params})
+                hub.notify_all(key, {"samp.mtype": mtype, "samp.params": params})
                 for mtype, params in messages
             ]
         finally:
-            client.disconnect()
+            hub.unregister(key)
+            hub.disconnect()
     except (samp.SAMPHubError, samp.SAMPProxyError, OSError) as error:
         raise LensfindError(
             f"No SAMP hub answers ({reason(error)}); start TOPCAT or Aladin, which bring one."

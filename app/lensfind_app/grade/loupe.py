@@ -102,7 +102,7 @@ class Loupe(QWidget):
             panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
         facts = [self.fit.summary] * bool(fitted) + self._facts(info)
         self.facts.setText("     ".join(facts[:MAX_FACTS]))
-        if not panes.underMouse():
+        if moved or not panes.underMouse():
             self._read_out(None)
         if moved:  # now, or the next key would find another object on the screen
             panes.repaint()

@@ -20,6 +20,7 @@ from lensfind_core.cutouts.bands import band_in, band_index, wavelength_nm
 from lensfind_core.cutouts.services.client import Client, RefusedError, UnavailableError
 from lensfind_core.cutouts.services.protocols import Images, Protocol, Request
 from lensfind_core.cutouts.services.service import Service
+from lensfind_core.runtime.offline import links_to_remote_rows
 
 Row = Mapping[str, Any]
 BAND_COLUMNS = ("lsst_band", "energy_bandpassname", "em_filter_name", "band", "filter")
@@ -75,6 +76,8 @@ class Sia(Protocol):
     def _parsed(self, body: bytes) -> Any:
         if b"<VOTABLE" not in body[:5000].upper():
             raise RefusedError(f"the service gave no table: {self.client.excerpt(body)}")
+        if links_to_remote_rows(body):
+            raise RefusedError("the service's table has only a link in place of its rows")
         try:
             found = votable.parse(io.BytesIO(body), verify="ignore")
         except Exception:  # astropy has no one class for a table that is cut short
