@@ -14,7 +14,6 @@ from lensfind_core.review.final import final_of, overruled
 from lensfind_core.review.findings import Finding, Findings
 from lensfind_core.review.history import Slot, Value
 from lensfind_core.review.notes import RADIUS_UNITS, note_cells, note_column
-from lensfind_core.review.notes import tags_in as tags_in
 from lensfind_core.review.poll import grade_columns
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review

@@ -30,7 +30,21 @@ class DrawnRadius(NamedTuple):
         """Return a stored radius. A pixel scale that the user states may have been corrected since."""
         arcsec, pix = json.loads(str(note or "[null, null]"))
         return cls(
-            round(pix * stated_scale_arcsec, 3) if pix and stated_scale_arcsec else arcsec, pix
+            round(pix * stated_scale_arcsec, 2) if pix and stated_scale_arcsec else arcsec, pix
+        )
+
+    @classmethod
+    def drawn(cls, radius_pix: float, pixel_scale_arcsec: float | None) -> Self:
+        """Return the radius of a circle on a cutout; 0 is none."""
+        arcsec = round(radius_pix * (pixel_scale_arcsec or 0), 2)
+        return cls(arcsec or None, round(radius_pix, 2) or None)
+
+    def in_pixels(self, pixel_scale_arcsec: float | None) -> float:
+        """Return it on a cutout, whose pixels may be finer by now; 0 for none."""
+        return (
+            self.arcsec / pixel_scale_arcsec
+            if self.arcsec and pixel_scale_arcsec
+            else self.pix or 0
         )
 
     def as_note(self) -> str | None:
@@ -44,6 +58,17 @@ class DrawnRadius(NamedTuple):
 def tags_in(note: Value) -> list[str]:
     """Return the tags that a note holds."""
     return list(json.loads(str(note or "[]")))
+
+
+def note_text(field: str, note: Value, stated_scale_arcsec: float | None) -> str:
+    """Return a note in a few words."""
+    if field == TAGS:
+        return f"[{', '.join(tags_in(note))}]"
+    if field == CLICKS:
+        return f"{len(Hints.from_note(note))} clicks"
+    return (
+        f"“{note}”" if field == COMMENT else str(DrawnRadius.from_note(note, stated_scale_arcsec))
+    )
 
 
 def joined_note(field: str, notes: Sequence[Value], stated_scale_arcsec: float | None) -> Value:

@@ -14,6 +14,7 @@ from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.views import opening_view
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.lensfit.hints import Hints
 from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
 from lensfind_core.review.final import final_of, overruled
@@ -234,6 +235,18 @@ class Review:
         """Return an object's tags, comment or measurement. These hold in every pass."""
         name, showing = split_entry(entry)
         return self.history.values.get(Slot(self.registry.keys.get(name, -1), "", showing, field))
+
+    def clicks(self, entry: str) -> Hints:
+        """Return what was clicked for an object's lens fit: here, or else by a team's graders."""
+        if (own := self.note(entry, CLICKS)) or not self.team:
+            return Hints.from_note(own)
+        key = self.registry.keys.get(entry, -1)
+        notes = (voter.notes.get(CLICKS, {}).get(key) for voter, _ in self.team.said_of(key))
+        return Hints.joined([Hints.from_note(note) for note in notes])
+
+    def set_clicks(self, info: CutoutInfo, clicks: Hints) -> None:
+        """Record the clicks for a lens fit. In a team's review, even none overrule the graders'."""
+        self.set_note(info, CLICKS, clicks.as_note() or ("[]" if self.team else None))
 
     def notes(self) -> dict[str, dict[int, Value]]:
         """Return all notes, by field and key. A team's own radius and clicks overrule its graders'."""

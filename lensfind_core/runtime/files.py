@@ -33,7 +33,8 @@ def cache_folder() -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` once it is written whole."""
     check_replaceable(path)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    # Absolute, or Arrow would take a path that starts with "s3:" for a place on the network.
+    scratch = path.absolute().with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch

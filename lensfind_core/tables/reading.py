@@ -19,6 +19,7 @@ from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.database import REVIEW_ID, application_id
 from lensfind_core.runtime.files import PathLike
+from lensfind_core.runtime.offline import links_to_remote_rows
 from lensfind_core.tables.archives import archive_format, latex_as_tabs, readme_of, with_positions
 from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.fits_nulls import null_cells
@@ -93,7 +94,11 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
         elif _stated_bytes(path) > MAX_TEXT_BYTES:
             raise _too_large(path)
         elif b"<VOTABLE" in start[:2048].upper() or start.lstrip().startswith(b"<?xml"):
-            yield _read_votable(_all_text(file, path))
+            if links_to_remote_rows(content := _all_text(file, path)):
+                raise LensfindError(
+                    f"{path} has only a link in place of its rows; download the table as one file."
+                )
+            yield _read_votable(content)
         elif start.startswith(b"# %ECSV"):
             yield _read_ecsv(_lines(_all_text(file, path)))
         elif start[:80].split()[:2] == [b"#", b"1"]:

@@ -66,5 +66,5 @@ def test_candidates_are_fitted_unasked_and_serve_compare(window, radii, press, q
         return ReviewRankings.of(review).reference(None)
 
     assert reference().radius_origins(np.array([graded])) == ": 1 fitted"
-    review.set_note(review.cutouts.info(name), "measured_radius_arcsec", 9.0)
+    review.set_note(review.cutouts.info(name), "radius", "[9, null]")
     assert reference().quantity()[graded] == 9

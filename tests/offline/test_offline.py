@@ -124,3 +124,13 @@ def test_a_services_table_cannot_start_a_download(tmp_path, monkeypatch):
         server.get_query = lambda _: Reply(table.encode())
         (problem,) = lf.fetch(places, "sia", url=server.url, out=tmp_path / "out")["problem"]
     assert "only a link" in problem and "/rows" not in [asked.path for asked in server.asked]
+
+
+def test_a_users_table_cannot_start_a_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    path = tmp_path / "linked.vot"
+    with serving() as server:
+        path.write_text(LINKED_ROWS.format(f'<STREAM href="{server.url}/rows"/>'))
+        with pytest.raises(lf.LensfindError) as refused:
+            lf.select(path, cuts=["id > 0"], out=tmp_path / "chosen.csv")
+    assert not server.asked and "only a link" in str(refused.value)

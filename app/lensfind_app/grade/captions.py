@@ -7,9 +7,9 @@ from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell
 from lensfind_core.display.marks import GRADE_COLOURS, score_text
-from lensfind_core.review.columns import tags_in
 from lensfind_core.review.hidden import is_painted
 from lensfind_core.review.marks import PASSED
+from lensfind_core.review.notes import tags_in
 from lensfind_core.review.pages import split_entry
 
 

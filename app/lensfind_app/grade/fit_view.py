@@ -14,7 +14,7 @@ from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.cells import Cell
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.errors import LensfindError
-from lensfind_core.lensfit.hints import NOTE, Hints
+from lensfind_core.lensfit.hints import Hints
 from lensfind_core.lensfit.modelling import PICTURES
 from lensfind_core.review.pages import split_entry
 
@@ -47,7 +47,7 @@ class FitView(QObject):
 
     def panes(self, first: Pane, info: CutoutInfo, cutout: Cutout) -> list[Pane]:
         """Return the object's own pane with the fit's after it. Those are empty until it is done."""
-        hints = Hints.from_note(self._session.review.note(info.id, NOTE))
+        hints = self._session.review.clicks(info.id)
         if (info, hints) != self._wanted:
             if self._job:
                 self._job.cancel()
@@ -79,8 +79,9 @@ class FitView(QObject):
 
     def click(self, info: CutoutInfo, x: float, y: float, *, mask: bool) -> None:
         """Mark an image or a neighbour, or take its mark away; the fit follows."""
-        hints = Hints.from_note(self._session.review.note(info.id, NOTE))
-        self._session.set_note(info, NOTE, hints.clicked(x, y, MARK_PIX, mask=mask).as_note())
+        hints = self._session.review.clicks(info.id)
+        self._session.review.set_clicks(info, hints.clicked(x, y, MARK_PIX, mask=mask))
+        self._session.marks_changed.emit()
 
     def _take(self, shown: ShownFit) -> None:
         self.shown = shown

@@ -21,6 +21,7 @@ from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.display.picture import as_picture
 from lensfind_core.display.views import VIEWS, band_views
 from lensfind_core.review.marks import mark_of
+from lensfind_core.review.notes import RADIUS, DrawnRadius
 from lensfind_core.review.pages import split_entry
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import Progress, Work
@@ -98,8 +99,7 @@ class Loupe(QWidget):
             else [first, *self._other_panes(info, cutout)]
         )
         if not panes.dragging:
-            field, unit = _radius_field(cutout)
-            panes.radius_pix = float(session.review.note(info.id, field) or 0) / unit
+            panes.radius_pix = self._drawn(info).in_pixels(cutout and cutout.pixel_scale_arcsec)
         facts = [self.fit.summary] * bool(fitted) + self._facts(info)
         self.facts.setText("     ".join(facts[:MAX_FACTS]))
         if moved or not panes.underMouse():
@@ -184,10 +184,9 @@ class Loupe(QWidget):
     def _facts(self, info: CutoutInfo) -> list[str]:
         session, review = self._session, self._session.review
         name, _ = split_entry(info.id)
-        field, _ = _radius_field(self.panes.cutout)
         facts = [f"“{text}”"] if (text := review.note(info.id, "comment")) else []
-        if radius := review.note(info.id, field):
-            facts.append(f"Einstein radius {radius} {field.rpartition('_')[2]}")
+        if any(radius := self._drawn(info)):
+            facts.append(f"Einstein radius {radius}")
         if session.anonymous or (place := review.cutouts.place(name)) is None:
             return facts
         facts += votes_facts(review, name, place)
@@ -232,18 +231,21 @@ class Loupe(QWidget):
             ),
         ]
         parts += ["{:.6f} {:+.6f}".format(*cutout.wcs.to_sky(*place))] if cutout.wcs else []
-        field, unit = _radius_field(cutout)
-        parts += (
-            [f"radius {self.panes.radius_pix * unit:.2f} {field.rpartition('_')[2]}"]
-            if self.panes.radius_pix
-            else []
-        )
+        if any(radius := DrawnRadius.drawn(self.panes.radius_pix, cutout.pixel_scale_arcsec)):
+            parts.append(f"radius {radius}")
         self.readout.setText("     ".join(parts))
 
+    def _drawn(self, info: CutoutInfo) -> DrawnRadius:
+        review = self._session.review
+        note = review.note(info.id, RADIUS)
+        return DrawnRadius.from_note(note, review.stated_scale_arcsec if note else None)
+
     def _keep_radius(self, radius_pix: float) -> None:
-        field, unit = _radius_field(self.panes.cutout)
+        scale_arcsec = self.panes.cutout and self.panes.cutout.pixel_scale_arcsec
         if self._shown and self._on_screen.admits([self._shown]):
-            self._session.set_note(self._shown, field, round(radius_pix * unit, 2) or None)
+            self._session.set_note(
+                self._shown, RADIUS, DrawnRadius.drawn(radius_pix, scale_arcsec).as_note()
+            )
 
     def _keep_click(self, x: float, y: float, mask: bool) -> None:
         if self.fit.on and self._shown and self._on_screen.admits([self._shown]):
@@ -251,12 +253,6 @@ class Loupe(QWidget):
 
     def _record_painted(self) -> None:
         self._on_screen.record(self, [self._shown] if self._shown else [])
-
-
-def _radius_field(cutout: Cutout | None) -> tuple[str, float]:
-    """Return the note that holds the radius, and a pixel in its unit."""
-    scale = cutout.pixel_scale_arcsec if cutout else None
-    return ("measured_radius_arcsec", scale) if scale else ("measured_radius_pix", 1)
 
 
 def _polar_views(cutout: Cutout) -> dict[str, Pixels]:

@@ -15,7 +15,8 @@ from lensfind_app.widgets import dialogs
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish import neighbours
-from lensfind_core.review.columns import TAGS, tags_in
+from lensfind_core.review.columns import TAGS
+from lensfind_core.review.notes import tags_in
 from lensfind_core.review.positions import Positions
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work

@@ -2,15 +2,10 @@
 
 from collections import Counter
 
+from lensfind_core.review.notes import note_text
 from lensfind_core.review.review import Review
 
 MAX_SHOWN = 6  # votes, beyond which a cell counts them
-NOTE_TEXTS = {
-    "tags": "[{}]",
-    "comment": "“{}”",
-    "measured_radius_arcsec": "{}″",
-    "measured_radius_pix": "{} px",
-}
 
 
 def votes_caption(review: Review, object_id: str) -> str:
@@ -42,6 +37,8 @@ def votes_facts(review: Review, object_id: str, place: int) -> list[str]:
     for voter, grade in review.team.said_of(key, names=names):
         notes = {kind: said[key] for kind, said in voter.notes.items() if key in said}
         parts = [] if grade is None else [f"{grade:g}"]
-        parts += [NOTE_TEXTS[kind].format(value) for kind, value in notes.items()]
+        parts += [
+            note_text(kind, value, review.stated_scale_arcsec) for kind, value in notes.items()
+        ]
         facts.append(f"{'' if names else 'grader '}{voter.name}: {' '.join(parts)}")
     return facts

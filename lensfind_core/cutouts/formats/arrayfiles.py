@@ -135,7 +135,7 @@ def open_hdf5(path: str) -> ArrayFile:
 def open_zarr(path: str) -> ArrayFile:
     """Open a Zarr store, with the table of objects that Cutana writes beside it."""
     zarr = import_extra("zarr", path)
-    store = zarr.open(path, mode="r")
+    store = zarr.open(Path(path), mode="r")  # it takes a string with "::" for a URL
     opened = _from_arrays(dict(store.arrays()) if isinstance(store, zarr.Group) else {"x": store})
     beside = Path(path).with_name(f"{Path(path).stem}_metadata.parquet")
     if beside.exists():
