@@ -110,7 +110,7 @@ def test_a_circle_that_is_being_drawn_outlasts_other_changes(window, workspaces,
     QTest.mousePress(window.windowHandle(), RIGHT, pos=place)
     press("]")
     QTest.mouseRelease(window.windowHandle(), RIGHT, pos=place)
-    assert workspaces.session.review.note("mock000000", "measured_radius_arcsec") > 0
+    assert workspaces.session.review.note("mock000000", "radius")
 
 
 def test_a_button_that_is_held_in_the_grid_keeps_its_cell(window, workspaces, press):

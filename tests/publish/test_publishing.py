@@ -36,7 +36,7 @@ def review(tmp_path):
         grading = Grading(opened)
         opened.set_note(grading.page[0], "comment", COMMENT)
         opened.set_note(grading.page[0], "tags", json.dumps(["ring", "odd"]))
-        opened.set_note(grading.page[0], "measured_radius_arcsec", 1.25)
+        opened.set_note(grading.page[0], "radius", "[1.25, null]")
         grading.grade(4)
         grading.grade(1)
     return opened.path

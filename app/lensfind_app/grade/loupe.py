@@ -99,7 +99,7 @@ class Loupe(QWidget):
             else [first, *self._other_panes(info, cutout)]
         )
         if not panes.dragging:
-            panes.radius_pix = self._drawn(info).in_pixels(cutout and cutout.pixel_scale_arcsec)
+            panes.radius_pix = self._drawn(info).in_pixels(self._scale_arcsec)
         facts = [self.fit.summary] * bool(fitted) + self._facts(info)
         self.facts.setText("     ".join(facts[:MAX_FACTS]))
         if moved or not panes.underMouse():
@@ -235,16 +235,19 @@ class Loupe(QWidget):
             parts.append(f"radius {radius}")
         self.readout.setText("     ".join(parts))
 
+    @property
+    def _scale_arcsec(self) -> float | None:
+        return self.panes.cutout.pixel_scale_arcsec if self.panes.cutout else None
+
     def _drawn(self, info: CutoutInfo) -> DrawnRadius:
         review = self._session.review
         note = review.note(info.id, RADIUS)
         return DrawnRadius.from_note(note, review.stated_scale_arcsec if note else None)
 
     def _keep_radius(self, radius_pix: float) -> None:
-        scale_arcsec = self.panes.cutout and self.panes.cutout.pixel_scale_arcsec
         if self._shown and self._on_screen.admits([self._shown]):
             self._session.set_note(
-                self._shown, RADIUS, DrawnRadius.drawn(radius_pix, scale_arcsec).as_note()
+                self._shown, RADIUS, DrawnRadius.drawn(radius_pix, self._scale_arcsec).as_note()
             )
 
     def _keep_click(self, x: float, y: float, mask: bool) -> None:
