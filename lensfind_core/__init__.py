@@ -23,6 +23,7 @@ _FUNCTIONS = {
     "training": "diagnose train",
     "scoring": "load_finder score",
     "screening": "measure score_artifacts score_stars screen train_artifacts train_stars watch_artifacts",
+    "analysing": "analyse",
     "modelling": "fit_lenses hand_over",
     "results": "evaluate export read_review",
     "pictures": "sheet",
@@ -33,6 +34,7 @@ _FUNCTIONS = {
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from lensfind_core.workflows.analysing import *
     from lensfind_core.workflows.completeness import *
     from lensfind_core.workflows.data import *
     from lensfind_core.workflows.fetching import *

@@ -34,6 +34,8 @@ def test_every_parameter_refuses_what_it_cannot_use(name, tmp_path, monkeypatch)
     needed = {
         p.name: "x" for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL
     }
+    if name == "analyse":
+        needed["function"] = len
     if name == "render":
         needed["cutout"] = lf.open_cutouts(galaxy()[None])["0"]
     for parameter in (p for p in parameters if p.kind != p.VAR_POSITIONAL):
@@ -111,6 +113,4 @@ def test_an_option_that_only_the_command_has(stack, option, remedy):
 
 def test_help_shows_the_parameters_and_no_types():
     shown = " ".join(pydoc.render_doc(lf.score, renderer=pydoc.plaintext).split())
-    assert (
-        "score(data, finder=None, *, base_rate=None, scheduler=None, out=None, progress=" in shown
-    )
+    assert "score(data, finder=None, *, version=None, base_rate=None, scheduler=None," in shown

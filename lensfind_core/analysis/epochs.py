@@ -8,9 +8,9 @@ import numpy as np
 
 from lensfind_core.evaluation.calibration import chance, log_odds
 from lensfind_core.runtime.arrays import Floats, Indices
+from lensfind_core.sources.attached import Attached
 from lensfind_core.tables.index import all_differ
-from lensfind_core.tables.meanings import at_rows
-from lensfind_core.tables.table import Table, blank_at, text_column
+from lensfind_core.tables.table import blank_at, text_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +22,15 @@ class Epochs:
     names: Sequence[str]  # of the objects
 
     @classmethod
-    def listed(cls, ids: Sequence[str], table: Table | None, rows: Indices | None) -> Self:
-        """Return the epochs that a table tells of. Where it names no object, an ID is its own."""
-        seeing = np.full(len(ids), np.nan)
-        if table is not None and rows is not None:
-            if column := table.find("object"):
-                shared = blank_at(text_column(table.text(column)), rows)
-                ids = np.where(shared == "", text_column(ids), shared).tolist()
-            if column := table.find("seeing"):
-                seeing = at_rows(table.numbers(column), rows)
-                seeing[~((seeing > 0) & np.isfinite(seeing))] = np.nan
+    def listed(cls, ids: Sequence[str], attached: Attached) -> Self:
+        """Return the epochs that tables tell of. Where they name no object, an ID is its own."""
+        if found := attached.having("object"):
+            shared = blank_at(
+                text_column(found.table.text(found.table.require("object"))), found.rows
+            )
+            ids = np.where(shared == "", text_column(ids), shared).tolist()
+        seeing = attached.numbers("seeing")
+        seeing[~((seeing > 0) & np.isfinite(seeing))] = np.nan
         if all_differ(ids):
             return cls(np.arange(len(ids)), seeing, ids)
         numbers: dict[str, int] = {}

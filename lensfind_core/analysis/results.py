@@ -1,9 +1,9 @@
 """Results in memory, each with the pixels that it was given for."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,14 +11,50 @@ from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import digest
 from lensfind_core.runtime.arrays import AnyArray, Flags, Indices
 
+TEXT_LETTERS = 100  # the most that a cell of text holds
+# What was seen of an object. A version of 0 means that it has no result yet.
+SEEN = np.dtype([
+    ("place", "<i8"), ("version", "<u8"), ("digest", "<u8"), ("inputs", "<u8"),
+    ("trained_on", "?"), ("ra", "<f8"), ("dec", "<f8"),
+])  # fmt: skip
+UNRECORDED = np.uint64(2**64 - 1)  # the digest of the inputs of a stored row that lacks one
 
-def row_type(*values: str) -> "np.dtype[Any]":
-    """Return the row of an object with some ``values``. A version of 0 means that it has none yet."""
-    seen = [("place", "<i8"), ("version", "<u8"), ("digest", "<u8"), ("trained_on", "?")]
-    return np.dtype([*seen, *((name, "<f8") for name in ("ra", "dec", *values))])
+
+class Column(NamedTuple):
+    """A value that an analysis gives each object."""
+
+    name: str
+    description: str
+    unit: str = ""
+    digits: int = 3  # in captions
+    kind: str = "f8"  # a NumPy type
+    shape: tuple[int, ...] = ()  # of an array
+
+    @property
+    def field(self) -> str:
+        """Its name in a row, where some names are taken."""
+        return f"column {self.name}" if self.name in (SEEN.names or ()) else self.name
+
+    def blank(self, count: int) -> AnyArray:
+        """Return it for objects that have no value."""
+        cells = np.zeros((count, *self.shape), self.kind)
+        return cells + np.nan if cells.dtype.kind == "f" else cells
 
 
-SEEN = row_type()  # of objects that were only read
+def row_type(columns: Iterable[Column]) -> "np.dtype[Any]":
+    """Return the row of an object with some columns."""
+    return np.dtype([*SEEN.descr, *((one.field, one.kind, one.shape) for one in columns)])
+
+
+def input_digests(inputs: Mapping[str, AnyArray], count: int) -> AnyArray:
+    """Return a number for each object's row of some columns; 0 where it is blank in all."""
+    digests = np.zeros(count, np.uint64)
+    for cells in inputs.values():
+        given = np.flatnonzero(cells != "" if cells.dtype == object else ~np.isnan(cells))
+        numbers = np.fromiter(map(_number, map(str, cells[given].tolist())), np.uint64, len(given))
+        digests *= np.uint64(1_000_003)
+        digests[given] += numbers
+    return digests
 
 
 @dataclass(eq=False)
@@ -32,9 +68,9 @@ class Results:
     @classmethod
     def blank(cls, count: int, kind: "np.dtype[Any]" = SEEN) -> Self:
         """Return the rows of a whole collection, all NaN."""
-        row = np.array(
-            [tuple(np.nan if kind[n].kind == "f" else 0 for n in kind.names or ())], kind
-        )
+        row = np.zeros(1, kind)
+        for name in (name for name in kind.names or () if kind[name].base.kind == "f"):
+            row[name] = np.nan
         rows = np.tile(_bytes(row), count).view(kind)
         rows["place"] = np.arange(count)
         return cls(rows)
@@ -71,6 +107,21 @@ class Results:
         """Which objects have a value or a problem."""
         return np.asarray(self.rows["version"] != 0)
 
+    def only(self, kept: Flags) -> "Results":
+        """Return some of the rows, at their places."""
+        return self.moved_to(np.where(kept, self["place"], -1))
+
+    def as_type(self, kind: "np.dtype[Any]") -> "Results":
+        """Return the rows with other columns: those that they lack, or have otherwise, are blank."""
+        if self.rows.dtype == kind:
+            return self
+        rows, own = Results.blank(len(self), kind).rows, self.rows.dtype
+        rows["inputs"] = UNRECORDED
+        for name in set(kind.names or ()).intersection(own.names or ()):
+            if own[name] == kind[name]:
+                rows[name] = self.rows[name]
+        return Results(rows, self.problems, self.features)
+
     def moved_to(self, places: Indices) -> "Results":
         """Return the same rows at other ``places``; -1 drops a row."""
         new = (
@@ -97,6 +148,13 @@ class Results:
         places = np.flatnonzero(self.tried)
         now = np.fromiter(map(_number, cutouts.versions_at(places)), np.uint64, len(places))
         return places.compress(now != self["version"][places])
+
+    def made_of_other(self, inputs: Mapping[str, AnyArray], *, surely: bool = False) -> Indices:
+        """Return the objects of a whole collection whose ``inputs`` may, or ``surely``, have changed."""
+        then, now = self["inputs"], input_digests(inputs, len(self))
+        unrecorded = then == UNRECORDED
+        changed = np.where(unrecorded, (now != 0) & (not surely), then != now)
+        return np.flatnonzero(changed & self.tried)
 
 
 def _number(version: str) -> int:

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, singledispatch
 from itertools import islice
 from typing import NamedTuple, Self, overload
 
@@ -16,6 +16,12 @@ from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Indices, Pixels
 from lensfind_core.tables.index import Index
+
+
+@singledispatch
+def notebook_png(shown: object) -> bytes | None:
+    """Return the picture that Jupyter shows. `lensfind_core.display.notebook` registers them."""
+    return None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,10 +55,8 @@ class Cutout:
             if np.isnan(plane[0, 0]) and np.isnan(plane).all()
         )
 
-    def _repr_png_(self) -> bytes:
-        from lensfind_core.display.notebook import cutout_png
-
-        return cutout_png(self)
+    def _repr_png_(self) -> bytes | None:
+        return notebook_png(self)
 
 
 class CutoutInfo(NamedTuple):
@@ -118,9 +122,7 @@ class Cutouts(ABC):
         return f"<{len(self):,} cutouts in {', '.join(self.bands)}>"
 
     def _repr_png_(self) -> bytes | None:
-        from lensfind_core.display.notebook import page_png
-
-        return page_png(self) if len(self) else None
+        return notebook_png(self) if len(self) else None
 
     def __contains__(self, object_id: object) -> bool:
         return self._places.get(object_id) is not None

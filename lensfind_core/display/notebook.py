@@ -1,23 +1,29 @@
 """Cutouts as pictures in Jupyter."""
 
 import io
+from typing import TYPE_CHECKING
 
-from PIL import Image, ImageDraw
-
-from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.collection import Cutout, Cutouts, notebook_png
 from lensfind_core.display.look import Look
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 ALONE_PIX, CELL_PIX, CAPTION_PIX = 303, 120, 16
 COLUMNS, ROWS = 8, 4
 
 
+@notebook_png.register
 def cutout_png(cutout: Cutout) -> bytes:
     """Return a cutout as the window shows it."""
     return _png(Look().image(cutout, ALONE_PIX))
 
 
+@notebook_png.register
 def page_png(cutouts: Cutouts) -> bytes:
     """Return the first page of a collection, with the IDs."""
+    from PIL import Image, ImageDraw
+
     ids, step_x, step_y = cutouts.ids[: COLUMNS * ROWS], CELL_PIX + 2, CELL_PIX + CAPTION_PIX
     size = min(len(ids), COLUMNS) * step_x, -(-len(ids) // COLUMNS) * step_y
     page = Image.new("RGB", size)
@@ -30,7 +36,7 @@ def page_png(cutouts: Cutouts) -> bytes:
     return _png(page)
 
 
-def _png(image: Image.Image) -> bytes:
+def _png(image: "Image") -> bytes:
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()

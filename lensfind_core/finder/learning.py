@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.special import expit
 
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import log_odds
 from lensfind_core.finder.model import Finder

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.runtime.arrays import Floats

@@ -1,14 +1,14 @@
 """Fitting the objects of a collection, each to a row."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Plan, Run
-from lensfind_core.analysis.results import Results
+from lensfind_core.analysis.spec import Measured, Plan, Run, Values
 from lensfind_core.cutouts.assumptions import Assumption, Remedy
 from lensfind_core.cutouts.calibration import calibration_of
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
@@ -16,14 +16,12 @@ from lensfind_core.cutouts.sample import Sample
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.lensfit.evidence import LOWEST
 from lensfind_core.lensfit.fit import NOTHING, LensFit, fit_lens
-from lensfind_core.lensfit.hints import Hints
-from lensfind_core.lensfit.modelling import MODELLING
+from lensfind_core.lensfit.hints import NOTE, Hints
 from lensfind_core.lensfit.observation import observe
 from lensfind_core.lensfit.seeing import Seeing
 from lensfind_core.runtime.arrays import AnyArray
-from lensfind_core.sources.source import Source
 
-RECIPE = "fit 1"  # stored results are kept under it, so it changes with the columns or the method
+RECIPE = "fit 1"  # stored results are kept under it, so it changes with the method
 FWHMS_PIX = (0.5, 40)
 
 
@@ -32,7 +30,6 @@ class Fitter:
     """What the fits of a collection share. It is a plan's `Measure`."""
 
     seeing: Seeing
-    hints: Mapping[str, Hints] = field(default_factory=dict)  # by ID
 
     @classmethod
     def suiting(cls, cutouts: Cutouts, fwhm_arcsec: float | None = None) -> Self:
@@ -48,7 +45,7 @@ class Fitter:
                 )
         return cls(Seeing.of(sample, fwhm_arcsec))
 
-    def plan(self, source: Source, cutouts: Cutouts) -> Plan:
+    def plan(self, cutouts: Cutouts) -> Plan:
         """Return the plan, whose summary says where a typical object's PSF and noise are from."""
         example, summary = cutouts.example(), "isothermal model"
         try:
@@ -59,45 +56,41 @@ class Fitter:
             "No pixel scale is stated, so radii are only in pixels.", Remedy.PIXEL_SCALE
         )
         run = Run(
-            key=source.key_for(f"{RECIPE} {self.seeing.fwhm_arcsec or ''}"),
+            key=f"{RECIPE} {self.seeing.fwhm_arcsec or ''}",
             title="lens fit",
             summary=f"{summary}; {basis}" if basis else summary,
             assumptions=() if example.pixel_scale_arcsec else (unscaled,),
-            reading=source.reading,
         )
         return Plan(run, self)
 
     def fit(self, cutout: Cutout, hints: Hints | None = None) -> LensFit | str:
         """Return an object's fit, or else why it has none."""
         try:
-            return fit_lens(
-                cutout, self.seeing, self.hints.get(cutout.id) if hints is None else hints
-            )
+            return fit_lens(cutout, self.seeing, hints)
         except UnreadableError as error:
             return str(error)
 
-    def __call__(self, cutouts: Cutouts, ids: Sequence[str]) -> Results:
-        rows = []
-        for at, (info, cutout) in enumerate(map(cutouts.read, ids)):
-            fit = self.fit(cutout) if cutout else info.problem
-            rows.append(
-                row_of(info, fit, self.hints.get(info.id, Hints())).moved_to(np.array([at]))
-            )
-        return Results.joined(rows)
+    def __call__(self, cutouts: Cutouts, ids: Sequence[str], inputs: Values) -> Measured:
+        fits = []
+        for name, note in zip(ids, inputs.get(NOTE, [""] * len(ids)), strict=True):
+            (info, cutout), hints = cutouts.read(name), Hints.from_note(note)
+            fits.append((info, self.fit(cutout, hints) if cutout else info.problem, hints))
+        return measured(fits)
 
 
-def row_of(info: CutoutInfo, fit: LensFit | str, hints: Hints) -> Results:
-    """Return the row of a fit, or of the reason why there is none."""
-    problem = fit if isinstance(fit, str) else fit.problem
-    row = Results.of([info._replace(problem=problem)], MODELLING.row_type)
-    values: dict[str, float] = {"clicks": len(hints)}
-    if isinstance(fit, LensFit):
-        values |= _values(fit)
-    elif fit == NOTHING:
-        values |= {"arc_snr": 0, "lens_evidence": LOWEST}
-    for name, value in values.items():
-        row[name][0] = value
-    return row
+def measured(fits: Sequence[tuple[CutoutInfo, LensFit | str, Hints]]) -> Measured:
+    """Return the columns of some fits. Text is the reason why an object has none."""
+    infos, columns = [], defaultdict[str, AnyArray](lambda: np.full(len(fits), np.nan))
+    for at, (info, fit, hints) in enumerate(fits):
+        infos.append(info._replace(problem=fit if isinstance(fit, str) else fit.problem))
+        values: dict[str, float] = {"clicks": len(hints)}
+        if isinstance(fit, LensFit):
+            values |= _values(fit)
+        elif fit == NOTHING:
+            values |= {"arc_snr": 0, "lens_evidence": LOWEST}
+        for name, value in values.items():
+            columns[name][at] = value
+    return Measured(infos, dict(columns))
 
 
 def summary_of(fit: LensFit | str) -> str:

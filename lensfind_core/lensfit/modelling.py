@@ -1,16 +1,11 @@
 """Lens fitting, as an analysis."""
 
-from pathlib import Path
-
-import numpy as np
-
-from lensfind_core.analysis.analysis import Analysis, Column, Models, Plan
-from lensfind_core.analysis.results import Results
+from lensfind_core.analysis.results import Column
+from lensfind_core.analysis.spec import Analysis, Plan
 from lensfind_core.cutouts.collection import Cutouts
-from lensfind_core.runtime.arrays import Flags
+from lensfind_core.lensfit.hints import NOTE
 from lensfind_core.sources.source import Source
 
-SCORES_A_FIT = 200  # in time, which decides whether processes repay their start
 # The pictures of a fit, by the names that a sheet takes as views.
 PICTURES = {
     "fit-data": "Data",
@@ -21,12 +16,17 @@ PICTURES = {
 }
 
 
-class Modelling(Analysis):
-    """The lens that best explains each object. A row with a problem has no radius."""
+def _load(_: Source, cutouts: Cutouts, fwhm_arcsec: float | None = None) -> Plan:
+    from lensfind_core.lensfit.fitter import Fitter
 
-    name = "fit"
-    stage = "Fitting lenses"
-    columns = (
+    return Fitter.suiting(cutouts, fwhm_arcsec).plan(cutouts)
+
+
+# The lens that best explains each object. A row with a problem has no radius.
+MODELLING = Analysis(
+    name="fit",
+    stage="Fitting lenses",
+    columns=(
         Column("einstein_radius_arcsec", "Einstein radius of the fitted lens", "arcsec", 2),
         Column("einstein_radius_error_arcsec", "Its standard error", "arcsec", 2),
         Column("arc_snr", "Signal-to-noise of the fitted arcs, in all bands", digits=0),
@@ -41,22 +41,12 @@ class Modelling(Analysis):
         Column("einstein_radius_pix", "Einstein radius of the fitted lens", "pix", 1),
         Column("arc_left_snr", "The highest peak that the fit leaves about the ring", digits=1),
         Column("clicks", "Images and masks that a person marked for the fit", digits=0),
-    )
-    batch, batches_a_task = 2, 2
-    prefix = "fit_"
-
-    def plan(self, source: Source, cutouts: Cutouts, models: Models) -> Plan:
-        from lensfind_core.lensfit.fitter import Fitter
-
-        return Fitter.suiting(cutouts).plan(source, cutouts)
-
-    def files(self, source: Source, models: Models) -> list[Path]:
-        return []
-
-    def worth_retrying(self, rows: Results) -> Flags:
-        return np.asarray(
-            rows["digest"] == 0
-        )  # of pixels that were read, a second fit says the same
-
-
-MODELLING = Modelling()
+    ),
+    load=_load,
+    needs=(NOTE,),
+    unasked=True,
+    where="grade >= 2",
+    may_abstain=True,
+    cost=200,
+    batch=2,
+)

@@ -58,7 +58,7 @@ def open_misread(db: sqlite3.Connection, source: Source, stored: Source) -> tupl
 
     def opened(source: Source) -> tuple[Source, Cutouts]:
         cutouts = source.open()
-        source.catalogue_rows(cutouts)
+        source.attached(cutouts)
         return source, cutouts
 
     if not _may_be_misread(db):
@@ -72,8 +72,8 @@ def open_misread(db: sqlite3.Connection, source: Source, stored: Source) -> tupl
         outdated: dict[str, dict[str, Any]] = {}
         if source.bands and source.bands == stored.bands:
             outdated["bands no longer fit"] = {"bands": ()}
-        if source.table == stored.table and source.catalogue is not None and not on_tiles:
-            outdated["table no longer fits"] = {"table": None}
+        if source.tables == stored.tables and source.given_tables and not on_tiles:
+            outdated["table no longer fits"] = {"tables": ()}
         for what, changes in outdated.items():
             with suppress(LensfindError):
                 fitting, cutouts = opened(replace(source, **changes))

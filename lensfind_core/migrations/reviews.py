@@ -84,6 +84,8 @@ def _reading(key: str, skipped_words: int) -> str:
 
 def _from_format_2(db: sqlite3.Connection, stored: Stored) -> None:
     stored[MISREAD] = True
+    for source in filter(None, (stored.get("source"), stored.get("deal", {}).get("source"))):
+        source["tables"] = [*filter(None, [source.pop("table", None)])]
     source = stored.get("source", {})
     scale_arcsec = source.get("pixel_scale_arcsec")
     for rowid, field, value in db.execute(

@@ -11,7 +11,8 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.publish.filling import fit_lacking
+from lensfind_core.lensfit.modelling import MODELLING
+from lensfind_core.review.analysing import adopt, complete
 from lensfind_core.review.columns import (
     decided_by,
     departed,
@@ -22,8 +23,9 @@ from lensfind_core.review.columns import (
     pass_columns,
     ranks,
     review_table,
+    with_attached,
 )
-from lensfind_core.review.findings import COLUMNS
+from lensfind_core.review.findings import ANALYSES, prefixed
 from lensfind_core.review.marks import Marks
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.poll import MAX_LISTED
@@ -40,7 +42,12 @@ from lensfind_core.tables.table import MODEL_KEY, Table, blank_at, text_column
 from lensfind_core.version import SOFTWARE
 
 DESCRIPTIONS = {
-    **{name: column.description for name, column in COLUMNS.items()},
+    **{
+        name: column.description
+        for analysis in ANALYSES.values()
+        for column in analysis.columns
+        for name in (column.name, prefixed(analysis, column.name))
+    },
     "id": "The object's ID in the data",
     "ra": "Right ascension (ICRS)",
     "dec": "Declination (ICRS)",
@@ -61,7 +68,7 @@ DESCRIPTIONS = {
     "known_lens": "The nearest known lens within the matching radius",
     "known_lens_distance": "The distance to that lens",
     "known_in": "The catalogues that have a lens there",
-    "finder_score": "The finder's own score, before grades corrected it",
+    "finder_score": "The finder's own score, where grades corrected it or a table ranks",
     "finder_rank": "1 for the finder's own highest score",
     "decided_by": "key for a final grade, or mean where it follows from the votes",
     "mean_grade": "The mean of the votes",
@@ -110,7 +117,7 @@ def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
     order, positions = np.lexsort((-means, -review.scores)), Positions(review)
     places = yield from positions.find(order)
     review.meet(positions.unreadable)
-    gone, table = departed(review), review_table(review)
+    gone, table = departed(review), review_table(review, attached=False)
     records, rows = [one.record for one in gone], np.append(order, np.full(len(gone), -1))
     keys = np.append(review.record_keys()[order], np.array([r.key for r in records], np.intp))
     final = np.append(review.final_marks()[order], np.array([one.mark for one in gone], np.int8))
@@ -142,7 +149,9 @@ def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
     else:
         by_pass = pass_columns(review, keys)
         own |= {name: make() for name, make in by_pass.items()}
-    if (scoring := own_scoring(review)) and scoring is not review.findings[SCORING.name]:
+    if (scoring := own_scoring(review)) and (
+        review.ranking or review.findings[SCORING.name].run.learnt
+    ):
         scores = scoring.values["score"]
         own |= {
             "finder_score": blank_at(scores, rows),
@@ -153,14 +162,16 @@ def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
         matched = known.table(ra, dec)
         own, units = own | dict(matched.columns), units | dict(matched.units)
         about["known"] = f"{', '.join(known.names)}, within {known.radius_arcsec:g} arcsec"
-    attached = review.attached.table
-    theirs = {*attached.columns, *(f"table_{name}" for name in attached.columns)}
-    own |= {n: blank_at(table.columns[n], rows) for n in table.columns if n not in {*own, *theirs}}
-    carried = {f"table_{name}" if name.lower() in own else name: name for name in attached.columns}
-    units |= {new: attached.units[old] for new, old in carried.items() if old in attached.units}
-    columns = own | {new: blank_at(attached.columns[old], rows) for new, old in carried.items()}
-    units = {name: unit for name, unit in units.items() if name in columns}
-    return Table(columns, table.name, units, DESCRIPTIONS, about)
+    own |= {name: blank_at(table.columns[name], rows) for name in table.columns if name not in own}
+    origins = dict(table.origins)
+    if review.ranking:
+        origins["score"] = review.ranking_title
+    whole = with_attached(
+        Table(own, table.name, units, DESCRIPTIONS, about, origins=origins),
+        review.attached.table,
+        rows,
+    )
+    return replace(whole, columns=dict(whole.columns))
 
 
 def provenance(review: Review) -> dict[str, str]:
@@ -171,8 +182,8 @@ def provenance(review: Review) -> dict[str, str]:
         "view": settings.view,
     }
     scoring, screening = (review.findings.get(one.name) for one in (SCORING, SCREENING))
-    model = Path(review.source.table or "").name
-    if scoring:
+    model = review.ranking_title
+    if scoring and not review.ranking:
         model = scoring.run.summary + CORRECTED * scoring.run.learnt
     about = {
         "software": SOFTWARE,
@@ -184,10 +195,10 @@ def provenance(review: Review) -> dict[str, str]:
         "baserate": str(settings.base_rate or ""),
         "display": json.dumps(display),
     }
-    if about["model"] and not scoring and (scores := review.source.catalogue):
-        about[MODEL_KEY] = scores.meta.get(MODEL_KEY, "")
     for finding in review.findings.values():
         about |= finding.run.checksums
+    if review.ranking:
+        about[MODEL_KEY] = review.attached.columns[review.ranking][0].table.meta.get(MODEL_KEY, "")
     if screening:
         about["screen"] = ", ".join(f"{n} {limit:.3g}" for n, limit in screening.run.limits.items())
     if team := review.team:
@@ -255,7 +266,7 @@ def catalogue_of(review_path: Path, selection: Selection | None = None) -> Work[
             )
         table = select((yield from checked(review, selection.matching)), selection)
         if selection.fit and len(places := review.cutouts.places(table.text("id"))):
-            yield from fit_lacking(review, places)
+            yield from complete(review, MODELLING, (yield from adopt(review, MODELLING)), places)
             known = yield from known_lenses(review, selection.matching)
             chosen = Selection(ids=frozenset(table.text("id")))
             table = select((yield from catalogue(review, known)), chosen)

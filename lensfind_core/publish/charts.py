@@ -13,7 +13,8 @@ from lensfind_core.cutouts.wcs import Tangent
 from lensfind_core.display.palette import palette_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.sky import in_noise_units
-from lensfind_core.publish.panels import Framing, Panel, PanelKind, draw_panel
+from lensfind_core.publish.lens_panels import Panel
+from lensfind_core.publish.panels import Framing, PanelKind, draw_panel
 from lensfind_core.publish.paper import LEADING, Box, Page, printing, wrapped
 from lensfind_core.publish.sheets import check_size
 from lensfind_core.publish.shortlist import Shortlist

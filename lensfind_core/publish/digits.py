@@ -5,6 +5,7 @@ from decimal import Decimal
 import numpy as np
 
 from lensfind_core.publish.catalogue import DESCRIPTIONS
+from lensfind_core.review.findings import ANALYSES, prefixed
 from lensfind_core.tables.table import Table
 
 TYPED_DIGITS = 15  # text with no more digits than this comes back from a float unchanged
@@ -27,3 +28,9 @@ def is_computed(table: Table, name: str) -> bool:
         return False
     values = filter(None, exact_values(table, name))
     return any(len(value.as_tuple().digits) > TYPED_DIGITS for value in values)
+
+
+def own_name(table: Table, name: str) -> str:
+    """Return what one of lensfind's columns is called in a catalogue, which may be with a prefix."""
+    renamed = (prefixed(analysis, name) for analysis in ANALYSES.values())
+    return next((one for one in renamed if one in table.columns and is_own(table, one)), name)

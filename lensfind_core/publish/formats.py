@@ -11,6 +11,7 @@ import numpy as np
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.catalogue import CORRECTED
+from lensfind_core.publish.digits import own_name
 from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, aastex
 from lensfind_core.publish.mrt import machine_readable
 from lensfind_core.runtime.files import replacing
@@ -34,22 +35,20 @@ def columns_for(table: Table, path: Path | None, keep: str | Sequence[str] = ())
     wanted = [n.strip() for n in keep.split(",") if n.strip()] if isinstance(keep, str) else keep
     if wanted and suffix in (".reg", ".sub"):
         raise LensfindError(f"A {suffix} file has no columns to choose; leave out `keep`.")
-    names = []
+    names, (radius, error) = [], (own_name(table, name) for name in (RADIUS, RADIUS_ERROR))
     for name in wanted:
         if not (found := name if name in columns else table.named(name)):
             raise LensfindError(
                 f"There is no column {name} to `keep`; choose from {', '.join(columns)}."
             )
-        with_error = found == RADIUS and suffix in PAPERS and RADIUS_ERROR in columns
-        names += [found, RADIUS_ERROR] if with_error else [found]
+        with_error = found == radius and suffix in PAPERS and error in columns
+        names += [found, error] if with_error else [found]
     if suffix in PAPERS:
-        columns |= {
-            n: columns[f"finder_{n}"] for n in ("score", "rank") if f"finder_{n}" in columns
-        }
-        names = names or [n for n in PAPER_COLUMNS if n in columns and any(table.text(n))] or ["id"]
-        if "finder_score" in columns:
-            model = table.meta["model"].removesuffix(CORRECTED)
-            table = replace(table, meta={**table.meta, "model": model})
+        if (model := table.meta.get("model", "")).endswith(CORRECTED):
+            columns |= {name: columns[f"finder_{name}"] for name in ("score", "rank")}
+            table = replace(table, meta={**table.meta, "model": model.removesuffix(CORRECTED)})
+        usual = (own_name(table, name) for name in PAPER_COLUMNS)
+        names = names or [n for n in usual if n in columns and any(table.text(n))] or ["id"]
     return replace(table, columns={name: columns[name] for name in names or columns})
 
 

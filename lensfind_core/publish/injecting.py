@@ -3,30 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Plan
+from lensfind_core.analysis.spec import Plan, Run, Values
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import finder_in, scoring_plan
 from lensfind_core.mocks.injection import Injector
-from lensfind_core.publish.filling import fill_in
+from lensfind_core.publish.catalogue import provenance
+from lensfind_core.review.analysing import adopt, complete, stored_models
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
-from lensfind_core.runtime.batches import Progress, Work, notes
-from lensfind_core.runtime.pools import MANY, local_pool
+from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.pools import MANY, in_turn, local_pool
 from lensfind_core.screening.verdicts import SCREENING
-from lensfind_core.tables.table import Table, text_column
+from lensfind_core.tables.table import MODEL_KEY, Table, text_column
 
 MAX_HOSTS = 2000
 FEWEST_HOSTS = 20  # that the finder has not learnt from, below which it gets the others too
 BATCH = 32
 PAINTED = ("einstein_radius_arcsec", "arc_snr", "galaxy_mag")
-Task = tuple[Cutouts, int]
+Task = tuple[
+    Cutouts, int, Values
+]  # hosts, how often they have been painted on, and screening's inputs
 
 
 @dataclass(frozen=True)
@@ -37,40 +38,41 @@ class Machine:
     screening: Plan | None
 
     @classmethod
-    def of(cls, review: Review, finder: Finder | None, *, screening: bool) -> Work["Machine"]:
-        """Return the review's own models, or the shipped ones. Scores of another finder are dropped."""
-        runs, source, cutouts = review.settings.analyses, review.source, review.cutouts
-        if (
-            finder is None
-            and SCORING.name in runs
-            and (path := runs[SCORING.name].models.get("finder"))
-        ):
-            if not Path(path).is_file():
-                raise LensfindError(
-                    f"The search's finder is no longer at {path}; give it with `model`."
-                )
-            finder = finder_in(path)
-        plan = scoring_plan(source, cutouts, finder)
-        yield from notes(plan.run.assumptions, caution=True)
-        if SCORING.name not in review.findings or runs[SCORING.name].key != plan.run.key:
-            if np.isfinite(review.scores).any():
-                text = f"The search's scores are not those of the {plan.run.title}, which is tested here."
-                yield Progress(note=text, caution=True)
-            review.use(SCORING, replace(plan.run, reading=source.reading))
+    def of(
+        cls, review: Review, ranker: Any, version: str | None, *, screening: bool
+    ) -> Work["Machine"]:
+        """Return ``ranker`` and the review's own models, or the shipped ones. Other scores are dropped."""
+        runs, before = review.settings.analyses, provenance(review)
+        models = {"finder": ranker} if ranker is not None else stored_models(review, SCORING)
+        if ranker is None and (run := runs.get(SCORING.name)) and models != run.models:
+            raise LensfindError(
+                f"The search's finder is no longer at {run.models.get('finder')}; give it with `model`."
+            )
+        ranked_by = "" if review.ranking else runs.get(SCORING.name, Run()).key
+        plan = yield from adopt(review, SCORING, version=version, keep_features=False, **models)
+        review.rank_by("")
+        same = (
+            plan.run.key == ranked_by
+            if ranked_by
+            else before.get(MODEL_KEY, "?") == plan.run.checksums.get(MODEL_KEY)
+        )
+        if "model" in before and not same and before["model"] != plan.run.summary:
+            other = before["model"].partition(",")[0]
+            text = f"The search's scores are from the {other}, and the {plan.run.title} is tested here."
+            yield Progress(note=text, caution=not plan.run.external)
         if not screening:
             review.use(SCREENING, None)
             return cls(plan, None)
-        old = runs.get(SCREENING.name)
-        screen = SCREENING.plan(source, cutouts, old.models if old else {})
-        run = replace(screen.run, reading=source.reading, limits=(old or screen.run).limits)
+        screen = yield from adopt(review, SCREENING, **stored_models(review, SCREENING))
+        run = replace(screen.run, limits=runs.get(SCREENING.name, screen.run).limits)
         review.use(SCREENING, run)
-        return cls(plan, screen._replace(run=run))
+        return cls(plan, replace(screen, run=run))
 
     def analyse(self, review: Review, places: Indices) -> Work[None]:
         """Give a copy of a review the results that some of its objects lack."""
         for analysis, plan in ((SCORING, self.scoring), (SCREENING, self.screening)):
             if plan:
-                yield from fill_in(review, analysis, plan, places)
+                yield from complete(review, analysis, plan, places)
 
 
 def choose_hosts(
@@ -97,20 +99,24 @@ def choose_hosts(
 
 
 def inject(
-    cutouts: Cutouts, hosts: Indices, count: int, injector: Injector, machine: Machine
+    review: Review, hosts: Indices, count: int, injector: Injector, machine: Machine
 ) -> Work[Table]:
     """Return ``host``, what was `PAINTED`, ``score`` and ``rejected`` for ``count`` painted lenses."""
+
+    inputs = review.inputs_of(SCREENING) if machine.screening else {}
 
     def tasks() -> Iterator[Task]:
         for turn, start in enumerate(range(0, count, len(hosts))):
             some = hosts[np.linspace(0, len(hosts) - 1, min(count - start, len(hosts))).astype(int)]
             for at in range(0, len(some), BATCH):
-                yield cutouts.part(some[at : at + BATCH]), turn
+                places = some[at : at + BATCH]
+                yield review.cutouts.part(places), turn, {n: c[places] for n, c in inputs.items()}
 
     names: list[str] = []
     rows = []
     # Painting holds the interpreter's lock, so processes repay their start sooner than for scoring.
-    with local_pool(MANY * count // 1000)(partial(_judge, injector, machine)) as run:
+    pool = in_turn if machine.scoring.in_caller else local_pool(MANY * count // 1000)
+    with pool(partial(_judge, injector, machine)) as run:
         yield Progress("Painting lenses", 0, count)
         for ids, values in run(tasks()):
             names += ids
@@ -123,12 +129,12 @@ def inject(
 
 
 def _judge(injector: Injector, machine: Machine, task: Task) -> tuple[list[str], Floats]:
-    hosts, turn = task
+    hosts, turn, inputs = task
     ids = list(hosts.ids)
     painted, truth = injector.inject(hosts, ids, turn)
     rejected = np.zeros(len(ids), bool)
-    if plan := machine.screening:
-        answers = plan.measure(painted, ids)
-        values = {column.name: answers[column.name] for column in SCREENING.columns}
-        rejected = np.any([*SCREENING.rejected(values, plan.run.limits).values()], axis=0)
-    return ids, np.column_stack([truth, machine.scoring.measure(painted, ids)["score"], rejected])
+    if (plan := machine.screening) and SCREENING.reject:
+        answers = {n: np.asarray(c) for n, c in plan.measure(painted, ids, inputs).columns.items()}
+        rejected = np.any([*SCREENING.reject(answers, plan.run.limits).values()], axis=0)
+    scores = machine.scoring.measure(painted, ids, {}).columns["score"]
+    return ids, np.column_stack([truth, scores, rejected])

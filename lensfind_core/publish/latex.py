@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from lensfind_core.display.marks import score_text
-from lensfind_core.publish.digits import exact_values, is_own
+from lensfind_core.publish.digits import exact_values, is_own, own_name
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import in_ascii
 
@@ -72,11 +72,13 @@ def escaped(text: str) -> str:
 def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
     """Yield the lines of an AASTeX ``deluxetable``. The radius and its error share a column."""
     cells = {name: _cells(table, name) for name in table.columns}
-    if {RADIUS, RADIUS_ERROR} <= cells.keys():
-        pairs = zip(cells[RADIUS], cells.pop(RADIUS_ERROR), strict=True)
-        cells[RADIUS] = [f"{r[:-1]} \\pm {error[1:]}" if r and error else r for r, error in pairs]
+    radius, its_error = own_name(table, RADIUS), own_name(table, RADIUS_ERROR)
+    if {radius, its_error} <= cells.keys():
+        pairs = zip(cells[radius], cells.pop(its_error), strict=True)
+        cells[radius] = [f"{r[:-1]} \\pm {error[1:]}" if r and error else r for r, error in pairs]
     headings = (
-        HEADINGS.get(n, [escaped(n[:1].upper() + n[1:].replace("_", " "))])[0] for n in cells
+        HEADINGS.get(n.removeprefix("fit_"), [escaped(n[:1].upper() + n[1:].replace("_", " "))])[0]
+        for n in cells
     )
     units = (f"({escaped(table.units[name])})" if name in table.units else "" for name in cells)
     head = (" & ".join(rf"\colhead{{{text}}}" for text in row) for row in (headings, units))
@@ -102,7 +104,10 @@ def _cells(table: Table, name: str) -> list[str]:
             "" if value is None else f"${_exact(value)}$" for value in exact_values(table, name)
         ]
     cells = table.columns[name].tolist()
-    return ["" if cell is None or cell != cell else f"${_number(cell, name)}$" for cell in cells]
+    return [
+        "" if cell is None or cell != cell else f"${_number(cell, name.removeprefix('fit_'))}$"
+        for cell in cells
+    ]
 
 
 def _text(cell: str) -> str:

@@ -1,21 +1,30 @@
-"""The panels that show a lens fit on paper."""
+"""What a panel on paper holds, and the panels that show a lens fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.display.look import Look
 from lensfind_core.errors import UnreadableError
 from lensfind_core.lensfit.hints import Hints
+from lensfind_core.runtime.arrays import Bytes, Floats
 
 if TYPE_CHECKING:
     from lensfind_core.lensfit.fitter import Fitter
     from lensfind_core.lensfit.pictures import FitPicture
-    from lensfind_core.publish.panels import Panel
 
-Draw = Callable[[Cutout, Look], "Panel"]
+
+class Panel(NamedTuple):
+    """A picture that covers the whole cutout, at any resolution, with lines to draw on it."""
+
+    values: Bytes  # (y, x, 3), top row first
+    curves: Sequence[Floats] = ()  # each (point, 2): x and y in the cutout's pixels
+    on_sky: bool = True  # or else it is not cropped, and has no scale bar or compass
+
+
+Draw = Callable[[Cutout, Look], Panel]
 
 
 @dataclass(frozen=True)
@@ -25,9 +34,7 @@ class LensPanel:
     name: str
     hints: Mapping[str, Hints] = field(default_factory=dict)  # by ID
 
-    def __call__(self, cutout: Cutout, _: Look) -> "Panel":
-        from lensfind_core.publish.panels import Panel
-
+    def __call__(self, cutout: Cutout, _: Look) -> Panel:
         assert cutout.collection is not None
         found = _pictures(
             cutout.collection, cutout.id, cutout.fingerprint, self.hints.get(cutout.id, Hints())

@@ -1,5 +1,6 @@
 """Handing objects to other tools. Nothing here runs unless the user asks."""
 
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.batches import Progress, Work
 
 WEB_VIEWERS = ("Legacy Survey", "ESASky", "SIMBAD")
+RELAY_SECONDS = 0.5  # a hub may drop the messages of a sender that leaves at once
 
 
 def web_address(viewer: str, ra_deg: float, dec_deg: float) -> str:
@@ -77,6 +79,7 @@ def broadcast(path: Path, name: str, position: tuple[float, float] | None = None
                 hub.notify_all(key, {"samp.mtype": mtype, "samp.params": params})
                 for mtype, params in messages
             ]
+            time.sleep(RELAY_SECONDS)
         finally:
             hub.unregister(key)
             hub.disconnect()

@@ -1,6 +1,6 @@
 """One picture of an object on paper, with its scale bar and compass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,22 +13,14 @@ from lensfind_core.display.marks import scale_bar
 from lensfind_core.display.views import view_named
 from lensfind_core.errors import LensfindError
 from lensfind_core.lensfit.modelling import PICTURES
-from lensfind_core.publish.lens_panels import LensPanel
+from lensfind_core.publish.lens_panels import LensPanel, Panel
 from lensfind_core.publish.paper import Box, Page
-from lensfind_core.runtime.arrays import Bytes, Floats
+from lensfind_core.runtime.arrays import Floats
 
 CURVE_INK = "#7fe0a8"
 FEWEST_PIX = 128  # a smaller picture is interpolated, or a PDF would show its pixels as blocks
 MOST_PIX = 1024
 LABEL_PT = 6.5
-
-
-class Panel(NamedTuple):
-    """A picture that covers the whole cutout, at any resolution, with lines to draw on it."""
-
-    values: Bytes  # (y, x, 3), top row first
-    curves: Sequence[Floats] = ()  # each (point, 2): x and y in the cutout's pixels
-    on_sky: bool = True  # or else it is not cropped, and has no scale bar or compass
 
 
 class PanelKind(NamedTuple):

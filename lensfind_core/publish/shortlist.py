@@ -1,18 +1,18 @@
 """Choosing objects from data or from a review, for a sheet, a subject set or a team."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.analysis.runs import analyse
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.look import Look
 from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.lensfit.hints import Hints
+from lensfind_core.review.analysing import adopt, complete
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
 from lensfind_core.review.findings import Finding
@@ -20,8 +20,7 @@ from lensfind_core.review.fits import fit_hints
 from lensfind_core.review.opening import copy_review
 from lensfind_core.review.positions import SkyLookup
 from lensfind_core.review.review import Review
-from lensfind_core.runtime.batches import Progress, Work, notes
-from lensfind_core.runtime.pools import local_pool
+from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.index import refuse_unknown
@@ -58,18 +57,9 @@ def shortlist(
     """
     with review_of(source) as review:
         yield from opened_whole(review)
-        refuse_unknown([name for name in ids or () if name not in review.cutouts], source.name)
-        if unscored := top is not None and np.isnan(review.scores).all():
-            yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
-            yield from _score(review)
+        scored = SCORING.name in review.findings
+        places = yield from chosen_places(review, where=where, top=top, ids=ids)
         table, settings = review_table(review), review.settings
-        grades = table.numbers("grade")
-        places = np.lexsort((-np.nan_to_num(grades, nan=-1), -review.scores))
-        places = places if ids is None else review.cutouts.places(ids)
-        places = (places[passing(table, where)[places]] if where else places)[:top].tolist()
-        if not places:
-            remedy = f"none passes {where!r}, so change `where`" if where else "give some `ids`"
-            raise LensfindError(f"No object of {source.name} is selected; {remedy}.")
         captions = _captions(review, table, places, printed)
     look = Look(view=settings.view, stretch=settings.stretch, burnout=settings.burnout)
     return Shortlist(
@@ -77,12 +67,34 @@ def shortlist(
         cutouts=review.cutouts,
         ids=list(captions),
         look=look,
-        scoring=review.findings[SCORING.name] if unscored else None,
+        scoring=None if scored else review.findings.get(SCORING.name),
         views=settings.views,
         captions=captions,
         hints=fit_hints(review),
         position_of=SkyLookup(review).position_of,
     )
+
+
+def chosen_places(
+    review: Review, *, where: str = "", top: int | None = None, ids: Sequence[str] | None = None
+) -> Work[list[int]]:
+    """Return the objects of a copy of a review that a selection leaves, the best first."""
+    name = review.source.name
+    refuse_unknown([one for one in ids or () if one not in review.cutouts], name)
+    if top is not None and np.isnan(review.scores).all():
+        yield Progress(note="Nothing has a score yet, so the shipped finder ranks.")
+        plan = yield from adopt(review, SCORING, keep_features=False)
+        review.rank_by("")
+        yield from complete(review, SCORING, plan, review.cutouts.reading_order())
+    elif review.ranking:
+        yield Progress(note=f"The column {review.ranking_title} ranks.")
+    table = review_table(review)
+    places = np.lexsort((-np.nan_to_num(table.numbers("grade"), nan=-1), -review.scores))
+    places = places if ids is None else review.cutouts.places(ids)
+    if not len(places := (places[passing(table, where)[places]] if where else places)[:top]):
+        remedy = f"none passes {where!r}, so change `where`" if where else "give some `ids`"
+        raise LensfindError(f"No object of {name} is selected; {remedy}.")
+    return list(places.tolist())
 
 
 def review_of(source: Source) -> Review:
@@ -100,18 +112,6 @@ def opened_whole(review: Review) -> Work[None]:
         raise LensfindError(
             f"There are no objects at {review.source.path}; open the data with `review`."
         )
-
-
-def _score(review: Review) -> Work[None]:
-    from lensfind_core.finder.scoring import scoring_plan
-
-    plan = scoring_plan(review.source, review.cutouts, None)
-    yield from notes(plan.run.assumptions, caution=True)
-    results = yield from analyse(
-        SCORING, plan, review.cutouts, pool=local_pool(len(review.cutouts))
-    )
-    review.use(SCORING, replace(plan.run, reading=review.source.reading))
-    review.findings.add(SCORING.name, results)
 
 
 def _captions(

@@ -1,6 +1,6 @@
 """A review as a table, with a row for each object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from lensfind_core.review.poll import grade_columns
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
-from lensfind_core.tables.table import LazyColumns, Table, text_column
+from lensfind_core.tables.table import LazyColumns, Table, blank_at, text_column
 
 TAGS = ("spiral", "ring", "merger", "quasar", "artifact")
 
@@ -32,7 +32,7 @@ class Departed(NamedTuple):
     own_mark: int  # whatever a team has voted
 
 
-def review_table(review: Review) -> Table:
+def review_table(review: Review, *, attached: bool = True) -> Table:
     """Return ``id, state, grade, score, rank, trained_on``, the notes, and the attached columns.
 
     With several passes, ``grade`` is the one that counts after them all, and each has a column.
@@ -50,8 +50,8 @@ def review_table(review: Review) -> Table:
     }
     if rate:
         columns["probability"] = lambda: at_base_rate(review.scores, rate)
-    for column in review.findings.columns:
-        columns.setdefault(column.name, partial(review.findings.column, column.name))
+    analysed = review.findings.columns
+    columns |= {name: partial(review.findings.column, name) for name in analysed}
     columns |= review.findings.problem_columns()
     if review.findings.can_reject:
         columns["rejected"] = lambda: review.rejected.astype(np.int64)
@@ -63,11 +63,36 @@ def review_table(review: Review) -> Table:
         columns |= pass_columns(review)
     for field, notes in _notes(review).items():
         columns[field] = lambda f=field, n=notes: note_column(f, n, review.record_keys())
-    for name, cells in review.attached.table.columns.items():
-        columns.setdefault(f"table_{name}" if name in columns and review.team else name, cells.view)
-    units = {column.name: column.unit for column in review.findings.columns if column.unit}
-    units |= review.attached.table.units
-    return Table(LazyColumns(columns), str(review.path), units)
+    own = Table(
+        LazyColumns(columns),
+        str(review.path),
+        {name: one.unit for name, (_, one) in analysed.items() if one.unit},
+        {name: one.description for name, (_, one) in analysed.items()},
+        origins={name: f"lensfind {found.analysis.name}" for name, (found, _) in analysed.items()},
+    )
+    return with_attached(own, review.attached.table) if attached else own
+
+
+def with_attached(own: Table, attached: Table, rows: Indices | None = None) -> Table:
+    """Return a review's columns and then the attached ones, for all objects or at some ``rows``."""
+    taken = {name.lower() for name in own.columns}
+    names = {name: f"table_{name}" if name.lower() in taken else name for name in attached.columns}
+
+    def cells(name: str) -> AnyArray:
+        return attached.columns[name] if rows is None else blank_at(attached.columns[name], rows)
+
+    def extended(ours: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:
+        kept = {name: text for name, text in ours.items() if name in own.columns}
+        return kept | {names[name]: text for name, text in theirs.items()}
+
+    makers = {name: partial(own.columns.__getitem__, name) for name in own.columns}
+    return replace(
+        own,
+        columns=LazyColumns(makers | {new: partial(cells, old) for old, new in names.items()}),
+        units=extended(own.units, attached.units),
+        descriptions=extended(own.descriptions, attached.descriptions),
+        origins=extended(own.origins, attached.origins),
+    )
 
 
 def own_scoring(review: Review) -> Finding | None:
@@ -75,7 +100,7 @@ def own_scoring(review: Review) -> Finding | None:
     scoring = review.findings.get(SCORING.name)
     if not (scoring and scoring.run.learnt):
         return scoring
-    findings = Findings(review.cutouts, review.findings.path, lambda: review.attached.epochs)
+    findings = Findings(review.cutouts, review.findings.path, lambda: review.epochs)
     findings.follow({SCORING.name: replace(scoring.run, learnt=False)})
     return findings[SCORING.name]
 

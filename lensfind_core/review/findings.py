@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Analysis, Column, Run
 from lensfind_core.analysis.epochs import Epochs
-from lensfind_core.analysis.results import Results
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.results import Column, Results
+from lensfind_core.analysis.spec import Analysis, Run, Values
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.cutouts.fingerprints import digest
 from lensfind_core.errors import LensfindError
@@ -22,14 +22,11 @@ from lensfind_core.tables.roles import plain
 from lensfind_core.tables.table import sparse_text
 
 ANALYSES: dict[str, Analysis] = {one.name: one for one in (SCORING, SCREENING, MODELLING)}
-COLUMNS: dict[str, Column] = {
-    prefix + column.name: column._replace(name=prefix + column.name)
-    for analysis in ANALYSES.values()
-    for prefix in {"", analysis.prefix}
-    for column in analysis.columns
-}
-# The names that an attached table may keep.
-YIELDING = {one.name for some in ANALYSES.values() if some.prefix for one in some.columns}
+
+
+def prefixed(analysis: Analysis, name: str) -> str:
+    """Return what one of an analysis's columns is called where an attached table has its name."""
+    return f"{analysis.name}_{name}"
 
 
 class Finding:
@@ -39,14 +36,17 @@ class Finding:
         self.analysis, self.run, self.rows, self._epochs = analysis, run, rows, epochs
 
     @cached_property
-    def values(self) -> dict[str, Floats]:
+    def values(self) -> Values:
         """The analysis's columns."""
-        return self.analysis.values(self.rows, self._epochs)
+        values = {column.name: self.rows[column.field].copy() for column in self.analysis.columns}
+        combine = self.analysis.combine
+        return combine(values, self._epochs()) if combine else values
 
     @cached_property
     def rejected(self) -> dict[str, Flags]:
         """The objects that it would leave out, by what it takes them for."""
-        return self.analysis.rejected(self.values, self.run.limits)
+        reject = self.analysis.reject
+        return reject(self.values, self.run.limits) if reject else {}
 
     def outdates(self, place: int, now: CutoutInfo) -> bool:
         """Tell whether an object's row was made of other pixels."""
@@ -62,10 +62,10 @@ class Findings(Mapping[str, Finding]):
         cutouts: Cutouts,
         path: Path,
         epochs: Callable[[], Epochs],
-        attached: Callable[[], Iterable[str]] = tuple,
+        attached: Iterable[str] = (),
     ) -> None:
-        """``attached`` gives the names of the attached table's columns."""
-        self._attached = attached
+        """``attached`` gives the names of the attached tables' columns."""
+        self._taken = set(map(plain, attached))
         self.path = path  # apart from the grades, which never wait for its lock
         self.version = 0  # rises with every change
         self._cutouts, self._epochs = cutouts, epochs
@@ -81,48 +81,41 @@ class Findings(Mapping[str, Finding]):
         return len(self._found)
 
     @property
-    def columns(self) -> list[Column]:
-        """The columns of the analyses that have run."""
-        return [COLUMNS[name] for name in self._named]
+    def columns(self) -> dict[str, tuple[Finding, Column]]:
+        """The columns of the analyses that have run, rankings apart, by their names in the review."""
+        return {
+            prefixed(found.analysis, one.name) if plain(one.name) in self._taken else one.name: (
+                found,
+                one,
+            )
+            for found in self.values()
+            for one in found.analysis.columns[found.analysis.ranks :]
+        }
 
     @property
     def can_reject(self) -> bool:
         """Whether any analysis that leaves objects out has run."""
-        return any(found.analysis.rejects for found in self.values())
+        return any(found.analysis.reject for found in self.values())
 
     @property
     def rejected(self) -> dict[str, Flags]:
         """The objects that would be left out, by what they are taken for."""
-        rejecting = (found for found in self.values() if found.analysis.rejects)
-        return {kind: flags for found in rejecting for kind, flags in found.rejected.items()}
+        return {kind: flags for found in self.values() for kind, flags in found.rejected.items()}
 
     def column(self, name: str) -> Floats:
         """Return one of the `columns`."""
-        found, own_name = self._named[name]
-        return found.values[own_name]
+        found, column = self.columns[name]
+        return found.values[column.name]
 
     def problem_columns(self) -> dict[str, Callable[[], AnyArray]]:
-        """Return how to get the reasons why an analysis with a prefix has given no value."""
+        """Return how to get the reasons why an analysis has abstained."""
         return {
-            f"{found.analysis.prefix}problem": partial(
+            prefixed(found.analysis, "problem"): partial(
                 sparse_text, found.rows.problems, len(found.rows)
             )
             for found in self.values()
-            if found.analysis.prefix
+            if found.analysis.may_abstain
         }
-
-    @property
-    def _named(self) -> dict[str, tuple[Finding, str]]:
-        named: dict[str, tuple[Finding, str]] = {}
-        for found in self.values():
-            names, prefix = (
-                [column.name for column in found.analysis.columns],
-                found.analysis.prefix,
-            )
-            if prefix and set(map(plain, names)).isdisjoint(map(plain, self._attached())):
-                prefix = ""
-            named |= {prefix + name: (found, name) for name in names}
-        return named
 
     def follow(self, runs: Mapping[str, Run]) -> None:
         """Hold the results of ``runs``, reading those that are new."""
@@ -158,9 +151,12 @@ class Findings(Mapping[str, Finding]):
     def forget_outdated(self, infos: Sequence[CutoutInfo]) -> None:
         """Blank the results of objects whose pixels have changed."""
         if changed := [now.id for now in infos if self.outdates(now)]:
-            for name, found in list(self.items()):
-                blank = Results.blank(len(changed), found.analysis.row_type)
-                self.add(name, blank.moved_to(self._cutouts.places(changed)))
+            for name in list(self):
+                self.forget(name, self._cutouts.places(changed))
+
+    def forget(self, name: str, places: Indices) -> None:
+        """Blank some results of an analysis."""
+        self.add(name, Results.blank(len(places), self[name].analysis.row_type).moved_to(places))
 
     def _read(self, analysis: Analysis, run: Run) -> Results:
         if self.path.exists():

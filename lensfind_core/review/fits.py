@@ -1,4 +1,4 @@
-"""The lens fits of a review: what they are told, which are due, and the radii that they give."""
+"""The lens fits of a review: what they are told, and the radii that they give."""
 
 import numpy as np
 
@@ -7,25 +7,12 @@ from lensfind_core.lensfit.modelling import MODELLING
 from lensfind_core.review.history import Value
 from lensfind_core.review.notes import RADIUS, DrawnRadius
 from lensfind_core.review.review import Review
-from lensfind_core.runtime.arrays import Floats, Indices
-
-LEAST_GRADE = 2  # of a candidate
+from lensfind_core.runtime.arrays import Floats
 
 
 def fit_hints(review: Review) -> dict[str, Hints]:
     """Return what has been clicked, by ID."""
     return {name: Hints.from_note(note) for name, note in _notes(review, NOTE).items()}
-
-
-def fits_due(review: Review) -> Indices:
-    """Return the candidates that have no fit, and the objects whose clicks have changed since theirs."""
-    if review.members("") is not None:  # a share of a team's work, to be graded blind
-        return np.empty(0, np.intp)
-    due = review.final_marks() >= LEAST_GRADE
-    if found := review.findings.get(MODELLING.name):
-        clicks = _spread(review, {name: len(some) for name, some in fit_hints(review).items()})
-        due = np.where(found.rows.tried, found.rows["clicks"] != np.nan_to_num(clicks), due)
-    return np.flatnonzero(due)
 
 
 def own_radii_arcsec(review: Review) -> dict[str, Floats]:

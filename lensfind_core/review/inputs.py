@@ -108,7 +108,7 @@ class ReviewReader:
         positions = review.objects.positions_deg
         if self._cutouts is None and (lacking := np.isnan(positions[:, 0]) & (places >= 0)).any():
             with suppress(LensfindError):  # a table with senseless positions takes no grade away
-                positions[lacking] = source.listed_positions_deg(cutouts)[places[lacking]]
+                positions[lacking] = source.attached(cutouts).positions_deg()[places[lacking]]
         return replace(review, data=data if (places >= 0).all() else "")
 
     def data_of(self, source: Source) -> tuple[Source, Cutouts] | None:
@@ -162,14 +162,14 @@ def grades_on(path: Path, data: Source) -> Work[Table]:
 
 def truth_of(review: Review) -> Truth | None:
     """Return which of a review's objects are lenses, if a table or the simulator says."""
-    ids, attached = review.cutouts.ids, review.source.catalogue
+    ids, labelled = review.cutouts.ids, review.attached.having("label")
     if path := review.settings.truth or review.source.truth_path():
         return Truth.of(read_table(path), ids)
     if review.source.path.endswith(MOCK_SUFFIX):
         from lensfind_core.mocks.collection import MockCutouts
 
         return Truth.of(MockCutouts.load(Path(review.source.path)).truth_table(), ids)
-    return Truth.of(attached, ids) if attached is not None and attached.find("label") else None
+    return Truth.of(labelled.table, ids) if labelled else None
 
 
 def objects_in(file: ReviewFile) -> tuple[Objects, AnyArray]:

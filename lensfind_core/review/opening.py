@@ -1,18 +1,20 @@
 """Opening a review with its data, for writing or as a copy."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lensfind_core.cutouts.collection import Cutouts, NoCutouts
 from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder.ranking import SCORING
 from lensfind_core.migrations.misread import open_misread, recognise_misread
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
 from lensfind_core.review.review import Review
 from lensfind_core.review.team import TeamVotes
 from lensfind_core.runtime.batches import finish
+from lensfind_core.sources.attached import Attached
 from lensfind_core.sources.source import Source
 
 CHECK_AT_ONCE = 1000  # objects; a larger collection is checked in the background
@@ -49,7 +51,7 @@ def open_review(
     cutouts = None
     if source and not path.exists():  # so that data that does not open leaves no empty review
         cutouts = source.open()
-        source.catalogue_rows(cutouts)
+        source.attached(cutouts)
     file = ReviewFile(path)
     try:
         if grader and file.get("grader", grader) != grader and not TeamVotes.of(file):
@@ -57,13 +59,12 @@ def open_review(
                 f"{path} holds the grades of {file.get('grader')}; give {grader} another `review`."
             )
         review = _with_data(file, source, cutouts)
-        new_table = review.source.table != (file.get("source") or {}).get("table")
+        before = file.get("source") or {"tables": [], "columns": {}}
         with review.writing():
             name = review.team.admit(grader) if review.team else review.grader or grader
             sign(review, name or default_grader())
             review.keep_catalogue()
-        if new_table and review.source.catalogue and review.source.catalogue.find("score"):
-            review.use(SCORING, None)
+            _rank_by_new_table(review, before)
         if len(review.cutouts) <= CHECK_AT_ONCE or not (review.registry.records or review.findings):
             finish(review.check())
     except BaseException:
@@ -79,9 +80,7 @@ def copy_review(path: Path, source: Source | None = None) -> Review:
         try:
             return _with_data(file, source, None)
         except MovedError as error:
-            stored = replace(
-                stored_source(file), table=None, size_pix=None, detect=False, kept=None
-            )
+            stored = replace(stored_source(file), tables=(), size_pix=None, detect=False, kept=None)
             return Review(file, stored, NoCutouts(error.gone))
     except BaseException:
         file.close()
@@ -97,6 +96,33 @@ def sign(review: Review, grader: str) -> None:
     review.file.set(
         "uid", review.file.get("uid") or uuid.uuid4().hex
     )  # copies of the file share it
+
+
+def detachable_tables(review: Review) -> list[str]:
+    """Return the paths of a review's tables, less that whose rows are its objects."""
+    listing = review.source.listing(review.cutouts)
+    return [path for path in review.source.tables if not (listing and listing.name == path)]
+
+
+def detach_table(review: Review, path: str) -> None:
+    """Take a table away from a review, as from its next opening."""
+    source = replace(
+        review.source, tables=tuple(one for one in review.source.tables if one != path)
+    )
+    with review.writing():
+        review.file.set("source", replace(source, columns=source.columns_in_use()).record)
+
+
+def _rank_by_new_table(review: Review, before: Mapping[str, Any]) -> None:
+    """Let a column rank that the user has just named, or that has just come under a usual name."""
+    tables, columns = review.attached.tables, review.attached.columns
+    if (chosen := review.source.columns.get("score")) == before["columns"].get(
+        "score"
+    ) or not chosen:
+        tables = [one for one in tables if one.table.name not in before["tables"]]
+    if name := (new := Attached(tables, len(review.cutouts))).ranking:
+        table, own = new.columns[name]
+        review.rank_by(next(n for n, (one, old) in columns.items() if one is table and old == own))
 
 
 def _names_data(source: Source | None) -> bool:
@@ -115,9 +141,19 @@ def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) 
                 stored.path,
             )
         given = given and replace(given, path=stored.path)
+    if (
+        given
+        and given.tables
+        and file.get("on tiles")
+        and not (stored.detect or given.has_positions)
+    ):
+        # The catalogue of tiles stays, since the objects are its rows.
+        catalogue = stored.updated_by(None).catalogue
+        given = replace(given, tables=(*([catalogue.name] if catalogue else ()), *given.tables))
     source = stored.updated_by(given)
-    lost_table = stored.table if source.table is None else None
-    if lost_table and stored.size_pix is not None:
+    lost = [table for table in stored.tables if not Path(table).exists()]
+    lost_table = lost[0] if lost and not source.has_positions else None
+    if lost_table and stored.size_pix is not None and not stored.detect:
         raise _catalogue_moved(file, lost_table)
     if cutouts is None:
         source, cutouts = open_misread(file.db, source, stored)

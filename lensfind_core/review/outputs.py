@@ -51,7 +51,7 @@ def _refuse_review_name(out: Path) -> None:
 def _files_of(inputs: Iterable[object]) -> Iterator[Path]:
     for given in inputs:
         if isinstance(given, Source):
-            yield from _files_of([given.path, given.table, given.truth_path()])
+            yield from _files_of([given.path, *given.tables, given.truth_path()])
         elif isinstance(given, str | os.PathLike) and os.path.exists(given):
             yield Path(given)
             if SCHEMA.describes(Path(given)):

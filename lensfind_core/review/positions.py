@@ -24,7 +24,7 @@ class Positions:
     """What is known without reading any file, copied so that another thread can fill in the rest."""
 
     def __init__(self, review: Review) -> None:
-        self._cutouts, self._listed = review.cutouts, listed_positions(review)
+        self._cutouts, self._listed = review.cutouts, review.attached.positions_deg()
         analysed = [found.rows for found in review.findings.values()]
         self.seen = (
             Results(analysed[0].rows.copy()) if analysed else Results.blank(len(self._cutouts))
@@ -83,7 +83,7 @@ class SkyLookup:
         with suppress(
             LensfindError
         ):  # a table with senseless positions still has its other columns
-            return listed_positions(self._review)
+            return self._review.attached.positions_deg()
         return np.full((len(self._review.cutouts), 2), np.nan)
 
     @cached_property
@@ -98,8 +98,3 @@ def review_known(review: Review) -> KnownLenses | None:
     with suppress(LensfindError):
         return KnownLenses(paths, None, settings.known_radius_arcsec) if paths else None
     return None
-
-
-def listed_positions(review: Review) -> Floats:
-    """Return the attached table's position of each object, shape (object, 2); NaN where none."""
-    return review.source.listed_positions_deg(review.cutouts, review.attached.rows)

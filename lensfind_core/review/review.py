@@ -9,25 +9,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Analysis, Run
+from lensfind_core.analysis.epochs import Epochs
+from lensfind_core.analysis.results import Results
+from lensfind_core.analysis.spec import Analysis, Run, Values
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.views import opening_view
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.lensfit.hints import Hints
-from lensfind_core.review.attachment import Attachment
 from lensfind_core.review.file import SCORES, ReviewFile, beside
 from lensfind_core.review.final import final_of, overruled
-from lensfind_core.review.findings import COLUMNS, Findings
+from lensfind_core.review.findings import Findings
 from lensfind_core.review.history import ORDINARY, Change, History, Slot, Value
 from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_of
-from lensfind_core.review.notes import CLICKS, FIELDS, RADIUS, joint_notes
+from lensfind_core.review.notes import CLICKS, FIELDS, RADIUS, joint_notes, note_column
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
 from lensfind_core.review.settings import Settings
 from lensfind_core.review.team import TeamVotes, checked_thresholds
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Work
+from lensfind_core.sources.attached import Attached
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table
 
@@ -63,12 +65,10 @@ class Review:
 
     def _hold(self, source: Source, cutouts: Cutouts) -> None:
         self.source, self.cutouts = source, cutouts
-        self.attached = Attachment(source, cutouts)
+        self.attached = source.attached(cutouts)
+        vars(self).pop("epochs", None)
         self.findings = Findings(
-            cutouts,
-            beside(self.path, SCORES),
-            lambda: self.attached.epochs,
-            lambda: self.attached.table.columns,
+            cutouts, beside(self.path, SCORES), lambda: self.epochs, self.attached.columns
         )
         self.likeness: Floats | None = None  # to one object; it is not kept
         self._load()
@@ -96,34 +96,86 @@ class Review:
         )
         return np.asarray(taken & (self.final_marks() < 1))
 
+    @cached_property
+    def epochs(self) -> Epochs:
+        """Which cutouts show one object, and in what seeing."""
+        with suppress(LensfindError):  # screening says what is wrong with those columns
+            return Epochs.listed(self.cutouts.ids, self.attached)
+        return Epochs.listed(self.cutouts.ids, Attached([], len(self.cutouts)))
+
+    @property
+    def ranking(self) -> str:
+        """The attached column that ranks; nothing if the finder does, or nothing at all."""
+        if self.settings.ranking in self.attached.columns:
+            return self.settings.ranking
+        return "" if SCORING.name in self.findings else self.attached.ranking
+
+    @property
+    def ranking_title(self) -> str:
+        """What ranks, in words; nothing if nothing does."""
+        if self.ranking:
+            return self.attached.title(self.ranking)
+        scoring = self.findings.get(SCORING.name)
+        return self.settings.finders.get(scoring.run.stored_key, "finder") if scoring else ""
+
     @property
     def scores(self) -> Floats:
-        """The finder's scores, or else those of the attached table."""
+        """The values of the ranking."""
+        if self.ranking:
+            return self.attached.scores(self.ranking)
         scoring = self.findings.get(SCORING.name)
-        return scoring.values["score"] if scoring else self.attached.scores
+        return scoring.values["score"] if scoring else np.broadcast_to(np.nan, len(self.cutouts))
 
     @property
     def trained_on(self) -> Flags:
         """Which objects the source of the `scores` has learnt from."""
+        if self.ranking:
+            own = Attached(self.attached.columns[self.ranking][:1], len(self.cutouts))
+            return np.asarray(own.numbers("trained_on") == 1)
         scoring = self.findings.get(SCORING.name)
-        return scoring.rows["trained_on"] if scoring else self.attached.numbers("trained_on") == 1
+        return scoring.rows["trained_on"] if scoring else np.zeros(len(self.cutouts), bool)
+
+    def rank_by(self, column: str) -> None:
+        """Let an attached column rank, if it holds numbers; with no name, the finder."""
+        if column:
+            self.attached.scores(column)
+        self.configure(ranking=column)
+        self.findings.version += 1
 
     def brief(self, column: str, place: int) -> str:
-        """Return a cell of an analysis, the team or the attached table, to be read at a glance."""
+        """Return a cell of an analysis, the team or an attached table, to be read at a glance."""
         if self.team and column in self.team_table.columns:
             return self.team_table.brief(column, place)
-        if COLUMNS.get(column) not in self.findings.columns:
+        if not (column and (analysed := self.findings.columns.get(column))):
             return self.attached.table.brief(column, place)
         value = self.findings.column(column)[place]
-        return "" if np.isnan(value) else f"{value:.{COLUMNS[column].digits}f}"
+        return "" if np.isnan(value) else f"{value:.{analysed[1].digits}f}"
+
+    def inputs_of(self, analysis: Analysis) -> Values:
+        """Return the columns that an analysis needs, unless they are notes that nobody has made."""
+        notes = self.notes() if set(analysis.needs) & set(FIELDS) else {}
+        listed = {
+            role: self.attached.numbers(role) for role in analysis.needs if role not in FIELDS
+        }
+        noted = [field for field in analysis.needs if notes.get(field)]
+        return listed | {
+            field: note_column(field, notes[field], self.record_keys()) for field in noted
+        }
 
     def use(self, analysis: Analysis, run: Run | None) -> None:
         """Hold the results of a run of an analysis; with None, go on as if it had never run."""
         runs = {name: old for name, old in self.settings.analyses.items() if name != analysis.name}
         finders = dict(self.settings.finders)
-        if run and analysis is SCORING:
+        if run and analysis.ranks:
             finders[run.stored_key] = run.title + " and your grades" * run.learnt
         self.configure(analyses=runs | ({analysis.name: run} if run else {}), finders=finders)
+
+    def take(self, analysis: Analysis, batch: Run | Results) -> None:
+        """Take in what the driver sends: first a run, and then its results."""
+        if isinstance(batch, Results):
+            self.findings.add(analysis.name, batch)
+        elif batch != self.settings.analyses.get(analysis.name):
+            self.use(analysis, batch)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -337,8 +389,13 @@ class Review:
         ]
 
     def check(self) -> Work[None]:
-        """Find renamed, replaced and mended files."""
+        """Find renamed, replaced and mended files, and results whose clicks or seeing have changed."""
         self.meet((yield from self.changes_on_disk()))
+        for name, found in list(self.findings.items()):
+            with suppress(LensfindError):  # the analysis itself says what is wrong with a column
+                inputs = self.inputs_of(found.analysis)
+                if len(stale := found.rows.made_of_other(inputs, surely=True)):
+                    self.findings.forget(name, stale)
         self.checked = True
 
     def _load(self) -> None:

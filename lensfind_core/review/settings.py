@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from lensfind_core.analysis.analysis import Run
+from lensfind_core.analysis.spec import Run
 from lensfind_core.display.picture import Stretch
 from lensfind_core.review.marks import GRADE_NAMES
 from lensfind_core.runtime.records import from_record
@@ -45,6 +45,7 @@ class Settings:
     stretch: Stretch = field(default_factory=Stretch)
     burnout: float = 1.0
     order: Order = field(default_factory=Order)
+    ranking: str = ""  # the attached column that ranks, in place of the finder
     show_scores: bool = True
     shown_column: str = ""
     analyses: Mapping[str, Run] = field(default_factory=dict)  # by name: those that have run

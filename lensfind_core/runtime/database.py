@@ -43,6 +43,7 @@ class Schema:
     tables: str
     # Brings a file of an earlier version, which it is given, up to date. Without it, one is refused.
     upgrade: Callable[[sqlite3.Connection, int], None] | None = None
+    oldest: int | None = None  # the earliest version that is read as it is, if not this one
     durable: bool = False  # whether a commit must survive a power cut
 
     def connect(self, path: Path | None) -> sqlite3.Connection:
@@ -91,6 +92,11 @@ class Schema:
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise self._foreign(path)
 
+    def mark_as_current(self, connection: sqlite3.Connection) -> None:
+        """Give a file today's version, before something is written that an older one lacks."""
+        if connection.execute("PRAGMA user_version").fetchone()[0] < self.version:
+            connection.execute(f"PRAGMA user_version = {self.version}")
+
     def describes(self, path: Path) -> bool:
         """Tell whether ``path`` is such a file."""
         return application_id(path) == self.application_id
@@ -125,7 +131,7 @@ class Schema:
         if connection.execute("PRAGMA application_id").fetchone()[0] != self.application_id:
             raise self._foreign(path)
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version < self.version and not self.upgrade:
+        if version < (self.oldest or self.version) and not self.upgrade:
             raise self._foreign(path)
         if version > self.version:
             raise LensfindError(f"{path} was written by a newer lensfind; upgrade to open it.")

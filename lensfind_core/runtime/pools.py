@@ -74,9 +74,22 @@ def on_processes(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
         parcels.close()
 
 
-def local_pool(objects: int) -> Pool:
+@contextmanager
+def in_turn(compute: Callable[[Item], T]) -> Iterator[Run[Item, T]]:
+    """Compute one item at a time, in the calling thread."""
+    yield partial(map, compute)
+
+
+def local_pool(objects: float) -> Pool:
     """Return the faster way to use this machine. Threads share the interpreter's lock."""
-    return on_processes if objects >= MANY and allowed_cores() > 1 else on_threads
+    return on_processes if objects >= MANY and may_start_processes() else on_threads
+
+
+def may_start_processes() -> bool:
+    """Tell whether there are cores for worker processes, and this is no background process itself."""
+    from multiprocessing import current_process
+
+    return not current_process().daemon and allowed_cores() > 1
 
 
 @dataclass(frozen=True)
@@ -110,7 +123,9 @@ class Cluster:
         with client:
             try:
                 # As a task, and not scattered, it outlives the workers and reaches later ones.
-                yield partial(run, client.submit(pickle.loads, pickle.dumps(compute), pure=False))
+                # cloudpickle can send a lambda, or a function that a notebook has defined.
+                parcel = import_extra("cloudpickle", "`scheduler`", "cluster").dumps(compute)
+                yield partial(run, client.submit(pickle.loads, parcel, pure=False))
             except (
                 dask.KilledWorker,
                 dask.client.FutureCancelledError,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,9 @@ from lensfind_core.cutouts.formats.containers import split_suffix
 from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.identity.ids import match_rows, matched_note
-from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
+from lensfind_core.runtime.arrays import AnyArray, Floats
 from lensfind_core.screening.questions import Question
+from lensfind_core.sources.attached import Attached, Matched
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
 from lensfind_core.tables import meanings
 from lensfind_core.tables.meanings import at_rows
@@ -35,7 +36,7 @@ class Input:
     name: str
     ids: Sequence[str]
     cutouts: Cutouts | None
-    tables: list[tuple[Table, Indices]]
+    tables: list[Matched]
     notes: Sequence[str] = ()
 
     @classmethod
@@ -63,13 +64,12 @@ class Input:
             column = table.find("id") or table.find("object")
             ids = table.text(column) if column else [""] * len(table)
             ids = ids if all(ids) else [name or f"row {at + 1}" for at, name in enumerate(ids)]
-            opened = cls(source, path.name, ids, None, [(table, np.arange(len(table)))])
-            return opened._with(source.catalogue) if source.catalogue else opened
+            opened = cls(source, path.name, ids, None, [Matched(table, np.arange(len(table)))])
+            return reduce(cls._with, source.given_tables[::-1], opened)
         cutouts = source.open()
-        rows, catalogue = source.catalogue_rows(cutouts), source.catalogue
-        tables = (
-            [] if catalogue is None or rows is None else [(catalogue.with_choices_it_has(), rows)]
-        )
+        tables = [
+            Matched(t.with_choices_it_has(), rows) for t, rows in source.attached(cutouts).tables
+        ]
         return cls(source, source.name, cutouts.ids, cutouts, tables, source.notes(cutouts))
 
     def _with(self, table: Table) -> Self:
@@ -90,7 +90,7 @@ class Input:
             raise failure
         rows = max(matches, key=lambda rows: len(np.unique(rows[rows >= 0])))
         notes = [*self.notes, matched_note(rows, table)]
-        return replace(self, tables=[(table, rows), *self.tables], notes=notes)
+        return replace(self, tables=[Matched(table, rows), *self.tables], notes=notes)
 
     @property
     def parameters(self) -> Table:
@@ -100,13 +100,7 @@ class Input:
     @cached_property
     def epochs(self) -> Epochs:
         """Each ID's object and seeing."""
-        objects, seeing = self._having("object"), self._having("seeing")
-        found = Epochs.listed(self.ids, *objects)
-        return (
-            found
-            if seeing[0] is objects[0]
-            else replace(found, seeing=Epochs.listed(self.ids, *seeing).seeing)
-        )
+        return Epochs.listed(self.ids, Attached(self.tables, len(self.ids)))
 
     def labels(self, question: Question) -> Floats:
         """Return 1, 0 or NaN for each ID."""
@@ -128,13 +122,9 @@ class Input:
     @property
     def kinds(self) -> AnyArray:
         """What kind of artifact each ID is, where a table says."""
-        table, rows = self._having("kind")
-        if table is None or rows is None:
+        if not (found := Attached(self.tables, len(self.ids)).having("kind")):
             return np.full(len(self.ids), "", object)
-        return blank_at(text_column(table.text(table.require("kind"))), rows)
-
-    def _having(self, role: str) -> tuple[Table | None, Indices | None]:
-        return next(((t, rows) for t, rows in self.tables if t.find(role)), (None, None))
+        return blank_at(text_column(found.table.text(found.table.require("kind"))), found.rows)
 
 
 def holds_a_table(path: Path) -> bool:

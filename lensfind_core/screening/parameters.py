@@ -9,9 +9,9 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Floats
-from lensfind_core.tables.delimited import NUMBER
 from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table
+from lensfind_core.tables.text_rows import NUMBER
 
 MAX_WORDS = 30  # in a column of text
 MAX_PARAMETERS = 2000

@@ -1,5 +1,7 @@
 """Sources that Python hands over: arrays, open cutouts, and tables in memory."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -23,22 +25,22 @@ IN_MEMORY = "cutouts in memory"  # in place of a path
 
 @dataclass(frozen=True, kw_only=True)
 class MemorySource(Source):
-    """A source whose ``cutouts`` are open already, or whose table has no file."""
+    """A source whose ``cutouts`` are open already, or whose tables have no files."""
 
     cutouts: Cutouts | None = field(default=None, compare=False, repr=False)
-    rows: Table | None = field(default=None, compare=False, repr=False)
+    rows: Sequence[Table] = field(default=(), compare=False, repr=False)
 
     @property
     def has_table(self) -> bool:
-        return self.rows is not None or super().has_table
+        return bool(self.rows) or super().has_table
 
     @property
     def vanished(self) -> bool:
         return self.name != IN_MEMORY and super().vanished
 
     @cached_property
-    def given_table(self) -> Table | None:
-        return super().given_table if self.rows is None else self.rows
+    def given_tables(self) -> list[Table]:
+        return self._with_choices([*self.rows]) or super().given_tables
 
     @cached_property
     def detects(self) -> bool:
@@ -57,7 +59,9 @@ class MemorySource(Source):
         return super().open(rows) if self.cutouts is None else self.cutouts
 
 
-def source_of(data: Data, table: "TableLike | None" = None, **said: Any) -> Source:
+def source_of(
+    data: Data, table: "TableLike | Sequence[TableLike] | None" = None, **said: Any
+) -> Source:
     """Return the source of whatever Python gives as data; ``said`` is as for `Source.of`."""
     if isinstance(data, Source):
         return data
@@ -65,13 +69,14 @@ def source_of(data: Data, table: "TableLike | None" = None, **said: Any) -> Sour
         origin = data.source if isinstance(data.source, Source) else Source(path=IN_MEMORY)
         described = origin.record
         described["detect"] = origin.detects or (origin.detect and None)
-        return MemorySource(**described, cutouts=data, rows=origin.given_table)
+        return MemorySource(**described, cutouts=data, rows=origin.given_tables)
     if hasattr(data, "shape"):
         assembler = Source.of(IN_MEMORY, **said).assembler
         said["cutouts"] = ArrayCutouts(np.asanyarray(data), assembler)
         data = IN_MEMORY
-    if table is None or isinstance(table, str) or hasattr(table, "__fspath__"):
-        said["table"] = table
+    tables = [] if table is None else list(table) if isinstance(table, list | tuple) else [table]
+    if all(isinstance(one, str | os.PathLike) for one in tables):
+        said["table"] = tables
     else:
-        said["rows"] = read_table(table, said.get("columns"))
+        said["rows"] = [read_table(one, said.get("columns")) for one in tables]
     return (MemorySource if said.keys() & {"cutouts", "rows"} else Source).of(data, **said)

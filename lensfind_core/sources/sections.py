@@ -33,7 +33,7 @@ class Sections:
         on_tiles = (section for section in self._cut() if section.placed)
         if (first := next(on_tiles, None)) is None:
             raise LensfindError(
-                f"No object of {source.table} lies on {source.path}; check that they belong together."
+                f"No object of {source.tables[0]} lies on {source.path}; check that they belong together."
             )
         self.notes = [note for note in first.notes if note.startswith("Left out")]
         self.first = first.part(first.reading_order()[-min(first.placed, 50) :])
@@ -43,7 +43,7 @@ class Sections:
 
     def _has_long_catalogue(self) -> bool:
         source = self.source
-        if source.table is None or isinstance(source, MemorySource):
+        if len(source.tables) != 1 or isinstance(source, MemorySource):
             return False
         with closing(self._stretches()) as stretches:
             head, *more = islice(stretches, 2)
@@ -57,9 +57,8 @@ class Sections:
 
     def _stretches(self) -> Generator[Table, None, None]:
         """Yield the columns that place the objects, about `SECTION_ROWS` rows at a time."""
-        assert self.source.table is not None
         waiting: list[Table] = []
-        for part in read_parts(self.source.table, self.source.columns):
+        for part in read_parts(self.source.tables[0], self.source.columns):
             if sum(map(len, waiting)) >= SECTION_ROWS:
                 stretch, waiting = joined(waiting), []
                 yield stretch

@@ -22,10 +22,11 @@ from lensfind_core.cutouts.layouts.opening import open_images
 from lensfind_core.cutouts.services.ledger import FetchedCutouts, is_fetched
 from lensfind_core.errors import LensfindError
 from lensfind_core.identity.ids import match_rows, matched_note
-from lensfind_core.runtime.arrays import Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, finish
+from lensfind_core.runtime.files import PathLike
 from lensfind_core.runtime.records import from_record
-from lensfind_core.tables.meanings import at_rows, has_positions, positions_deg
+from lensfind_core.sources.attached import DETECTION, Attached, Matched
+from lensfind_core.tables.meanings import has_positions
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table
 
@@ -41,15 +42,16 @@ class Source:
     """A path, and what the user has said about it.
 
     ``bands`` names the planes of data that does not, in the order of the file; for other data it
-    selects bands. ``table`` is a catalogue. If none of its IDs is an image's, or if ``size_pix``
-    is given, the images are tiles and its rows are the objects. With no catalogue, the objects of
-    a field are found; ``detect`` says whether the images are one, in place of their headers.
+    selects bands. Of the ``tables``, the first with positions is the catalogue. If none of its IDs
+    is an image's, or if ``size_pix`` is given, the images are tiles and its rows are the objects.
+    With no catalogue, the objects of a field are detected; ``detect`` says whether the images are a
+    field, in place of their headers.
     """
 
     path: str
     bands: tuple[str, ...] = ()
     pixel_scale_arcsec: float | None = None
-    table: str | None = None
+    tables: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     size_pix: int | None = None
     detect: bool | None = None
@@ -69,17 +71,18 @@ class Source:
         path: str | os.PathLike[str],
         *,
         bands: Sequence[str] | None = None,
-        table: str | os.PathLike[str] | None = None,
+        table: PathLike | Sequence[PathLike] | None = None,
         pixel_scale_arcsec: float | None = None,
         **others: Any,
     ) -> Self:
         """Return a source from paths and names as a user gives them; bands may be ``"g,r,i"``."""
         _check_pixel_scale(pixel_scale_arcsec)  # here, so that a review that has one still opens
         names = bands.replace(",", " ").split() if isinstance(bands, str) else bands or ()
+        tables = [table] if isinstance(table, str | os.PathLike) else table or ()
         return cls(
             path=os.path.abspath(os.path.expanduser(path)),
             bands=tuple(map(spelt, names)),
-            table=None if table is None else os.path.abspath(os.path.expanduser(table)),
+            tables=tuple(dict.fromkeys(os.path.abspath(os.path.expanduser(one)) for one in tables)),
             pixel_scale_arcsec=pixel_scale_arcsec,
             **others,
         )
@@ -92,7 +95,7 @@ class Source:
     @property
     def has_table(self) -> bool:
         """Whether a table is attached."""
-        return self.table is not None
+        return bool(self.tables)
 
     @property
     def vanished(self) -> bool:
@@ -127,14 +130,19 @@ class Source:
         return said | {"detect": self.detects or self.detect}
 
     @cached_property
-    def given_table(self) -> Table | None:
-        """The table that the user gave."""
-        return None if self.table is None else read_table(self.table, self.columns)
+    def given_tables(self) -> list[Table]:
+        """The tables that the user gave."""
+        return self._with_choices([read_table(path, self.columns) for path in self.tables])
 
     @property
     def catalogue(self) -> Table | None:
-        """The attached table: the user's, or else what was found in the field."""
-        return self.found.table if not self.has_table and self.detects else self.given_table
+        """The table that may list the objects of tiles: the first with positions, or else the first."""
+        tables = self.given_tables
+        return (
+            next(filter(places_objects, tables), tables[0])
+            if len(tables) > 1
+            else next(iter(tables), None)
+        )
 
     @cached_property
     def detects(self) -> bool:
@@ -144,7 +152,7 @@ class Source:
             self.detect or (self.detect is None and not is_fetched(path) and holds_fields(path))
         ):
             return False
-        if (table := self.given_table) is None:
+        if (table := self.catalogue) is None:
             return True
         return not places_objects(table) and bool(self.detect or not _names(table, self._images()))
 
@@ -174,7 +182,7 @@ class Source:
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process reads the tables again, unless the objects might be more by then."""
-        large = ("given_table", "search", "" if self.growing else "found")
+        large = ("given_tables", "search", "" if self.growing else "found")
         return {name: value for name, value in vars(self).items() if name not in large}
 
     def moved_along(self, path: str, data: str) -> str:
@@ -186,28 +194,42 @@ class Source:
         return path
 
     def updated_by(self, given: "Source | None") -> "Source":
-        """Return this stored source with all that the user has said anew."""
-        table = self.table and self.moved_along(self.table, (given or self).path)
-        stored = self if table == self.table else replace(self, table=table)
-        if lost := bool(table and not Path(table).exists()):  # which must not lock the grades in
-            stored = replace(self, table=None, size_pix=None, detect=bool(self.detect))
+        """Return this stored source with all that the user has said anew. New tables replace the old."""
+        tables = tuple(self.moved_along(table, (given or self).path) for table in self.tables)
+        present = tuple(filter(os.path.exists, tables))  # a lost table must not lock the grades in
+        stored = self if present == self.tables else replace(self, tables=present)
+        if present != tables:
+            stored = replace(stored, columns=stored.columns_in_use(), detect=bool(self.detect))
+            stored = stored if stored.has_positions else replace(stored, size_pix=None)
         if given is None:
             return stored
         said = {f.name: getattr(given, f.name) or getattr(stored, f.name) for f in fields(Source)}
         said["detect"] = stored.detect if given.detect is None else given.detect
         # In a new place, all its objects are needed to tell that it is the same data.
         said["so_far"] = given.so_far if given.path == self.path else None
-        said["columns"] = stored.columns
-        if given.table:  # a moved catalogue cuts as it did; columns belong to their table
-            moved = lost or table != self.table
+        said["columns"] = {**stored.columns, **given.columns}
+        if given.tables and set(present).isdisjoint(given.tables):
+            moved = tables != self.tables or present != tables  # then it cuts as it did
             said["columns"] = given.columns or (self.columns if moved and self.size_pix else {})
             said["size_pix"] = given.size_pix or (self.size_pix if moved else None)
         unchanged = all(getattr(given, name) == value for name, value in said.items())
         return given if unchanged else replace(given, **said)  # `given` may have opened files
 
+    def columns_in_use(self) -> dict[str, str]:
+        """Return those of the `columns` that some table has."""
+        tables = [read_table(path, self.columns) for path in self.tables] if self.columns else []
+        return {
+            role: name for role, name in self.columns.items() if any(t.named(name) for t in tables)
+        }
+
+    @property
+    def has_positions(self) -> bool:
+        """Whether any table could place objects on tiles."""
+        return any(map(places_objects, self.given_tables))
+
     def open(self, rows: Table | None = None) -> Cutouts:
         """Return the cutouts, going by the table or by only some ``rows`` of it."""
-        path, catalogue = Path(self.path), rows or self.given_table
+        path, catalogue = Path(self.path), rows or self.catalogue
         if path.suffix == MOCK_SUFFIX:
             from lensfind_core.mocks.collection import MockCutouts
 
@@ -235,29 +257,21 @@ class Source:
         # Small images with an object each are cutouts, which the table does not fit.
         return tiles if large or tiles.placed > len(images) else images
 
-    def catalogue_rows(self, cutouts: Cutouts) -> Indices | None:
-        """Return each object's row of the attached table, or -1."""
-        if self.catalogue is None:
-            return None
-        if self._lists(cutouts):
-            return np.arange(len(cutouts))
-        return match_rows(cutouts.ids, self.catalogue)
-
-    def listed_positions_deg(self, cutouts: Cutouts, rows: Indices | None = None) -> Floats:
-        """Return the attached table's position of each object, shape (object, 2); NaN where none."""
-        if (table := self.catalogue) is None or not has_positions(table):
-            return np.full((len(cutouts), 2), np.nan)
-        rows = self.catalogue_rows(cutouts) if rows is None else rows
-        assert rows is not None
-        return np.transpose([at_rows(axis, rows) for axis in positions_deg(table)])
+    def attached(self, cutouts: Cutouts) -> Attached:
+        """Return the user's tables, and then what was found in a field, matched to the objects."""
+        every, catalogue = np.arange(len(cutouts)), self.listing(cutouts)
+        tables = [
+            Matched(table, every if table is catalogue else match_rows(cutouts.ids, table))
+            for table in self.given_tables
+        ]
+        if self.detects:
+            tables.append(Matched(replace(self.found.table, name=DETECTION), every))
+        return Attached(tables, len(cutouts))
 
     def notes(self, cutouts: Cutouts) -> list[str]:
-        """Return what the user should know about how the data and the table were read."""
-        rows = None if self._lists(cutouts) else self.catalogue_rows(cutouts)
-        matched = (
-            [matched_note(rows, self.catalogue)] if rows is not None and self.catalogue else []
-        )
-        return [*cutouts.notes, *matched]
+        """Return what the user should know about how the data and the tables were read."""
+        matched = (table for table in self.given_tables if table is not self.listing(cutouts))
+        return [*cutouts.notes, *(matched_note(match_rows(cutouts.ids, t), t) for t in matched)]
 
     def truth_path(self) -> Path | None:
         """Return the table of truth that simulations keep with their cutouts."""
@@ -269,9 +283,17 @@ class Source:
     def _images(self) -> Cutouts:
         return open_images(Path(self.path), self.assembler)
 
-    def _lists(self, cutouts: Cutouts) -> bool:
-        """Tell whether the rows of the `catalogue` are the objects."""
-        return isinstance(cutouts, TileCutouts) and not (self.has_table and self.detects)
+    def listing(self, cutouts: Cutouts) -> Table | None:
+        """Return the user's table whose rows are the objects, if one is."""
+        return self.catalogue if isinstance(cutouts, TileCutouts) and not self.detects else None
+
+    def _with_choices(self, tables: list[Table]) -> list[Table]:
+        """Leave each of several tables those of the `columns` that it has."""
+        if len(tables) < 2:
+            return tables
+        if lacking := [n for n in self.columns.values() if not any(t.named(n) for t in tables)]:
+            raise LensfindError(f"No table has a column {lacking[0]}; check `columns`.")
+        return [table.with_choices_it_has() for table in tables]
 
 
 def _check_pixel_scale(scale_arcsec: float | None) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lensfind_core.tables.rows import has_number
 from lensfind_core.tables.table import Table
+from lensfind_core.tables.text_rows import has_number
 
 _IPAC_TYPES = rb"\|(?:[ -]*[cdfilr][a-z]*[ -]*\|)+\s*?\n"
 # Each of astropy's formats, with what its first lines hold. A line feed stands before the first.

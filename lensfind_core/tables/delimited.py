@@ -1,226 +1,138 @@
-"""Delimited text, as programs write it and as people save it."""
+"""Reading delimited text, as programs write it and as people save it. Arrow reads the rows."""
 
-import csv
-import io
-import re
-from collections import Counter
+import codecs
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import Any
+
+import numpy as np
+import pyarrow as arrow
+from pyarrow import compute, csv
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import AnyArray
-from lensfind_core.tables.angles import ARCSEC_DEG, DEGREES_IN, NOT_ANGLES, stated_unit_deg
-from lensfind_core.tables.roles import KNOWN_NAMES, ROLES, plain
-from lensfind_core.tables.rows import NUMBER as NUMBER
-from lensfind_core.tables.rows import (
-    Comment,
-    are_alike,
-    as_columns,
-    csv_rows,
-    has_number,
-    row_or_comment,
-    split_rows,
-    without_comments,
-)
-from lensfind_core.tables.table import Table, distinct, text_column
+from lensfind_core.tables.roles import ROLES, plain
+from lensfind_core.tables.table import BLANKS, THOUSANDS, Table, distinct, text_column
+from lensfind_core.tables.text_layout import Layout, layout_of
+from lensfind_core.tables.text_rows import regular_rows
+from lensfind_core.tables.text_writing import unguarded
 
-DELIMITERS = (";", "\t", "|", ",", " ")  # in a tie, commas are more likely to be decimal
-# A spreadsheet would run these as formulas, or lensfind read them as comments. They are written
-# behind an apostrophe, which the reader takes off again.
-NEEDS_GUARD = re.compile(r"'*[=+\-@#\t\r]")
-UNIT = re.compile(r"-*|\[[^]]*\]|\([^)]*\)|mag|km/s|[hd]+:m+:s+(\.s+)?", re.IGNORECASE)
-FRAMES = ("J2000", "J2000.0", "ICRS")  # which journals print among the units
-PREVIEW = 200
-ROWS_AT_ONCE = 20_000
-HEAD_BYTES = 2**17
-BULK_BYTES = 2**20  # below this, importing Arrow takes longer than it saves
-
-
-class Cells(NamedTuple):
-    """Text as it was split, a list for each column."""
-
-    header: list[str]
-    columns: list[list[str]]
-    delimiter: str
-    units: dict[str, str]
+# These stay text even where every cell is a number.
+TEXT_NAMES = frozenset([*ROLES["id"], *ROLES["object"], "comment", "tags", "grader"])
 
 
 def read_delimited(content: bytes, name: str, wanted_as_text: Collection[str] = ()) -> Table:
     """Return the table in UTF-8 ``content``. Titles and comments are passed over.
 
-    Cells are text. In a large file, columns of plain numbers other than IDs are numbers.
+    A column of plain numbers holds numbers, unless it is of IDs. All others hold text.
     """
-    end = content.find(b"\n", HEAD_BYTES) + 1
-    irregular = (  # one byte is found many times faster than two
-        content.find(mark[1:], end) >= 0 and content.find(mark, end - 1) >= 0
-        for mark in (b"\n#", b"\n`", b' "')
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if not content.isascii():
+        content.decode()  # for its error, which Arrow would not give
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if content.count(b"\n#Table\t") > 1:
+        raise LensfindError(f"{name} holds several of VizieR's tables; download one at a time.")
+    layout = layout_of(content, name)
+    rows, texts = (
+        _rows(content[layout.start :], layout, name),
+        TEXT_NAMES.union(map(plain, wanted_as_text)),
     )
-    if len(content) > BULK_BYTES and end and not any(irregular):
-        from lensfind_core.tables.bulk import with_body
 
-        texts = {*ROLES["id"], *ROLES["object"], *map(plain, wanted_as_text)}
-        with suppress(LensfindError):  # the head may end inside a cell; the plain way will tell
-            head, body = _cells(content[:end], name), memoryview(content)[end:]
-            if head.delimiter != " " and (
-                columns := with_body(
-                    head.header,
-                    head.columns,
-                    body,
-                    head.delimiter,
-                    lambda n: plain(n) in texts,
-                    quoted=content.find(b'"', end) >= 0,
-                )
-            ):
-                return _table(head, columns, name, guarded=b"'" in content)
-    cells = _cells(content, name)
-    return _table(cells, [*map(text_column, cells.columns)], name, guarded=b"'" in content)
+    def column(at: int) -> AnyArray:
+        return _typed(rows.column(at), as_text=plain(layout.header[at]) in texts)
 
-
-def _table(cells: Cells, columns: list[AnyArray], name: str, *, guarded: bool) -> Table:
+    with ThreadPoolExecutor(arrow.cpu_count()) as threads:
+        columns = list(threads.map(column, range(len(layout.header))))
+    rows = None
+    arrow.default_memory_pool().release_unused()
     last = str(columns[0][-1]) if len(columns[0]) else ""
     if plain(last) in ("total", "totals", "grandtotal", "sum"):
         raise LensfindError(f"{name} ends in a row {last!r}, which is no object; remove that row.")
-    named = {}
-    for at, (heading, column) in enumerate(zip(distinct(cells.header), columns, strict=True)):
-        if guarded and column.dtype == object:
-            column = text_column([*map(_unguard, column)])
-        if cells.header[at] or column.dtype != object or column.any():
-            named[_unguard(heading) if cells.header[at] else f"column{at + 1}"] = column
-    return Table(named, name, cells.units)
+    named, guarded = {}, b"'" in content
+    for at, (heading, cells) in enumerate(zip(distinct(layout.header), columns, strict=True)):
+        if guarded and cells.dtype == object:
+            cells = text_column([*map(unguarded, cells)])
+        if layout.header[at] or cells.dtype != object or cells.any():
+            named[unguarded(heading) if layout.header[at] else f"column{at + 1}"] = cells
+    return Table(named, name, layout.units)
 
 
-def _cells(content: bytes, name: str) -> Cells:
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
-    if text.count("\n#Table\t") > 1:
-        raise LensfindError(f"{name} holds several of VizieR's tables; download one at a time.")
-    lines = list(islice(filter(str.strip, io.StringIO(text)), 5 * PREVIEW))
-    body = [line for line in lines if not line.lstrip().startswith("#")][:PREVIEW]
-    delimiter = max(DELIMITERS, key=lambda candidate: _regularity(body or lines, candidate))
-    rows = [row for row in split_rows(io.StringIO(text), delimiter, name) if any(row)]
-    if not rows:
-        raise LensfindError(f"{name} is empty; give a table with a header and rows.")
-    header, start = _header(rows, delimiter, name)
-    kept = without_comments(rows[start:], header, delimiter, name)
-    units: dict[str, str] = {}
-    # VizieR has a row of units, which may be any, and then one of dashes.
-    ruled = len(kept) > 1 and _is_rule(kept[1]) and not has_number(kept[0])
-    while kept and (ruled or _holds_units(kept[0])):
-        ruled = False
-        for heading, cell in zip(header, kept.pop(0), strict=False):
-            if re.search(r"[^-\d]", unit := cell.strip("[]()")) and unit not in FRAMES:
-                units[heading] = unit
-    return Cells(header, as_columns(kept, header, delimiter, name), delimiter, units)
-
-
-def _is_rule(row: list[str]) -> bool:
-    return all(set(cell) == {"-"} for cell in row)
-
-
-def _holds_units(row: list[str]) -> bool:
-    if row[0].isalpha() and not any(row[1:]):
-        return False  # an ID such as h, with nothing known of it
-    angles = {*DEGREES_IN, *NOT_ANGLES} - {"d"}
-    return all(UNIT.fullmatch(cell) or cell.casefold() in angles for cell in row)
-
-
-def write_delimited(
-    table: Table, file: TextIO, delimiter: str = ",", *, header: bool = True
-) -> None:
-    """Write ``table``."""
-    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-    if header:
-        # Only a line's first cell can open a comment.
-        first, *others = (_heading(table, name) for name in table.columns)
-        writer.writerow(
-            [_guard(first), *(name if name.startswith("#") else _guard(name) for name in others)]
+def _rows(body: bytes, layout: Layout, name: str) -> Any:
+    """Return the rows as an Arrow table of text, less empty ones and repeats of the header."""
+    delimiter, header = layout.delimiter, layout.header
+    rows = None
+    if delimiter != " " and not any(mark in body for mark in (b'"', b"#", b"`")):
+        with suppress(arrow.ArrowInvalid):  # a row has too few cells, or too many
+            rows = _split(body, delimiter, len(header))
+    if rows is None:
+        rows = _split(
+            regular_rows(body, delimiter, header, layout.sample, name), delimiter, len(header)
         )
-    for start in range(0, len(table), ROWS_AT_ONCE):
-        some = table.take(slice(start, start + ROWS_AT_ONCE))
-        columns = [
-            _guarded(some.text(name)) if cells.dtype == object else some.text(name)
-            for name, cells in some.columns.items()
-        ]
-        writer.writerows(zip(*columns, strict=True))
+    first = compute.utf8_trim_whitespace(rows.column(0)).fill_null("")
+    suspects = np.flatnonzero(compute.is_in(first, arrow.array(["", header[0]])).to_numpy())
+    kept = np.ones(len(rows), bool)
+    for at, row in zip(
+        suspects, rows.take(suspects).to_pylist() if suspects.size else (), strict=True
+    ):
+        cells = [(cell or "").strip() for cell in row.values()]
+        kept[at] = any(cells) and cells != header
+    return rows if kept.all() else rows.filter(kept)
 
 
-def _heading(table: Table, name: str) -> str:
-    """Return a column's name, with its unit if that is not the one that a reader would assume."""
-    for role, usual_deg in {"ra": 1.0, "dec": 1.0, "radius": ARCSEC_DEG}.items():
-        if name in table.units and plain(name) in ROLES[role]:
-            with suppress(LensfindError):  # not an angle at all
-                if stated_unit_deg(table, name) in (None, usual_deg):
-                    return name
-            return name if table.units[name] in name else f"{name} [{table.units[name]}]"
-    return name
+def _split(body: bytes, delimiter: str, width: int) -> Any:
+    names = [str(at) for at in range(width)]
+    return csv.read_csv(
+        arrow.BufferReader(body or b"\n"),
+        csv.ReadOptions(column_names=names, block_size=2**23),
+        csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, arrow.string()),
+            strings_can_be_null=True,
+            null_values=[""],
+        ),
+    )
 
 
-def _regularity(lines: list[str], delimiter: str) -> tuple[bool, bool, float]:
-    """Rate a delimiter: does it split every row alike, or most, and set a known heading apart?"""
-    rows = list(csv_rows(lines, delimiter))
-    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (1, 0)
-    if width == 1:
-        return False, False, 0.5 if delimiter == "," else 0
-    headed = any(len(row) > 1 and _names_a_role(row) for row in rows)
-    spaces = delimiter == " "  # which also stand between words
-    return count == len(rows) and not spaces, headed, count / len(rows) - 0.3 * spaces
+def _typed(cells: Any, *, as_text: bool) -> AnyArray:
+    """Return a column as numbers where `Table.typed` would, and its first rows show it."""
+
+    def text(some: Any) -> AnyArray:
+        return np.array(compute.utf8_trim_whitespace(some).fill_null("").to_numpy(), object)
+
+    kind = "O" if as_text else Table({"": text(cells[:200])}).typed("").dtype.kind
+    if kind != "O":
+        with suppress(arrow.ArrowInvalid):
+            return _numbers(cells, kind)
+        with suppress(arrow.ArrowInvalid):
+            return _numbers(_cleaned(cells), kind)
+    return text(cells)
 
 
-def _header(rows: list[list[str]], delimiter: str, name: str) -> tuple[list[str], int]:
-    """Return the headings, and the index of the first row under them."""
-    start = next((at for at, row in enumerate(rows) if type(row) is not Comment), len(rows))
-    top = list(enumerate(rows[start : start + PREVIEW], start))
-    top = [(at, row) for at, row in top if type(row) is not Comment]
-    if start and (heading := _commented_header(rows[start - 1], rows[start:][:1], delimiter)):
-        if NUMBER.fullmatch(heading[-1]) and not _names_a_role(heading):
-            raise row_or_comment(rows[start - 1], name)
-        return heading, start
-    width = Counter(len(row) for _, row in top).most_common(1)[0][0]
-    filled = max(sum(map(bool, row)) for _, row in top if len(row) == width)
-    full = [(at, row) for at, row in top if sum(map(bool, row)) >= max(filled - 1, min(filled, 2))]
-    named = [(at, row) for at, row in full if _names_a_role(row) and not has_number(row[:1])]
-    at, row = (named or full)[0]
-    if not named and has_number(row):  # as in the challenge's submissions: an ID, then a score
-        return ["id", "score"] if width == 2 else ["id", *[""] * (len(row) - 1)], at
-    below = next((other for place, other in top if place > at), None)
-    for above in (other for place, other in full if place < at and len(other) == len(row)):
-        if has_number(above) and (not below or (has_number(below) and are_alike(below, above))):
-            raise LensfindError(
-                f"The row of {name} that starts with {above[0]!r} stands above the header; "
-                "move the header to the top, or put # and a space before that row."
-            )
-    return row, at + 1
+def _numbers(cells: Any, kind: str) -> AnyArray:
+    if kind == "i":
+        padded = compute.and_(
+            compute.starts_with(cells, "0"), compute.greater(compute.binary_length(cells), 1)
+        )
+        with suppress(arrow.ArrowInvalid):
+            if not compute.any(padded).as_py():
+                values = cells.cast(arrow.int64()).fill_null(-1).to_numpy()
+                return np.ma.array(values.copy(), mask=cells.is_null().to_numpy(), fill_value=-1)
+        if compute.any(compute.match_substring_regex(cells, r"^[+-]?(0\d|\d{16,}$)")).as_py():
+            raise arrow.ArrowInvalid("as floats they would lose digits")
+    return np.array(cells.cast(arrow.float64()).to_numpy())
 
 
-def _commented_header(comment: list[str], below: list[list[str]], delimiter: str) -> list[str]:
-    """Return the headings in the last comment above the rows; nothing if it is only a comment."""
-    first, *rest = comment
-    uncommented = first.lstrip("# ")
-    heading = rest if delimiter == " " and not uncommented else [uncommented, *rest]
-    for row in below:
-        is_data = has_number(row) or (_names_a_role(heading) and not _names_a_role(row))
-        left_out_row = has_number(heading[-1:]) and (first != f"#{uncommented}" or not uncommented)
-        if len(heading) != len(row) or not is_data or left_out_row:
-            return []
-    return heading or [first]
-
-
-def _names_a_role(row: list[str]) -> bool:
-    roles = [word for word in map(plain, row) if word in KNOWN_NAMES]
-    if len(roles) == 1:  # "lens" alone is more often a verdict than a heading
-        return roles != ["lens"] and (not has_number(row) or plain(row[0]) in ("id", "name"))
-    return bool(roles)
-
-
-def _guarded(cells: list[str]) -> list[str]:
-    risky = {cell[:1] for cell in cells} & set("'=+-@#\t\r")
-    return [*map(_guard, cells)] if risky else cells
-
-
-def _guard(cell: str) -> str:
-    return f"'{cell}" if NEEDS_GUARD.match(cell) and not NUMBER.fullmatch(cell) else cell
-
-
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and NEEDS_GUARD.match(cell) else cell
+def _cleaned(cells: Any) -> Any:
+    """Return cells without spaces and words for a blank; with points, where commas are surely decimal."""
+    cells = compute.utf8_trim_whitespace(cells)
+    blank = compute.is_in(compute.utf8_lower(cells), arrow.array(sorted(BLANKS)))
+    cells = compute.if_else(blank, None, cells)
+    with_commas = cells.filter(compute.match_substring(cells, ","))
+    thousands = compute.match_substring_regex(with_commas, f"^{THOUSANDS.pattern}$")
+    return (
+        cells
+        if compute.all(thousands).as_py() is not False
+        else compute.replace_substring(cells, ",", ".")
+    )

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TextIO
 
 from lensfind_core.runtime.files import cannot_write
-from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table, joined
+from lensfind_core.tables.text_writing import write_delimited
 from lensfind_core.tables.writing import table_format, write_table
 
 

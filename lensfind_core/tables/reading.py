@@ -21,7 +21,6 @@ from lensfind_core.runtime.database import REVIEW_ID, application_id
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.runtime.offline import links_to_remote_rows
 from lensfind_core.tables.archives import archive_format, latex_as_tabs, readme_of, with_positions
-from lensfind_core.tables.delimited import HEAD_BYTES, read_delimited
 from lensfind_core.tables.fits_nulls import null_cells
 from lensfind_core.tables.roles import role_named
 from lensfind_core.tables.table import MODEL_KEY, Table, text_column
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 
 TableLike: TypeAlias = "PathLike | Table | astropy.table.Table"
 
+HEAD_BYTES = 2**17
 PART_BYTES = 2 * 2**20
 MAX_ROWS = 50_000_000
 MAX_TEXT_BYTES = 2 * 2**30
@@ -105,15 +105,20 @@ def _read(path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Tab
             yield _read_by_astropy(_lines(_all_text(file, path)), format="ascii.sextractor")
         elif (kind := "cds" if readme_of(path) else archive_format(start)) is not None:
             yield _read_from_archive(path, _lines(_all_text(file, path)), kind)
-        elif part_bytes is None:
-            yield read_delimited(_all_text(file, path), str(path), chosen)
-        else:  # every part is read under the file's first lines, which settle its layout
-            head = _whole_rows(file, HEAD_BYTES)
-            yield (first := read_delimited(head, str(path), chosen))
-            while more := _whole_rows(file, part_bytes):
-                if file.tell() > MAX_TEXT_BYTES:
-                    raise _too_large(path)
-                yield read_delimited(head + more, str(path), chosen).take(slice(len(first), None))
+        else:
+            yield from _read_text(file, path, chosen, part_bytes)
+
+
+def _read_text(file: Any, path: Path, chosen: list[str], part_bytes: int | None) -> Iterator[Table]:
+    from lensfind_core.tables.delimited import read_delimited
+
+    # Every part is read under the file's first lines, which settle its layout.
+    head = _all_text(file, path) if part_bytes is None else _whole_rows(file, HEAD_BYTES)
+    yield (first := read_delimited(head, str(path), chosen))
+    while part_bytes and (more := _whole_rows(file, part_bytes)):
+        if file.tell() > MAX_TEXT_BYTES:
+            raise _too_large(path)
+        yield read_delimited(head + more, str(path), chosen).take(slice(len(first), None))
 
 
 def _stated_bytes(path: Path) -> int:
@@ -198,6 +203,9 @@ def _fits_rows(hdu: Any, rows: slice) -> Table:
             hdu.data.field(column.name)  # an ASCII table needs its TNULL for this conversion
             column.null = None
     found = astropy.table.Table.read(hdu, format="fits")
+    for at, name in enumerate(hdu.columns.names, 1):
+        if name in found.colnames and (text := hdu.header.get(f"TCOMM{at}")):
+            found[name].info.description = found[name].info.description or str(text)
     for name in nulls.keys() & found.colnames:
         found[name] = astropy.table.MaskedColumn(found[name], mask=nulls[name])
     return _from_astropy(found)
@@ -224,6 +232,8 @@ def _read_from_archive(path: Path, lines: list[str], kind: str) -> Table:
     if kind == "html":
         raise LensfindError(f"{path} is a web page; download the table as CSV or VOTable.")
     if kind == "latex":
+        from lensfind_core.tables.delimited import read_delimited
+
         return read_delimited(latex_as_tabs("\n".join(lines)).encode(), str(path))
     from astropy.io import ascii
 
@@ -256,6 +266,7 @@ def _from_astropy(found: Any) -> Table:
     return Table(
         {name: as_column(cells) for name, cells in values.items()},
         units={name: str(cells.unit) for name, cells in columns.items() if cells.unit},
+        descriptions={n: text for n, cells in columns.items() if (text := cells.info.description)},
         meta=_model_in(found.meta),
     )
 
@@ -272,28 +283,29 @@ def _read_parquet(path: Path, part_bytes: int | None) -> Iterator[Table]:
     with parquet.ParquetFile(path) as file:
         _check_rows(rows := file.metadata.num_rows, path)
         step = 1 + (part_bytes or 0) // (8 * file.metadata.num_columns)
-        units = _parquet_units(file.schema_arrow)
+        units, descriptions = (_of_columns(file.schema_arrow, f) for f in ("unit", "description"))
         model = (file.schema_arrow.metadata or {}).get(MODEL_KEY.encode())
         for found in file.iter_batches(step) if part_bytes and rows else [file.read()]:
             columns = {name: as_column(_from_arrow(found[name])) for name in found.column_names}
-            yield Table(columns, units=units, meta={MODEL_KEY: model.decode()} if model else {})
+            meta = {MODEL_KEY: model.decode()} if model else {}
+            yield Table(columns, units=units, descriptions=descriptions, meta=meta)
 
 
-def _parquet_units(schema: Any) -> dict[str, str]:
-    """Return the units, wherever lensfind, astropy or a column's own metadata has put them."""
+def _of_columns(schema: Any, fact: str) -> dict[str, str]:
+    """Return each column's unit or description, wherever lensfind, astropy or a column's own metadata has it."""
     about, by_astropy = schema.metadata or {}, {}
     if header := about.get(b"table_meta_yaml"):
         from astropy.table.meta import get_header_from_yaml
 
         described = get_header_from_yaml(_lines(header))["datatype"]
-        by_astropy = {column["name"]: column.get("unit") for column in described}
-    units = {}
+        by_astropy = {column["name"]: column.get(fact) for column in described}
+    found = {}
     for column in schema:
-        own = column.metadata or {}
-        stated = own.get(b"unit") or own.get(b"units") or about.get(f"unit.{column.name}".encode())
-        if unit := stated.decode() if stated else by_astropy.get(column.name):
-            units[column.name] = unit
-    return units
+        own, key = column.metadata or {}, fact.encode()
+        stated = own.get(key) or own.get(key + b"s") or about.get(f"{fact}.{column.name}".encode())
+        if text := stated.decode() if stated else by_astropy.get(column.name):
+            found[column.name] = text
+    return found
 
 
 def _from_arrow(cells: Any) -> AnyArray:

@@ -63,6 +63,9 @@ class LazyColumns(Mapping[str, AnyArray]):
     def __getitem__(self, name: str) -> AnyArray:
         return self._makers[name]()
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._makers
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._makers)
 
@@ -80,6 +83,7 @@ class Table:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     meta: Mapping[str, str] = field(default_factory=dict)  # where it came from
     chosen: Mapping[str, str] = field(default_factory=dict)  # role: the user's choice of column
+    origins: Mapping[str, str] = field(default_factory=dict)  # the file or analysis of a column
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

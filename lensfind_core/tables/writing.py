@@ -3,7 +3,8 @@
 import csv
 import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -14,8 +15,8 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import AnyArray
 from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.angles import named_unit_deg, stated_unit_deg
-from lensfind_core.tables.delimited import write_delimited
 from lensfind_core.tables.table import Table, distinct, joined
+from lensfind_core.tables.text_writing import write_delimited
 
 if TYPE_CHECKING:
     import astropy.table
@@ -90,6 +91,8 @@ def to_astropy(table: Table) -> "astropy.table.Table":
     made = astropy.table.Table(columns, meta=dict(table.meta))
     for name in columns:
         made[name].description = table.descriptions.get(name)
+        if origin := table.origins.get(name):
+            made[name].meta["origin"] = origin
         if unit := table.units.get(name):
             made[name].unit = astropy.units.Unit(unit, parse_strict="silent")
     return made
@@ -134,6 +137,8 @@ def _write_fits(written: Any, table: Table, path: Path) -> None:
             hdu.columns[at - 1].unit = in_ascii(unit)[:FITS_NAME_LETTERS]
         if comment := table.descriptions.get(name, name if name != stored else ""):
             cards[f"TCOMM{at}"] = comment
+        if origin := table.origins.get(name):
+            cards[f"TORIG{at}"] = origin
     for key, text in (cards | dict(table.meta)).items():
         hdu.header[key] = " ".join(text.split()).encode("ascii", "backslashreplace").decode()
     hdu.writeto(path, overwrite=True)
@@ -148,7 +153,7 @@ def _write_votable(written: Any, table: Table, path: Path) -> None:
         if name in table.units:  # as it is spelt, even if the standard lacks it
             field.unit = units.UnrecognizedUnit(table.units[name])
     _say_what_columns_mean(document, table)
-    for key, text in table.meta.items():
+    for key, text in (dict(table.meta) | _by_column(table, "origin", table.origins)).items():
         document.get_first_table().infos.append(votable.tree.Info(name=key, value=text))
     document.to_xml(str(path))
 
@@ -178,6 +183,8 @@ def _write_ecsv(written: Any, table: Table, path: Path) -> None:
     written.meta.update(table.meta)
     for name in table.units.keys() & table.columns.keys():
         written[name].unit = table.units[name]
+    for name in table.origins.keys() & table.columns.keys():
+        written[name].meta["origin"] = table.origins[name]
     writer, first = Ecsv(), written.columns[0]
     if first.name.startswith("#") or (
         first.dtype.kind == "U" and np.strings.startswith(first, "#").any()
@@ -207,11 +214,12 @@ def in_ascii(text: str) -> str:
 
 def _about(table: Table) -> dict[str, str]:
     """Return the provenance, units and descriptions, for a format that has only a dictionary."""
-    about = {f"unit.{name}": unit for name, unit in table.units.items()}
-    about |= {
-        f"description.{n}": text for n, text in table.descriptions.items() if n in table.columns
-    }
-    return dict(table.meta) | about
+    facts = {"unit": table.units, "description": table.descriptions, "origin": table.origins}
+    return dict(ChainMap(*(_by_column(table, *fact) for fact in facts.items()), dict(table.meta)))
+
+
+def _by_column(table: Table, fact: str, texts: Mapping[str, str]) -> dict[str, str]:
+    return {f"{fact}.{name}": text for name, text in texts.items() if name in table.columns}
 
 
 def _storable(cells: AnyArray, kind: str) -> AnyArray:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.comparison import Comparison
@@ -46,12 +46,14 @@ class ReviewRankings:
     def of(cls, review: Review) -> "ReviewRankings":
         """Return the review's own grades and scores."""
         settings = review.settings
-        names = {key: title.capitalize() for key, title in settings.finders.items()}
+        names = {key: title[:1].upper() + title[1:] for key, title in settings.finders.items()}
         scoring = review.findings.get(SCORING.name)
         own = [
             Ranking.of_grades(TEAM if review.team else EYE, marks.grades(review.final_marks())),
             Ranking(
-                names.pop(scoring.run.stored_key if scoring else "", "Table's scores"),
+                names.pop(scoring.run.stored_key, "Finder")
+                if scoring and not review.ranking
+                else review.ranking_title,
                 review.scores.copy(),
                 review.trained_on.copy(),
             ),

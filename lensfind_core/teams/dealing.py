@@ -139,7 +139,9 @@ def _with_listed_positions(
 ) -> list[CutoutInfo]:
     """Give objects with no position that of the attached table, which the graders may not have."""
     with suppress(LensfindError):  # a table with senseless positions stops no deal
-        listed = source.listed_positions_deg(cutouts)[cutouts.locate([info.id for info in infos])]
+        listed = source.attached(cutouts).positions_deg()[
+            cutouts.locate([info.id for info in infos])
+        ]
         return [
             info._replace(ra_deg=ra, dec_deg=dec) if info.ra_deg is None and ra == ra else info
             for info, (ra, dec) in zip(infos, listed.tolist(), strict=True)

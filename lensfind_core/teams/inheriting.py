@@ -5,11 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-
-from lensfind_core.analysis.analysis import Run
-from lensfind_core.analysis.storage import SCHEMA as SCORE_FILE
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.spec import Run
+from lensfind_core.analysis.store import SCHEMA as SCORE_FILE
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
@@ -20,7 +18,7 @@ from lensfind_core.review.settings import Order, Settings
 from lensfind_core.sources.source import Source
 from lensfind_core.teams.deals import Deal
 
-INHERITED = "stretch burnout view grade_names known known_radius_arcsec truth base_rate"
+INHERITED = "stretch burnout view grade_names known known_radius_arcsec truth base_rate ranking"
 FIRST_ORDER = Order(by="column", column="mean_grade", where="graders > 0", rejected="show")
 
 
@@ -54,12 +52,13 @@ def inherit(
     offered += [(SCORING.name, Run.from_json(d.run), Path(d.scores)) for d in deals if d.run]
     for name, run, path in offered:
         if (
-            name not in runs
+            name in ANALYSES
+            and name not in runs
             and run.reading == source.reading
             and _copy(name, run, path, file, cutouts)
         ):
             runs[name] = run
-            finders |= {run.key: run.title} if name == SCORING.name else {}
+            finders |= {run.key: run.title} if ANALYSES[name].ranks else {}
     file.set("settings", asdict(replace(settings, analyses=runs, finders=finders)))
 
 
@@ -71,6 +70,6 @@ def _copy(name: str, run: Run, path: Path, file: ReviewFile, cutouts: Cutouts | 
         results = theirs.read(run.key, ANALYSES[name].row_type)
         if results.tried.any():
             with ResultFile(beside(file.path, SCORES), cutouts.ids) as ours:
-                ours.add(run.key, results.moved_to(np.where(results.tried, results["place"], -1)))
+                ours.add(run.key, results.only(results.tried))
             return True
     return False

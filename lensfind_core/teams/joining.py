@@ -166,7 +166,7 @@ class _Merge:
             named = ReviewContents.at(Path(self.data)).source
             stored, given = named, Source.of(named.path) if named else None
         else:
-            stored = next((one for one in sources if one.table), next(iter(sources), None))
+            stored = next((one for one in sources if one.tables), next(iter(sources), None))
             given = Source.of(self.data) if self.data else None
         if given:
             self.source = stored.updated_by(given) if stored else given
@@ -183,9 +183,9 @@ class _Merge:
             raise LensfindError(
                 f"{self.file.path} needs the cutouts, which no table names; give them with `data`."
             )
-        if stored and stored.table and not self.source.table:
+        if stored and len(self.source.tables) < len(stored.tables):
             yield Progress(
-                note=f"The attached table is not at {stored.table}; open the team's review with "
+                note=f"The attached table is not at {' or '.join(stored.tables)}; open the team's review with "
                 "`table` to attach it again.",
                 caution=True,
             )
@@ -209,7 +209,7 @@ class _Merge:
 
     def _keep_catalogue(self) -> None:
         """Store the field's objects, with those that only a grader's own tiles or bands showed."""
-        if not self.source.detect or self.source.has_table:
+        if not (self.source.detect if self.cutouts is None else self.source.detects):
             return
         objects = self.roster.objects
         ra, dec = objects.positions_deg.T
@@ -264,7 +264,9 @@ class _Merge:
         positions = self.roster.objects.positions_deg
         if self.cutouts is not None and self.source.has_table:
             with suppress(LensfindError):  # a table with senseless positions takes no grade away
-                listed = np.vstack([self.source.listed_positions_deg(self.cutouts), [np.nan] * 2])
+                listed = np.vstack(
+                    [self.source.attached(self.cutouts).positions_deg(), [np.nan] * 2]
+                )
                 lacking = np.isnan(positions[:, 0])
                 positions[lacking] = listed[self.cutouts.locate(ids[lacking].tolist())]
         ra, dec = np.where(np.isnan(positions), None, positions).T  # type: ignore[call-overload]

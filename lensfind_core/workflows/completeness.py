@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from lensfind_core.analysis.external import as_ranker
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError, with_options
-from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import finder_in
 from lensfind_core.publish import search
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
-from lensfind_core.publish.filling import fill_in
 from lensfind_core.publish.shortlist import opened_whole, review_of
+from lensfind_core.review.analysing import complete
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import is_review
 from lensfind_core.review.hidden import hidden_results
@@ -28,6 +27,7 @@ from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.known import Catalogues
 from lensfind_core.tables.writing import write_table
+from lensfind_core.workflows.scoring import Ranker
 from lensfind_core.workflows.workflow import path_or_none, workflow
 
 MAX_INJECTIONS = 1_000_000
@@ -39,8 +39,9 @@ USUAL_SNR = (10.0, 1000.0)
 @workflow
 def completeness(
     data: Data,
-    model: Finder | PathLike | None = None,
+    model: Ranker = None,
     *,
+    version: str | None = None,
     out: PathLike | None = None,
     count: int = 2000,
     where: str = "",
@@ -62,8 +63,8 @@ def completeness(
     ----------
     data : Cutouts, path or ndarray
         Or a review, which brings its finder, screening, depth, known lenses and hidden lenses.
-    model : Finder or path
-        By default the review's, or else the shipped one.
+    model, version
+        As for `score`. By default the review's finder, or else the shipped one.
     out : path
         A new or empty folder for tables, figures and a report.
     count : int
@@ -105,7 +106,6 @@ def completeness(
         if ends and not 0 < ends[0] <= ends[1] < np.inf:
             raise LensfindError(f"`{name}` is a range; give two numbers above 0, the lower first.")
     source, folder = source_of(data), path_or_none(out)
-    finder = None if model is None else finder_in(model)
     fwhms = [] if fwhm_arcsec is None else np.atleast_1d(fwhm_arcsec).tolist()
     yield Progress("Opening")
     with review_of(source) as review:
@@ -119,10 +119,12 @@ def completeness(
         lenses = yield from known_lenses(review, Matching(known, known_radius_arcsec))
         if screening is None:
             screening = SCREENING.name in review.findings or not is_review(source.path)
-        machine = yield from injecting.Machine.of(review, finder, screening=screening)
-        cutouts, everything = review.cutouts, np.arange(len(review.cutouts))
+        machine = yield from injecting.Machine.of(
+            review, as_ranker(model), version, screening=screening
+        )
+        everything = np.arange(len(review.cutouts))
         if lenses or (min_score is None and (top or search.depth_of(review))):
-            yield from fill_in(review, SCORING, machine.scoring, everything)
+            yield from complete(review, SCORING, machine.scoring, everything)
         cut = search.score_cut(review, min_score, top)
         is_lens = review.final_marks() >= min_grade
         if (truth := truth_of(review)) and not truth.stand_in:
@@ -137,7 +139,7 @@ def completeness(
             found = search.recovered_lenses(table, cut, min_grade) if matched.any() else None
         wanted = ~is_lens & (passing(review_table(review), where) if where else True)
         hosts = yield from injecting.choose_hosts(review, machine, wanted, count, seed)
-        injections = yield from injecting.inject(cutouts, hosts, count, injector, machine)
+        injections = yield from injecting.inject(review, hosts, count, injector, machine)
         bare = review.scores[hosts] >= cut.score
         about = {k: v for k, v in provenance(review).items() if k in ABOUT}
         seen = np.array(hidden_results(review)[0], float).reshape(-1, 2)

@@ -13,6 +13,7 @@ from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike, data_folder
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
+from lensfind_core.tables.known import Catalogues
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table
 from lensfind_core.workflows.arguments import checked_arguments
@@ -29,7 +30,7 @@ def open_cutouts(
     *,
     bands: Sequence[str] | None = None,
     pixel_scale_arcsec: float | None = None,
-    table: "TableLike | None" = None,
+    table: "Catalogues | None" = None,
     size_pix: int | None = None,
     columns: Mapping[str, str] | None = None,
     detect: bool | None = None,
@@ -45,7 +46,7 @@ def open_cutouts(
         Names for unnamed planes, in their own order; for other data, the bands to use.
     pixel_scale_arcsec : float
         For data that does not say.
-    table : path or Table
+    table : path or Table, or a list of them
         About the cutouts, or of the objects on tiles.
     size_pix : int
         The side of cutouts from tiles; 101 by default.

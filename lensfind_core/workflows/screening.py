@@ -4,7 +4,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TextIO
 
-from lensfind_core.analysis.runs import analyse
 from lensfind_core.analysis.survey import partial_path
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.outputs import guard
@@ -13,7 +12,7 @@ from lensfind_core.runtime.files import PathLike, remove_files
 from lensfind_core.runtime.pools import MANY, local_pool
 from lensfind_core.screening import applying
 from lensfind_core.screening.detections import parameter_table
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import Input, holds_a_table
 from lensfind_core.screening.model import Classifier, load
 from lensfind_core.screening.questions import ARTIFACTS, STARS, Question
 from lensfind_core.screening.training import Trained, train_on
@@ -21,8 +20,8 @@ from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.reading import TableLike
-from lensfind_core.tables.table import Table, sparse_text, text_column
-from lensfind_core.version import SOFTWARE
+from lensfind_core.tables.table import Table
+from lensfind_core.workflows.analysing import tabulate
 from lensfind_core.workflows.steps import delivered, opened, pool_for, problems_noted, table_path
 from lensfind_core.workflows.workflow import path_or_none, workflow
 
@@ -54,21 +53,12 @@ def screen(
     Table
         ``id, p_real, stellarity, problem`` in the collection's order; NaN where there is a problem.
     """
-    classifiers = [load(ARTIFACTS, artifact_filter), load(STARS, star_classifier)]
-    given = yield from _input(data)
-    if given.cutouts is None:
+    if holds_a_table(Path(source_of(data).path)):
         raise LensfindError("That is a table; give it to score_artifacts or score_stars.")
-    plan = applying.screening_plan(given.source, given.cutouts, classifiers, given.epochs.seeing)
-    rows = yield from analyse(
-        SCREENING, plan, given.cutouts, pool=pool_for(len(given.ids), scheduler)
-    )
-    columns = {
-        "id": text_column(given.ids),
-        **SCREENING.values(rows, lambda: given.epochs),
-        "problem": sparse_text(rows.problems, len(rows)),
-    }
-    described = {one.name: one.description for one in SCREENING.columns}
-    return Table(columns, descriptions=described, meta={"software": SOFTWARE, **plan.run.checksums})
+    models = {"filter": artifact_filter, "classifier": star_classifier}
+    table = yield from tabulate(SCREENING, data, models, scheduler=scheduler)
+    assert table is not None
+    return table
 
 
 @workflow
@@ -169,7 +159,7 @@ def watch_artifacts(
 
     source = source_of(folder)
     path = table_path(out, model, source) if isinstance(out, str | Path) else None
-    if source.table:
+    if source.tables:
         raise LensfindError("`watch` scores each file by itself; leave out `table`.")
     classifier, results = load(ARTIFACTS, model), GrowingTable(path or out)  # type: ignore[arg-type]
     yield Progress(note=f"Watching {source.path}; Ctrl+C stops.")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
 
+from lensfind_core.display import notebook  # noqa: F401 (so that Jupyter shows the cutouts)
 from lensfind_core.errors import LensfindWarning
 from lensfind_core.runtime.batches import Progress, Work, finish
 from lensfind_core.runtime.files import PathLike

@@ -17,12 +17,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core import open_cutouts
-from lensfind_core.analysis import storage
+from lensfind_core.analysis import store
 from lensfind_core.analysis.results import Results
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import SCORING, score_with
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.runtime.batches import finish
 from lensfind_core.runtime.pools import on_processes
@@ -88,15 +87,15 @@ def wait_until(condition):
 # The run stands still after its second block of rows, however slow or fast the machine is.
 PAUSING = """
 import itertools, signal, time
-from lensfind_core.analysis import runs, storage
+from lensfind_core.analysis import driver, store
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
-runs.SAVE_EVERY_S, add, count = 0, storage.ResultFile.add, itertools.count(1)
+driver.SAVE_EVERY_S, add, count = 0, store.ResultFile.add, itertools.count(1)
 def add_and_pause(*arguments):
     add(*arguments)
     if next(count) == 2:
         print("paused", flush=True)
         time.sleep(300)
-storage.ResultFile.add = add_and_pause
+store.ResultFile.add = add_and_pause
 """
 
 
@@ -198,7 +197,7 @@ def test_a_worker_that_lacks_the_files_is_no_fault_of_the_objects(tmp_path, surv
         yield partial(map, blindly)
 
     with pytest.raises(LensfindError, match="worker cannot read"):
-        finish(score(shipped_for(cutouts.example()), cutouts, pool=blind_pool))
+        finish(score_with(shipped_for(cutouts.example()), cutouts, pool=blind_pool))
 
 
 def test_a_killed_worker_process_is_reported():
@@ -235,9 +234,7 @@ def test_the_file_is_bounded(tmp_path):
         for key in [*range(30), *[99] * 30]:
             file.tidy(str(key), SCORING.row_type, features=False)
             file.add(str(key), block({0: 0.5, 1: key / 100}))
-        assert (
-            file._db.execute("SELECT count(*) FROM blocks").fetchone()[0] <= storage.KEPT_KEYS + 1
-        )
+        assert file._db.execute("SELECT count(*) FROM blocks").fetchone()[0] <= store.KEPT_KEYS + 1
         assert (
             file.read("29", SCORING.row_type)["score"][1] == 0.29
             and not file.read("0", SCORING.row_type).tried.any()

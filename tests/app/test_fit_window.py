@@ -4,7 +4,6 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
 import lensfind_core as lf
-from lensfind_app.session import fitting
 from lensfind_core.review.passes import start_pass
 from lensfind_core.teams.comparing import ReviewRankings
 from lensfind_core.workflows import reviews
@@ -47,7 +46,7 @@ def test_f_shows_the_fit_and_a_click_corrects_it(window, radii, press, qtbot, tm
 
 
 def test_candidates_are_fitted_unasked_and_serve_compare(window, radii, press, qtbot, monkeypatch):
-    monkeypatch.setattr(fitting, "PAUSE_MS", 0)
+    monkeypatch.setattr("lensfind_app.session.runner.PAUSE_MS", 0)
     review = window.session.review
     press("Right 3")
     (graded,) = np.flatnonzero(review.final_marks() == 3)

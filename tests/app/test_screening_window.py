@@ -95,9 +95,7 @@ def test_passes_stand_side_by_side_and_share_a_verdict(window, tmp_path, press, 
     review = screened(window, qtbot, lambda: press("Ctrl+K"))
     press("Return")
     names = [pane.cell.name for pane in window.workspaces.stage.loupe.panes.panes[1:5]]
-    assert names == [
-        f"seeing {seeing:.2f}″" for seeing in sorted(review.attached.epochs.seeing[:4])
-    ]
+    assert names == [f"seeing {seeing:.2f}″" for seeing in sorted(review.epochs.seeing[:4])]
     assert (
         np.ptp(review.findings["screening"].values["stellarity"].reshape(6, 4), axis=1).max() == 0
     )

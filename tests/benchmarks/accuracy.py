@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from lensfind_core import open_cutouts
 from lensfind_core.evaluation.roc import Roc
 from lensfind_core.finder.options import TrainingOptions
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import score_with
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training import train
 from lensfind_core.finder.training_sets import TrainingSet, painted_on
@@ -47,7 +47,7 @@ def stored(folder, kind, count, seed, lens_fraction=0.5):
 
 def judge(what, finder, cutouts, labels, note=""):
     scores, known = (
-        finish(score(finder, cutouts))["score"],
+        finish(score_with(finder, cutouts))["score"],
         ~np.isnan(labels),
     )
     roc = Roc.of(scores[known], labels[known] == 1)

@@ -4,12 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from lensfind_core.analysis.analysis import Run
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.spec import Run
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
-from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import SCORING, score_with
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.runtime.batches import finish, in_child_process
 from lensfind_core.workflows.reviews import learn_from_grades
@@ -39,7 +38,7 @@ def lenses_found(finder, path, ids, scores, truth, *, learning):
 def run(folder):
     survey, path = OtherSurvey("ground", COUNT, 5, 1 / 200), folder / "scores"
     finder, truth = shipped_for(survey.example()), survey.labels == 1
-    scores = finish(score(finder, survey, keep_in=path, keep_features=True))["score"]
+    scores = finish(score_with(finder, survey, keep_in=path, keep_features=True))["score"]
     print(f"  {truth.sum()} lenses in {COUNT:,}; found after {PRESSES} looks:")
     for learning in (False, True):
         print(

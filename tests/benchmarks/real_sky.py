@@ -17,7 +17,7 @@ import lensfind_core as lf
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.finder.channels import channels
 from lensfind_core.finder.learning import learn
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import score_with
 from lensfind_core.finder.shipped import shipped_path
 from lensfind_core.mocks.painting import ArcPainter
 from lensfind_core.mocks.pictures import viewer_light
@@ -221,14 +221,14 @@ def _grades(folder, samples):
         ("shipped on Space Warps", shipped, *space_warps(samples)),
     ):
         path = folder / f"{name}.scores"
-        before = finish(score(finder, cutouts, keep_in=path, keep_features=True))["score"]
+        before = finish(score_with(finder, cutouts, keep_in=path, keep_features=True))["score"]
         for count in (32, 128, 512):
             top, rest = np.split(np.argsort(-before), [count])
             if not 0 < is_lens[rest].sum() < len(rest):
                 continue
             graded = {at: (is_lens[at], b"") for at in top.tolist()}
             learnt = finish(learn(finder, path, finder.id, cutouts.ids, graded, "learnt"))
-            after = finish(score(learnt, cutouts))["score"] if learnt else before
+            after = finish(score_with(learnt, cutouts))["score"] if learnt else before
             aucs = (roc_auc_score(is_lens[rest], scores[rest]) for scores in (before, after))
             print(
                 "  {}, {} grades: AUC of the rest {:.3f}, then {:.3f}".format(name, count, *aucs),

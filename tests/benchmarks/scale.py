@@ -95,12 +95,12 @@ def cluster(folder, count=100_000):
 
 def scored_review(folder, count):
     """Return a review that the window has scored, as a user's would be."""
-    from lensfind_core.analysis.analysis import Run
+    from lensfind_core.analysis.spec import Run
     from lensfind_core.finder.ranking import SCORING
+    from lensfind_core.review.analysing import run_beside
     from lensfind_core.review.opening import open_review
     from lensfind_core.runtime.batches import finish
     from lensfind_core.sources.source import Source
-    from lensfind_core.workflows.reviews import run_analysis
 
     table, path = make_catalogue(folder / f"{count}.csv", count), folder / f"{count}.lensfind"
     with open_review(Source.of(folder / "tiles", table=table, size_pix=101), path) as review:
@@ -110,7 +110,7 @@ def scored_review(folder, count):
                 review.use(SCORING, progress.batch)
 
         start = time.perf_counter()
-        finish(run_analysis(SCORING, review.source, review.findings.path, {}), take)
+        finish(run_beside(SCORING, review.source, review.findings.path, {}), take)
         size = review.findings.path.stat().st_size / 1e6
         report(
             f"score {count:,} as the window does",

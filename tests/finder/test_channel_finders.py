@@ -21,7 +21,7 @@ from lensfind_core.finder.grid import CHANNELS, PolarGrid
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.network import Network
 from lensfind_core.finder.options import TrainingOptions
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import score_with
 from lensfind_core.finder.shipped import FAMILIES, shipped_for, shipped_path
 from lensfind_core.finder.training import train
 from lensfind_core.finder.training_sets import TrainingSet
@@ -255,7 +255,7 @@ def test_score_says_which_model_it_chose(survey, lensfind):
 def test_every_real_layout_can_be_scored(samples):
     for folder in [*(samples / "layouts").iterdir(), samples / "spacewarps"]:
         cutouts = lensfind_core.open_cutouts(folder)
-        scored = finish(score(shipped_for(cutouts.example()), cutouts))
+        scored = finish(score_with(shipped_for(cutouts.example()), cutouts))
         assert all(
             0 <= s <= 1 or "truncated" in scored.problems[at]
             for at, s in enumerate(scored["score"])

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.learning import learn
 from lensfind_core.finder.likeness import likeness
 from lensfind_core.finder.options import TrainingOptions
-from lensfind_core.finder.ranking import SCORING
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import SCORING, score_with
 from lensfind_core.finder.shipped import shipped_for
 from lensfind_core.finder.training import train
 from lensfind_core.finder.training_sets import TrainingSet, painted_on
@@ -33,7 +32,7 @@ def values(scored):
 def scored(tmp_path_factory):
     mocks, path = MockCutouts(KIDS, 400, 41, 0.2), tmp_path_factory.mktemp("scores") / "s"
     finder = shipped_for(mocks.example())
-    before = values(finish(score(finder, mocks, keep_in=path, keep_features=True)))
+    before = values(finish(score_with(finder, mocks, keep_in=path, keep_features=True)))
     return mocks, finder, path, before, np.array(mocks.truth_table().text("kind"))
 
 
@@ -48,7 +47,7 @@ def test_grades_teach_it_what_the_grader_wants(scored):
         roc_auc_score(wanted[150:], values(kept)[150:])
         > roc_auc_score(wanted[150:], before[150:]) + 0.2
     )
-    again = finish(score(learnt, mocks))
+    again = finish(score_with(learnt, mocks))
     np.testing.assert_allclose(values(again), values(kept), atol=2e-3)
     assert (
         again["trained_on"].tolist() == kept["trained_on"].tolist() == [True] * 150 + [False] * 250
@@ -68,7 +67,7 @@ def test_a_few_grades_do_no_harm(scored):
             "new",
         )
     )
-    after = values(finish(score(learnt or finder, mocks)))
+    after = values(finish(score_with(learnt or finder, mocks)))
     truth = kinds[rest] == "lens"
     assert roc_auc_score(truth, after[rest]) > roc_auc_score(truth, before[rest]) - 0.005
 
@@ -142,7 +141,7 @@ def test_painted_arcs_do_no_harm(scored, monkeypatch):
     )  # with lenses that nobody knows of
     finder = finish(train(painted, TrainingOptions(by_name=True)))
     mocks, _, _, before, kinds = scored
-    after = values(finish(score(finder, mocks)))
+    after = values(finish(score_with(finder, mocks)))
     assert roc_auc_score(kinds == "lens", after) > roc_auc_score(kinds == "lens", before) - 0.005
 
 

@@ -40,8 +40,8 @@ def test_radii_are_lenstronomys_and_an_elliptical_has_none(data, lensfind, tmp_p
 
 def test_a_stopped_run_resumes(data, tmp_path, monkeypatch):
     fitted = []
-    monkeypatch.setattr(Fitter, "fit", lambda _, cutout: fitted.append(cutout.id) or "no arcs")
-    monkeypatch.setattr("lensfind_core.analysis.runs.SAVE_EVERY_S", -1)
+    monkeypatch.setattr(Fitter, "fit", lambda _, cutout, __: fitted.append(cutout.id) or "no arcs")
+    monkeypatch.setattr("lensfind_core.analysis.driver.SAVE_EVERY_S", -1)
     steps = lf.fit_lenses.steps(data[0], out=tmp_path / "fits.csv")
     next(progress for progress in steps if progress.done)
     steps.close()
@@ -84,7 +84,7 @@ def test_clicked_images_choose_between_two_pairs():
 
 
 def test_a_tables_own_columns_keep_their_names_beside_the_fits(data, tmp_path):
-    from lensfind_core.analysis.analysis import Run
+    from lensfind_core.analysis.spec import Run
     from lensfind_core.lensfit.modelling import MODELLING
     from lensfind_core.review.columns import review_table
     from lensfind_core.review.opening import open_review
@@ -95,7 +95,7 @@ def test_a_tables_own_columns_keep_their_names_beside_the_fits(data, tmp_path):
         review.use(MODELLING, Run(key="a", reading=review.source.reading))
         table = review_table(review)
         assert table.numbers("arc_snr").tolist() == [0, 5, 6]
-        assert np.isnan(table.numbers("fit_einstein_radius_arcsec")).all()
+        assert np.isnan(table.numbers("fit_arc_snr")).all()
 
 
 @pytest.mark.filterwarnings("ignore:`axes` should not be:DeprecationWarning")  # within lenstronomy

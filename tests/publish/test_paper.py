@@ -8,9 +8,9 @@ import pytest
 from astropy.table import Table as AstropyTable
 
 import lensfind_core as lf
-from lensfind_core.analysis.analysis import Run
 from lensfind_core.analysis.results import Results
-from lensfind_core.analysis.storage import ResultFile
+from lensfind_core.analysis.spec import Run
+from lensfind_core.analysis.store import ResultFile
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.publish.formats import columns_for, write_catalogue
 from lensfind_core.publish.latex import escaped

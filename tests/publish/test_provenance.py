@@ -17,10 +17,10 @@ import lensfind_core as lf
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.publish.latex import aastex
 from lensfind_core.publish.mrt import machine_readable
+from lensfind_core.review.analysing import run_beside
 from lensfind_core.review.opening import open_review
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table
-from lensfind_core.workflows.reviews import run_analysis
 from lensfind_resources import path_of
 from tests.making import folder_of
 
@@ -66,7 +66,7 @@ def test_an_export_names_the_model_as_it_was_when_it_scored(tmp_path):
     model = shutil.copy(path_of("ground.lfmodel"), tmp_path / "mine.lfmodel")
     checksum = sha256(model)
     with open_review(source, path := tmp_path / "r.lensfind") as review:
-        work = run_analysis(SCORING, source, review.findings.path, {"finder": str(model)})
+        work = run_beside(SCORING, source, review.findings.path, {"finder": str(model)})
         review.use(SCORING, next(progress.batch for progress in list(work) if progress.batch))
     model.write_bytes(b"another model")
     for suffix in ("fits", "ecsv", "vot", "parquet", "tex", "mrt", "reg"):

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from lensfind_core.analysis.analysis import Run
+from lensfind_core.analysis.spec import Run
 from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.copying import save_copy

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from lensfind_core.analysis.analysis import Run
 from lensfind_core.analysis.results import Results
+from lensfind_core.analysis.spec import Run
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.grading import Grading

@@ -18,6 +18,7 @@ from lensfind_core.screening.mlp import Mlp
 from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import choose
 from lensfind_core.screening.seeing import Seeing
+from lensfind_core.sources.attached import Attached, Matched
 from lensfind_core.tables.table import Table, text_column
 from tests.making import galaxy
 
@@ -88,7 +89,7 @@ def test_every_seeing_is_in_one_range_of_the_tree_and_two_with_overlap(trained_o
 
 def test_a_verdict_trusts_good_seeing_more():
     table = Table({"object_id": text_column([*"aabb", ""]), "seeing": np.array([1, 2, 2, 1, 1.0])})
-    epochs = Epochs.listed([*"vwxyz"], table, np.arange(5))
+    epochs = Epochs.listed([*"vwxyz"], Attached([Matched(table, np.arange(5))], 5))
     verdicts = epochs.verdicts(np.array([0.9, 0.1, 0.9, 0.1, np.nan]), by_seeing=True)
     odds = 9 ** ((4 - 1) / 5)
     assert epochs.names == ["a", "b", "z"]

@@ -8,7 +8,7 @@ import pytest
 
 from lensfind_core import open_cutouts, read_review, screen
 from lensfind_core.finder.model import Finder
-from lensfind_core.finder.scoring import score
+from lensfind_core.finder.ranking import score_with
 from lensfind_core.publish.catalogue import catalogue_of
 from lensfind_core.review.marks import UNSEEN
 from lensfind_core.review.opening import open_review
@@ -31,7 +31,7 @@ FORMAT_1 = Path(__file__).parent / "format1"
 )
 def test_a_model_of_format_1_scores_as_it_did(name, scores):
     finder = Finder.load(FORMAT_1 / f"{name}.lfmodel")
-    found = finish(score(finder, open_cutouts(FORMAT_1 / "cutouts.npz")))
+    found = finish(score_with(finder, open_cutouts(FORMAT_1 / "cutouts.npz")))
     assert found["score"] == pytest.approx(scores, abs=2e-3)
 
 
@@ -82,7 +82,7 @@ def test_a_model_of_format_1_is_saved_with_its_shape(name, tmp_path):
     old.save(tmp_path / "m")
     new = Finder.load(tmp_path / "m")
     assert new.id == old.id
-    assert np.array_equal(*(finish(score(finder, cutouts))["score"] for finder in (old, new)))
+    assert np.array_equal(*(finish(score_with(finder, cutouts))["score"] for finder in (old, new)))
 
 
 def test_a_review_of_format_1_keeps_its_scores_and_screening(tmp_path, monkeypatch):

@@ -7,16 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lensfind_core.errors import LensfindError
-from lensfind_core.tables import delimited, reading
+from lensfind_core.tables import delimited, reading, text_layout
 from lensfind_core.tables.table import joined
 
 
-@pytest.fixture(params=["small", "bulk", "parts"])
+@pytest.fixture(params=["short", "long", "parts"])
 def read(request, tmp_path, monkeypatch):
     """Read rows, with | between them, under a header and some ordinary rows; return the rest."""
-    if request.param != "small":
-        monkeypatch.setattr(delimited, "BULK_BYTES", 0)
-        monkeypatch.setattr(delimited, "HEAD_BYTES", 40)
+    if request.param != "short":
+        monkeypatch.setattr(text_layout, "PREVIEW", 5)
         monkeypatch.setattr(reading, "HEAD_BYTES", 40)
 
     def read(rows):
@@ -73,7 +72,8 @@ def test_what_is_clear_is_read(read, rows, ids, comments):
 def test_a_comma_for_thousands_is_not_taken_for_a_decimal(read):
     with pytest.raises(LensfindError, match="thousands or decimals"):
         read('J1,"1,200",3,a|J2,999,3,a').numbers("z")
-    assert read('J1,"1,200",3,a|J2,"0,5",3,a').numbers("z").tolist() == [1.2, 0.5]
+    found = delimited.read_delimited(b'id,z\nJ1,"1,200"\nJ2,"0,5"\n', "t.csv")
+    assert found.numbers("z").tolist() == [1.2, 0.5]
 
 
 @pytest.mark.parametrize(

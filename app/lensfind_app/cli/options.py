@@ -26,8 +26,10 @@ PixelScale = Annotated[
     float | None, Option(metavar="ARCSEC", help="The pixel scale, for data that does not say.")
 ]
 Catalogue = Annotated[
-    Path | None,
-    Option("--table", metavar="TABLE", help="A table about the cutouts, or of objects on tiles."),
+    list[Path] | None,
+    Option(
+        "--table", metavar="TABLE", help="About the cutouts, or of objects on tiles; repeatable."
+    ),
 ]
 Size = Annotated[
     int | None, Option(metavar="PIXELS", help="The side of cutouts cut from tiles (default 101).")

@@ -52,7 +52,7 @@ def run(work: Work[T]) -> T:
 
 def print_unless_written(table: "Table", out: Path | None) -> None:
     """Print a table as CSV, if it has gone to no file."""
-    from lensfind_core.tables.delimited import write_delimited
+    from lensfind_core.tables.text_writing import write_delimited
 
     if out is None:
         write_delimited(table, sys.stdout)

@@ -59,7 +59,12 @@ def open_window(
     ] = None,
     grader: Annotated[str | None, Option(metavar="NAME", help="Default: your login name.")] = None,
     model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Score with it in the background.")
+        Path | None,
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A finder, or your own network as .onnx, to score with.",
+        ),
     ] = None,
     only: Annotated[
         Path | None, Option(metavar="TABLE", help="Show only its objects, in its order.")

@@ -114,6 +114,8 @@ class FinderWorkspace(QWidget):
         self._model.setText(
             f"The {summary}." if summary else "None yet. Score uses the shipped one that fits."
         )
+        if review.ranking:
+            self._model.setText(f"{self._model.text()} The column {review.ranking_title} ranks.")
         learnt = f" It was trained on {review.trained_on.sum():,} of them." * bool(
             review.trained_on.any()
         )
@@ -122,10 +124,11 @@ class FinderWorkspace(QWidget):
         )
         self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
-        self._learn.setEnabled(bool(scoring) and not busy)
+        own = bool(scoring and not scoring.run.external)
+        self._learn.setEnabled(own and not busy)
         self.score.setEnabled(not busy)
         self.score.setText("Resume scoring" if 0 < len(scores) < len(review.scores) else "Score")
-        self._save.setEnabled(bool(summary))
+        self._save.setEnabled(own)
         self._top.setEnabled(bool(len(scores)))
         ranking, unknown = (
             Ranking("all objects", review.scores, review.trained_on),
@@ -183,7 +186,9 @@ class FinderWorkspace(QWidget):
         self._session.configure(base_rate=1 / one_in if one_in > 1 else None)
 
     def _load_model(self) -> None:
-        if model := dialogs.ask_file("Load a model", dialogs.MODELS):
+        if model := dialogs.ask_file(
+            "Load a model", "Finders and networks (*.lfmodel *.onnx);;All files (*)"
+        ):
             self._runner.start({"finder": str(model)})
 
     def _save_model(self) -> None:

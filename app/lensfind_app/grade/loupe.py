@@ -153,9 +153,7 @@ class Loupe(QWidget):
         """Start reading the object's epochs, from the best seeing to the worst, if it has several."""
         review = self._session.review
         place = review.cutouts.place(info.id)
-        places = (
-            [] if place is None else review.attached.epochs.siblings(place, MAX_EPOCHS).tolist()
-        )
+        places = [] if place is None else review.epochs.siblings(place, MAX_EPOCHS).tolist()
         epochs = self._epochs = dict.fromkeys(places if len(places) > 1 else ())
 
         def take(at: int, _: CutoutInfo, cutout: Cutout | None) -> None:
@@ -171,7 +169,7 @@ class Loupe(QWidget):
         session, review = self._session, self._session.review
         screened, panes = review.findings.get(SCREENING.name), []
         for at, cutout in () if session.anonymous else self._epochs.items():
-            name, seeing = review.cutouts.ids[at], review.attached.epochs.seeing[at]
+            name, seeing = review.cutouts.ids[at], review.epochs.seeing[at]
             own = screened.rows["stellarity"][at] if screened else np.nan
             cell = Cell(
                 f"seeing {seeing:.2f}″" if seeing > 0 else name,
@@ -204,7 +202,7 @@ class Loupe(QWidget):
                 )
         # A fit shows only when asked for: that there is one would betray an earlier grade.
         analysed = [
-            column.name for column in SCREENING.columns if SCREENING.name in review.findings
+            n for n, (found, _) in review.findings.columns.items() if not found.analysis.where
         ]
         shown = (
             column

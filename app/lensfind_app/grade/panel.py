@@ -21,6 +21,7 @@ from lensfind_app.widgets import controls, theme
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.display.planes import display_bands
 from lensfind_core.display.views import VIEWS, band_views
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
 
 SLIDER_STEPS = 16  # for each doubling of the burnout
@@ -146,8 +147,13 @@ class Panel(QWidget):
     def _add_order(self) -> None:
         session, form = self._session, self._form
         self.order = controls.choice([], self._reorder)
+        self.ranking = controls.choice([], lambda: session.rank_by(self.ranking.currentData()))
+        self.ranking.setToolTip(
+            "What gives the scores: the finder, or a column of an attached table"
+        )
         self.rejected = controls.choice(REJECTED, self._reorder)
-        self._columns: list[str] | None = None
+        self._columns: list[str] = []
+        self._offered: object = None
         self.descending = controls.checkbox("Highest first", lambda _: self._reorder())
         self.seed = controls.number(0, 999_999, self._reorder)
         self.top = controls.number(0, 1e9, self._reorder, step=100, lowest_means="all")
@@ -172,6 +178,7 @@ class Panel(QWidget):
         form.addRow(self._picked)
         form.addRow(self._everything)
         form.addRow("By", self.order)
+        form.addRow("Scores", self.ranking)
         form.addRow("", self.descending)
         form.addRow("Seed", self.seed)
         form.addRow("Keep top", self.top)
@@ -210,10 +217,16 @@ class Panel(QWidget):
 
     def _offer_columns(self) -> None:
         review = self._session.review
-        names = [column.name for column in review.findings.columns if column.name != "score"]
-        names += [*review.team_table.columns, *review.attached.table.columns]
-        if names != self._columns:
-            self._columns = names
+        attached, scoring = review.attached, review.findings.get(SCORING.name)
+        finder = (
+            review.settings.finders.get(scoring.run.stored_key, "finder") if scoring else "finder"
+        )
+        names = [*review.findings.columns, *review.team_table.columns, *attached.columns]
+        if (names, finder) != self._offered:
+            self._columns, self._offered = names, (names, finder)
+            numeric = [name for name in attached.columns if attached.may_rank(name)]
+            rankings = [(attached.title(name), name) for name in numeric]
+            controls.offer(self.ranking, [(finder[:1].upper() + finder[1:], ""), *rankings])
             controls.offer(self.order, [*ORDERS, *((name, ("column", name)) for name in names)])
             controls.offer(self.caption, [("none", ""), *((name, name) for name in names)])
 
@@ -247,6 +260,7 @@ class Panel(QWidget):
         for channel, band in zip(self.channels, colours, strict=False):
             controls.choose(channel, band)
         controls.choose(self.order, (order.by, order.column if order.by == "column" else ""))
+        controls.choose(self.ranking, self._session.review.ranking)
         controls.choose(self.caption, settings.shown_column)
         controls.choose(self.rejected, order.rejected)
         if not self.where.hasFocus():

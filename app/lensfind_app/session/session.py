@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from lensfind_app.session.arrivals import Arrivals
-from lensfind_app.session.fitting import FitRunner
+from lensfind_app.session.fitting import LoupeFits
 from lensfind_app.session.jobs import Jobs
 from lensfind_app.session.pager import Pager
 from lensfind_app.session.pictures import Pictures
 from lensfind_app.session.runner import Runner
 from lensfind_app.session.signals import Signals
-from lensfind_core.analysis.analysis import Analysis
+from lensfind_core.analysis.spec import Analysis
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.evaluation.rankings import Truth
 from lensfind_core.finder.ranking import SCORING
@@ -41,6 +41,7 @@ class Session(Signals):
         super().__init__()
         self.review = review
         self.notes = review.source.notes(review.cutouts)
+        self.notes += [f"The column {review.ranking_title} ranks."] * bool(review.ranking)
         self.sky = SkyLookup(review)
         self.jobs = Jobs()
         self.jobs.said.connect(self.said)
@@ -49,11 +50,11 @@ class Session(Signals):
         for close in (review.close, self.pictures.close, self.jobs.stop):
             self.cleanup.callback(close)
         self.runners = {name: Runner(one, review, self.jobs) for name, one in ANALYSES.items()}
-        self.fits = self.runners[MODELLING.name] = FitRunner(review, self.jobs)
-        self.marks_changed.connect(self.fits.catch_up)
-        self.page_changed.connect(self.fits.catch_up)
-        self.cleanup.callback(self.fits.pause.stop)
+        self.fits = LoupeFits(review, self.jobs, self.runner(MODELLING))
         for runner in self.runners.values():
+            self.marks_changed.connect(runner.follow_grades)
+            self.page_changed.connect(runner.follow_grades)
+            self.cleanup.callback(runner.pause.stop)
             runner.started.connect(self.settings_changed)
             runner.progressed.connect(self.marks_changed)
             runner.finished.connect(self.marks_changed)
@@ -99,12 +100,23 @@ class Session(Signals):
 
     def rank_of(self, place: int) -> int | None:
         """Return a scored object's rank; but not while scores arrive, which would change it."""
-        if self.runners[SCORING.name].busy:
+        if self.runner(SCORING).busy and not self.review.ranking:
             return None
         version = self.review.findings.version, len(self.review.cutouts)
         if not self._ranks or self._ranks[0] != version:
             self._ranks = version, Ranks(self.review.scores)
         return self._ranks[1][place]
+
+    def rank_by(self, column: str) -> None:
+        """Let an attached column rank; with no name, the finder, which scores if it has not."""
+        if not (column or SCORING.name in self.review.findings):
+            self.runner(SCORING).start()
+            return
+        try:
+            self.review.rank_by(column)
+            self.pager.start_over(by="score", column="")
+        finally:
+            self.settings_changed.emit()
 
     def set_truth(self, path: Path) -> None:
         """Take a table as the truth, if it is one."""

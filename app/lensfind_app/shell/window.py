@@ -38,7 +38,12 @@ from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.copying import save_copy
 from lensfind_core.review.file import SCHEMA, ReviewFile, default_path, is_review
-from lensfind_core.review.opening import DataMovedError, open_review
+from lensfind_core.review.opening import (
+    DataMovedError,
+    detach_table,
+    detachable_tables,
+    open_review,
+)
 from lensfind_core.review.review import Review
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import positions_deg
@@ -159,9 +164,20 @@ class Window(QMainWindow):
             self.attach(table)
 
     def attach(self, table: Path) -> None:
-        """Open the review again with a table; if it does not fit, without."""
+        """Open the review again with one more table; if it does not fit, without."""
         assert self.session is not None
-        self._reopen(Source.of(self.session.review.source.path, table=table))
+        source = self.session.review.source
+        self._reopen(Source.of(source.path, table=[*source.tables, table]))
+
+    def detach(self) -> None:
+        """Ask for an attached table, and open the review again without it."""
+        assert self.session is not None
+        review = self.session.review
+        if not (tables := detachable_tables(review)):
+            raise LensfindError("No table can be detached; File > Attach a table adds one.")
+        if table := dialogs.ask_choice("Detach a table", "Which table?", tables):
+            detach_table(review, table)
+            self._reopen(Source(path=review.source.path))
 
     def settle(self, remedy: Remedy = Remedy.NAME_BANDS) -> None:
         """Lead to the place where an assumption of the ranking is settled."""
@@ -348,6 +364,7 @@ OPENING: tuple[Command[Window], ...] = (
     Command("File", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
     Command("File", "Open the demo", "", Window.open_demo, "nothing"),
     Command("File", "Attach a table…", "Ctrl+T", Window.ask_for_table),
+    Command("File", "Detach a table…", "", Window.detach),
     Command("File", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
 )  # fmt: skip
 OTHERS: tuple[Command[Window], ...] = (

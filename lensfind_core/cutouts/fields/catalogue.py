@@ -14,6 +14,12 @@ from lensfind_core.tables.sky import SAME_WITHIN_ARCSEC, nearest_pairs, separati
 from lensfind_core.tables.table import Table, distinct, text_column
 
 UNITS = {"ra": "deg", "dec": "deg", "half_light_radius_arcsec": "arcsec", "angle_deg": "deg"}
+DESCRIPTIONS = {
+    "half_light_radius_arcsec": "Half-light radius, with the seeing in it",
+    "axis_ratio": "Minor over major axis of the detected outline",
+    "angle_deg": "Major axis of the detected outline, from +x towards +y",
+    "snr": "Peak of the smoothed sum of the bands, over its noise",
+}
 BAND_OFFSET = 0.1  # of a tile's diagonal: how far the grids of its bands may lie apart
 
 
@@ -61,7 +67,9 @@ class FieldCatalogue:
             columns[name] = cells
         columns["id"] = text_column(distinct(columns["id"].tolist()))
         return replace(
-            self, table=Table(columns, found.name, UNITS), searched=(*self.searched, *searched)
+            self,
+            table=Table(columns, found.name, UNITS, DESCRIPTIONS),
+            searched=(*self.searched, *searched),
         )
 
     def to_bytes(self) -> bytes:
@@ -87,7 +95,7 @@ class FieldCatalogue:
             for name, cells in arrays.items()
         }
         searched = tuple(Footprint(*tile) for tile in about["searched"])
-        return cls(Table(columns, "what was found in the field", UNITS), searched)
+        return cls(Table(columns, "what was found in the field", UNITS, DESCRIPTIONS), searched)
 
 
 def _places_deg(table: Table) -> Floats:

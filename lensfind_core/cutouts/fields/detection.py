@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from lensfind_core.cutouts.bands import are_named
-from lensfind_core.cutouts.fields.catalogue import UNITS, FieldCatalogue, Footprint
+from lensfind_core.cutouts.fields.catalogue import DESCRIPTIONS, UNITS, FieldCatalogue, Footprint
 from lensfind_core.cutouts.fields.patches import (
     SEAM_ARCSEC,
     Patch,
@@ -27,7 +27,7 @@ from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.files import cache_folder, replacing
-from lensfind_core.runtime.pools import allowed_cores, on_processes
+from lensfind_core.runtime.pools import may_start_processes, on_processes
 from lensfind_core.tables.sky import iau_names, separations_arcsec
 from lensfind_core.tables.table import Table, distinct, text_column
 from lensfind_core.version import __version__
@@ -90,7 +90,7 @@ class FieldSearch:
         for rows in self._cached():
             self._add(rows)
         waiting, compute = self.patches[len(self._found) :], partial(search, self.bands)
-        if enough is None and len(waiting) >= MANY_PATCHES and _may_start_processes():
+        if enough is None and len(waiting) >= MANY_PATCHES and may_start_processes():
             with on_processes(compute) as run:  # not threads: sep holds the interpreter's lock
                 yield from self._take(run(waiting))
         else:
@@ -133,7 +133,10 @@ class FieldSearch:
             names = text_column([patch.tile.name for patch in self.patches[: len(self._found)]])
             columns["tile"] = names.repeat([len(some) for some in self._found])
         return Table(
-            {"id": text_column(distinct(ids)), **columns}, f"what was found in {self.path}", UNITS
+            {"id": text_column(distinct(ids)), **columns},
+            f"what was found in {self.path}",
+            UNITS,
+            DESCRIPTIONS,
         )
 
     def _cached(self) -> Iterator[AnyArray]:
@@ -204,12 +207,6 @@ def _footprint(tile: Tile) -> Footprint:
     ra, dec = tile.wcs.to_sky(width / 2, height / 2) if tile.wcs else (0, 0)
     radius = math.hypot(height, width) * (tile.scale_arcsec if tile.wcs else 1) / 2
     return Footprint(tile.name, float(ra), float(dec), radius)
-
-
-def _may_start_processes() -> bool:
-    from multiprocessing import current_process
-
-    return not current_process().daemon and allowed_cores() > 1
 
 
 def _on_seam(rows: AnyArray) -> Flags:

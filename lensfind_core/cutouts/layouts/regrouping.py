@@ -1,6 +1,5 @@
 """Grouping that names cannot settle: by headers, by position, or by asking the user."""
 
-import json
 import math
 import os
 import re
@@ -18,7 +17,6 @@ from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.grouping import NUMBERED_FOLDER, Groups, Key, in_natural_order
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Floats
-from lensfind_core.runtime.files import data_folder, replacing
 from lensfind_core.tables.spelling import CUTANA_ENDING
 
 SEPARATE = "separate"
@@ -46,7 +44,6 @@ def join_sets(groups: Groups, root: Path, given: tuple[str, ...]) -> tuple[Group
     Also return whether ``given``, the user's bands, was used up in doing so.
     """
     if given == (SEPARATE,):
-        _remember(root, given)
         return groups, True
     sets = next(_regular_sets(groups), None)
     if sets is None:
@@ -61,13 +58,9 @@ def join_sets(groups: Groups, root: Path, given: tuple[str, ...]) -> tuple[Group
         if len(told) < len(planes):
             return groups, False
         return {key: list(files.values()) for key, files in sets.items()}, False
-    choice = given or tuple(_remembered().get(str(root), ()))
-    if choice == (SEPARATE,):
-        return groups, False
-    if len(choice) != len(example):
+    if len(given) != len(example):
         raise AmbiguousError(root, example, len(sets))
-    _remember(root, choice)
-    band_of = dict(zip(choice if set(choice) == set(example) else example, choice, strict=True))
+    band_of = dict(zip(given if set(given) == set(example) else example, given, strict=True))
     joined = {
         key: [files[part]._replace(band=band) for part, band in band_of.items() if part in files]
         for key, files in sets.items()
@@ -209,17 +202,3 @@ def _unit_vector(ra_deg: float, dec_deg: float) -> tuple[float, float, float]:
 def _at_one_place(planes: list[Plane]) -> bool:
     places = list(filter(None, (_direction([plane]) for plane in planes)))
     return all(math.degrees(math.dist(place, places[0])) * 3600 < 2 for place in places)
-
-
-def _remembered() -> dict[str, list[str]]:
-    with suppress(OSError, ValueError):
-        return dict(json.loads((data_folder() / "bands.json").read_text()))
-    return {}
-
-
-def _remember(root: Path, choice: tuple[str, ...]) -> None:
-    choices = _remembered()
-    if choices.get(str(root)) != list(choice):
-        # A cluster node may have no home to write to; it is then asked each time.
-        with suppress(LensfindError), replacing(data_folder() / "bands.json") as scratch:
-            scratch.write_text(json.dumps(choices | {str(root): choice}))

@@ -4,23 +4,26 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from lensfind_core.analysis.results import Results
+from lensfind_core.migrations.scores import rows_of_format_2
 from lensfind_core.runtime.arrays import AnyArray, Indices
 from lensfind_core.runtime.database import Schema, UnusableError
 from lensfind_core.runtime.files import check_replaceable
 from lensfind_core.tables.index import Index
 
 KEPT_KEYS = 12
+ROWS = b"\x93lensfind rows\n"  # begins a block; then come a line of JSON with its columns, and the rows
 SCHEMA = Schema(
     name="score file",
     application_id=0x4C465343,
-    version=2,
+    version=3,
+    oldest=2,
     # Features come last: SQLite reads a row only as far as the columns that are asked for.
     tables="""
     CREATE TABLE blocks (key TEXT, layout TEXT, rows BLOB, problems TEXT, ids TEXT, features BLOB);
@@ -31,9 +34,9 @@ SCHEMA = Schema(
 class ResultFile:
     """Blocks of results under any number of keys, for a collection with these ``ids``.
 
-    A later block overrides an earlier one. Blocks that were written for the same list of IDs are
-    read by place, which makes a million objects a matter of milliseconds; others are matched by ID.
-    With no path, nothing is kept.
+    Each block says what its columns are. A later block overrides an earlier one. Blocks that were
+    written for the same list of IDs are read by position, which takes milliseconds for a million
+    objects; others are matched by ID. With no path, nothing is kept.
     """
 
     def __init__(self, path: Path | None, ids: Sequence[str]) -> None:
@@ -72,11 +75,13 @@ class ResultFile:
         row = (
             key,
             self._layout,
-            block.rows.tobytes(),
+            b"%s%s\n%s" % (ROWS, json.dumps(block.rows.dtype.descr).encode(), block.rows.tobytes()),
             json.dumps(list(block.problems.items())),
             json.dumps([self._ids[place] for place in block["place"].tolist()]),
             None if block.features is None else block.features.astype("<f2").tobytes(),
         )
+        with SCHEMA.explaining(self._path, "write"):
+            SCHEMA.mark_as_current(self._db)
         self._write("INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)", [row])
 
     def drop(self, key: str) -> None:
@@ -112,12 +117,21 @@ class ResultFile:
             for rows, problems, ids, values in self._read(
                 f"SELECT {wanted} FROM blocks WHERE rowid = ?", self._layout, number
             ):
-                block = Results(np.frombuffer(rows, kind), dict(json.loads(problems)))
+                block = Results(self._rows(rows, number), dict(json.loads(problems))).as_type(kind)
                 if values is not None:
                     block.features = np.frombuffer(values, "<f2").reshape(len(block), -1)
                 if ids is not None:
                     block = block.moved_to(self._index.places(json.loads(ids)))
                 yield number, block
+
+    def _rows(self, block: bytes, number: int) -> AnyArray:
+        if block.startswith(ROWS):
+            start = block.index(b"\n", len(ROWS)) + 1
+            return np.frombuffer(block, _row_type(block[len(ROWS) : start]), offset=start)
+        ((count,),) = self._read(
+            "SELECT json_array_length(ids) FROM blocks WHERE rowid = ?", number
+        )
+        return rows_of_format_2(block, count)
 
     @cached_property
     def _layout(self) -> str:
@@ -134,3 +148,9 @@ class ResultFile:
     def _write(self, query: str, rows: Sequence[Sequence[object]]) -> None:
         with SCHEMA.explaining(self._path, "write"), self._db:
             self._db.executemany(query, rows)
+
+
+@cache
+def _row_type(described: bytes) -> "np.dtype[Any]":
+    fields = json.loads(described)
+    return np.dtype([(name, kind, *map(tuple, shape)) for name, kind, *shape in fields])

@@ -1,15 +1,15 @@
 """Splitting text into rows, so that none is swallowed, passed over or shifted in silence."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import BLANKS, WORDS
 
-SAMPLE_ROWS = 1000
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _PLAIN_COMMENT = re.compile(r"#+( |\W*$)")
 _AS_GOOD_AS_NUMBERS = BLANKS.union(WORDS)
@@ -46,17 +46,50 @@ def csv_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> I
         yield [cell.strip() for cell in row]
 
 
-def without_comments(
-    rows: list[list[str]], header: list[str], delimiter: str, name: str
-) -> list[list[str]]:
-    """Return the rows under a header. Refuse a comment that could as well be a row."""
-    for comment in (row for row in rows if type(row) is Comment):
-        fits, numbers = len(comment) == len(header), has_number(comment[1:])
-        like_a_row = fits and numbers if delimiter == " " else fits or numbers
-        repeats_header = comment[0].lstrip("#") == header[0]
-        if like_a_row and not repeats_header and not _PLAIN_COMMENT.match(comment[0]):
-            raise row_or_comment(comment, name)
-    return [row for row in rows if type(row) is not Comment and row != header]
+def regular_rows(
+    body: bytes, delimiter: str, header: list[str], sample: list[list[str]], name: str
+) -> bytes:
+    """Return the text under a header with no comments, and a cell for each heading in every row.
+
+    Stretches of regular lines are kept as they are. Only the others are split here.
+    """
+    mark, stream, parts = re.escape(delimiter), io.BytesIO(body), []
+    cell = rf'(?:(?:"[^"\n]*+")++|[^"\n{mark}]*+)'
+    line = rf"(?! *#|```){cell}(?:{mark}{cell}){{{len(header) - 1}}}\n"
+    if delimiter == " ":
+        line = rf'(?![ \t]*#|```)(?:[ \t]*+[^"\s]++){{{len(header)}}}[ \t]*+\n'
+    regular = re.compile(f"(?:{line})*+".encode())
+    others = split_rows(map(bytes.decode, stream), delimiter, name)
+    last, ends_in_numbers = (
+        _last_column_of_numbers(header, sample),
+        all(NUMBER.fullmatch(row[-1]) for row in sample),
+    )
+    while stream.tell() < len(body):
+        stretch = regular.match(body, stream.tell())
+        assert stretch is not None
+        lines = stretch[0]
+        parts.append(
+            b"\n".join(b" ".join(one.split()) for one in lines.split(b"\n"))
+            if delimiter == " "
+            else lines
+        )
+        stream.seek(stretch.end())
+        if type(row := next(others, [])) is Comment:
+            _check_comment(row, header, delimiter, name)
+        elif any(row):
+            _check_width(row, len(header), delimiter, last, ends_in_numbers, name)
+            cells = (cell.replace('"', '""') for cell in [*row, *[""] * len(header)][: len(header)])
+            parts.append((delimiter.join(f'"{cell}"' for cell in cells) + "\n").encode())
+    return b"".join(parts)
+
+
+def _check_comment(comment: list[str], header: list[str], delimiter: str, name: str) -> None:
+    """Refuse a comment that could as well be a row."""
+    fits, numbers = len(comment) == len(header), has_number(comment[1:])
+    like_a_row = fits and numbers if delimiter == " " else fits or numbers
+    repeats_header = comment[0].lstrip("#") == header[0]
+    if like_a_row and not repeats_header and not _PLAIN_COMMENT.match(comment[0]):
+        raise row_or_comment(comment, name)
 
 
 def row_or_comment(cells: list[str], name: str) -> LensfindError:
@@ -67,29 +100,26 @@ def row_or_comment(cells: list[str], name: str) -> LensfindError:
     )
 
 
-def as_columns(
-    rows: list[list[str]], header: list[str], delimiter: str, name: str
-) -> list[list[str]]:
-    """Return the columns. A row may lack or add blank cells only if no number can have shifted."""
-    width = len(header)
-    if ragged := [row for row in rows if len(row) != width]:
-        whole = list(islice((row for row in rows if len(row) == width), SAMPLE_ROWS))
-        last = _last_column_of_numbers(header, whole)
-        ends_in_numbers = all(NUMBER.fullmatch(row[-1]) for row in whole)
-        for row in ragged:
-            if len(row) < width:
-                shifted = delimiter == " " or _may_lack_a_number(row, last)
-            else:
-                pushed_along = not ends_in_numbers and bool(NUMBER.fullmatch(row[width - 1]))
-                shifted = pushed_along or any(row[width:])
-            if shifted:
-                raise LensfindError(
-                    f"The row of {name} that starts with {row[0]!r} has {len(row)} cells under "
-                    f"{width} headings; give it one for each, and quote cells that are empty or "
-                    "hold the separator."
-                )
-            row += [""] * (width - len(row))
-    return [[row[at] for row in rows] for at in range(width)]
+def _check_width(
+    row: list[str],
+    width: int,
+    delimiter: str,
+    last_of_numbers: int,
+    ends_in_numbers: bool,
+    name: str,
+) -> None:
+    """Refuse a row that lacks or adds cells, unless they are blank and no number can have shifted."""
+    if len(row) < width:
+        shifted = delimiter == " " or _may_lack_a_number(row, last_of_numbers)
+    else:
+        pushed_along = not ends_in_numbers and bool(NUMBER.fullmatch(row[width - 1]))
+        shifted = len(row) > width and (pushed_along or any(row[width:]))
+    if shifted:
+        raise LensfindError(
+            f"The row of {name} that starts with {row[0]!r} has {len(row)} cells under "
+            f"{width} headings; give it one for each, and quote cells that are empty or "
+            "hold the separator."
+        )
 
 
 def has_number(row: list[str]) -> bool:
