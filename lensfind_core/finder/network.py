@@ -3,22 +3,18 @@
 Its 3 x 3 convolutions wrap round in angle; the mean and the maximum over angle then make the
 result independent of rotation. Each filter has a twin that is its mirror image, so that the
 result is independent of mirroring too, while spirals keep their twist inside.
-
-A model holds only the sizes, and the weights as one plain array. The graph is built here, so that no file that
-a user is sent can choose what is run.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import numpy as np
 
 from lensfind_core.finder.grid import PolarGrid
+from lensfind_core.imaging.polar_layers import Graph, unpack, with_twins
 from lensfind_core.runtime.arrays import Pixels
 
-Array = TypeVar("Array")
 MAX_LAYERS = 32
 
 
@@ -55,20 +51,7 @@ class Architecture:
 
     def unpack(self, weights: Pixels) -> list[Pixels]:
         """Return the arrays of `shapes` from a model's one."""
-        ends = np.cumsum([math.prod(shape) for shape in self.shapes()])
-        if weights.shape != (ends[-1],):
-            raise ValueError(f"the network has {ends[-1]} weights, got {weights.shape}")
-        parts = np.split(weights, ends[:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, self.shapes(), strict=True)]
-
-
-def with_twins(
-    kernel: Any, bias: Any, *, first: bool, join: Callable[[list[Any]], Array]
-) -> tuple[Array, Array]:
-    """Return a layer's filters followed by their mirror images, for NumPy or PyTorch."""
-    inputs = np.arange(kernel.shape[1])
-    swapped = inputs if first else np.roll(inputs, len(inputs) // 2)
-    return join([kernel, kernel[:, swapped.tolist()][..., [2, 1, 0]]]), join([bias, bias])
+        return unpack(weights, self.shapes())
 
 
 class Network:
@@ -100,39 +83,12 @@ class Network:
 
 
 def _graph(architecture: Architecture, layers: list[Pixels]) -> bytes:
-    from onnx import TensorProto, helper, numpy_helper
-
-    nodes: list[Any] = []
-    constants: list[Any] = []
-
-    def node(kind: str, *inputs: Any, **attributes: Any) -> str:
-        names = []
-        for value in inputs:
-            if not isinstance(value, str):
-                constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(constants)}"))
-            names.append(value if isinstance(value, str) else constants[-1].name)
-        nodes.append(helper.make_node(kind, names, [f"n{len(nodes)}"], **attributes))
-        return f"n{len(nodes) - 1}"
-
-    x, grid = "x", architecture.grid
+    grid, x = architecture.grid, "x"
+    graph = Graph((len(grid.channels), len(grid.radii), grid.angles))
     for at, (_, stride) in enumerate(architecture.layers):
         kernel, bias = with_twins(
-            layers[2 * at], layers[2 * at + 1], first=at == 0, join=np.concatenate
+            layers[2 * at], layers[2 * at + 1], groups=min(at, 1), join=np.concatenate
         )
-        x = node("Pad", x, [0, 0, 0, 1, 0, 0, 0, 1], mode="wrap")
-        x = node(
-            "Conv",
-            x,
-            kernel,
-            *([bias.ravel()] if at else []),
-            strides=[stride] * 2,
-            pads=[1, 0, 1, 0],
-        )
-        x = node("Relu", x if at else node("Add", x, bias))
-    given = helper.make_tensor_value_info(
-        "x", TensorProto.FLOAT, ["n", len(grid.channels), len(grid.radii), grid.angles]
-    )
-    made = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)
-    graph = helper.make_graph(nodes, "polar", [given], [made], constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
-    return bytes(model.SerializeToString())
+        x = graph.convolve(x, kernel, *([bias.ravel()] if at else []), strides=[stride] * 2)
+        x = graph.node("Relu", x if at else graph.node("Add", x, bias))
+    return graph.serialised(x)

@@ -44,11 +44,18 @@ def as_group(lens: Lens, offset: float, rng: Generator) -> Lens:
 
 
 def add_arcs(
-    canvas: Canvas, lens: Lens, rng: Generator, *, quasar: bool = False, on_caustic: bool = False
+    canvas: Canvas,
+    lens: Lens,
+    rng: Generator,
+    *,
+    quasar: bool = False,
+    on_caustic: bool = False,
+    red_share: float = 0,
 ) -> None:
     """Add the images of a clumpy galaxy, or of a quasar in its host, at an arbitrary flux.
 
     A source ``on_caustic`` gives what searches publish: long arcs, rings and quads, some red.
+    A further ``red_share`` of all sources have old or dusty stars, and so look red or yellow.
     """
     einstein = lens.einstein_radius_arcsec
     radius = float(
@@ -61,7 +68,7 @@ def add_arcs(
     x, y = lens.source_plane(canvas.x, canvas.y)
     core = 0.5 * canvas.step_arcsec
     spectrum = colours.distant(canvas.wavelengths_nm, rng)
-    if on_caustic and rng.random() < 0.12:
+    if (on_caustic and rng.random() < 0.12) or (red_share and rng.random() < red_share):
         spectrum = colours.stellar(
             canvas.wavelengths_nm, rng.uniform(0.6, 1.3), rng.uniform(0.6, 1)
         )

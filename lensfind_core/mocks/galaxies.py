@@ -76,6 +76,38 @@ def elliptical(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_sersic(companion, rng.uniform(1, 4), fluxes)
 
 
+def early_type(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """An elliptical as a space telescope resolves it: boxy or lopsided, some with a disc or dust."""
+    elliptical(canvas, galaxy, rng)
+    shape = galaxy.ellipse
+    disc = replace(
+        shape,
+        radius=shape.radius * rng.uniform(0.2, 1.2),
+        axis_ratio=shape.axis_ratio * rng.uniform(0.25, 0.9),
+        angle_rad=shape.angle_rad + rng.normal(0, 0.15),
+    )
+    if rng.random() < 0.35:
+        fluxes = galaxy.fluxes(canvas, rng, rng.uniform(0.02, 0.3))
+        canvas.add_sersic(disc, rng.uniform(0.5, 1.2), fluxes)
+    half_step = canvas.step_arcsec / 2
+    x, y = canvas.x[:, ::2] + half_step, canvas.y[::2] + half_step  # of the pixels
+    u, v = shape.frame(x, y)
+    radius, angle = np.hypot(u, v), np.arctan2(v, u)
+    log_radius, strength = np.log(radius + 0.05), rng.uniform(0.005, 0.04)
+    waves = sum(
+        rng.normal(0, strength)
+        * np.cos(rng.uniform(0.5, 3.5) * log_radius + turn(rng))
+        * np.cos(order * angle + rng.normal(0, 0.7) * log_radius + turn(rng))
+        for order in (0, 1, 2, 4)
+    )
+    canvas.light *= 1 + waves * radius / (radius + 0.1)
+    if rng.random() < 0.12:
+        u, v = disc.frame(x, y)
+        across = (np.hypot(u, v) - rng.uniform(0.3, 1)) / rng.uniform(0.1, 0.3)
+        lane = np.exp(-np.minimum(across**2, 30)) * (1 + np.tanh(2 * v)) / 2
+        canvas.light *= 1 - rng.uniform(0.1, 0.5) * lane
+
+
 def group(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     """Several ellipticals of one colour, perhaps in a common glow, and none need be the chief."""
     age, spread = rng.normal(1, 0.08), max(galaxy.einstein_radius_arcsec, 2) * rng.uniform(0.6, 1.8)
@@ -171,6 +203,16 @@ def star(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     canvas.add_point(0, 0, flux * colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5)))
 
 
+def asterism(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+    """A few stars or quasars of unrelated colours, as close together as the images of a quasar."""
+    if rng.random() < 0.4:
+        elliptical(canvas, galaxy, rng)
+    for at in range(rng.choice([1, 2, 3], p=[0.3, 0.5, 0.2])):
+        place = somewhere(1, at and galaxy.einstein_radius_arcsec * rng.uniform(1, 3.5), rng)
+        spectrum = colours.sloped(canvas.wavelengths_nm, rng.uniform(-0.1, 1.5))
+        canvas.add_point(place.x, place.y, galaxy.flux * 10 ** rng.uniform(-0.5, 1) * spectrum)
+
+
 def point(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     """A star as bright as the galaxy would be."""
     canvas.add_point(0, 0, galaxy.fluxes(canvas, rng, 1))
@@ -247,4 +289,6 @@ KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
     },
     "point": point,
     "disc": plain_disc,
+    "early_type": early_type,
+    "asterism": asterism,
 }

@@ -37,6 +37,7 @@ class ArcPainter:
     arc_snr: Percentiles = (30, 60, 200)  # for a radius of 2" or less; wider arcs need more
     caustic_share: float = 0.6  # as for a `Survey`, and so is
     group_offset: float = 0.3
+    red_share: float = 0.0  # see `add_arcs`
 
     @classmethod
     def for_survey(cls, cutouts: Cutouts, ids: Sequence[str], sharpest: float = 12) -> "ArcPainter":
@@ -134,7 +135,9 @@ class ArcPainter:
         )
         if lensed:
             on_caustic = rng.random() < self.caustic_share * radius**0.5
-            add_arcs(canvas, lens, rng, quasar=quasar, on_caustic=on_caustic)
+            add_arcs(
+                canvas, lens, rng, quasar=quasar, on_caustic=on_caustic, red_share=self.red_share
+            )
         else:
             add_neighbours(canvas, radius, rng)
         seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)

@@ -98,7 +98,14 @@ class Scene:
             on_caustic = bool(survey.caustic_share) and (
                 arc_rng.random() < survey.caustic_share * lens.einstein_radius_arcsec**0.5
             )
-            add_arcs(lensed, lens, arc_rng, quasar=quasar, on_caustic=on_caustic)
+            add_arcs(
+                lensed,
+                lens,
+                arc_rng,
+                quasar=quasar,
+                on_caustic=on_caustic,
+                red_share=survey.red_share,
+            )
             arcs = lensed.observed(psfs)
             arcs *= self.arc_snr / (signal_to_noise(arcs, survey.noise, survey.glare * light) or 1)
         pixels = self._with_noise(light + arcs, rng)

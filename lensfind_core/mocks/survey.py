@@ -54,6 +54,7 @@ class Survey:
     group_offset: float = 0.0  # of a wide lens's mass from its galaxy, in Einstein radii
     quasar_share: float = 0.06  # of the lenses
     caustic_share: float = 0.0  # of the 1" lenses, and more of wider ones; see `add_arcs`
+    red_share: float = 0.0  # of the sources, which are made red or yellow; see `add_arcs`
     glare: float = 0.0  # this share of the light under an arc counts as noise in its `arc_snr`
     artifact_share: float = 0.0  # of all objects
     deflectors: dict[str, float] = field(default_factory=lambda: {"elliptical": 1})

@@ -11,7 +11,7 @@ from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.defects import spoil
 from lensfind_core.mocks.pictures import any_picture
-from lensfind_core.mocks.scene import Scene
+from lensfind_core.mocks.scene import Rendering, Scene
 from lensfind_core.mocks.survey import Band, Survey, survey_named
 from lensfind_resources import presets
 
@@ -19,7 +19,7 @@ OFF_CENTRE_ARCSEC = 1.1  # the scatter on each axis, for objects with a poor pos
 
 
 class VariedMocks(MockCutouts):
-    """A family of ``varied.toml``: ground, space or pictures."""
+    """A family of ``varied.toml``: ground, space, pictures, or a special case of one."""
 
     def __init__(self, family: str, count: int, seed: int, artifact_share: float = 0) -> None:
         super().__init__(
@@ -36,26 +36,25 @@ class VariedMocks(MockCutouts):
         return Scene(survey, self.seed, index, self.lens_fraction)
 
     def _read(self, object_id: str) -> Cutout:
+        return self.observe(object_id)[0]
+
+    def observe(self, object_id: str) -> tuple[Cutout, Rendering]:
+        """Return an object as it is read, and its light before defects and stretch."""
         scene, rng = (
             self.scene(object_id),
             np.random.default_rng([self.seed, self._numbers(object_id)[0], 5]),
         )
-        survey = scene.survey
-        pixels = spoil(scene.render().pixels / survey.noise.astype(np.float32)[:, None, None], rng)
+        survey, rendering = scene.survey, scene.render()
+        pixels = spoil(rendering.pixels / survey.noise.astype(np.float32)[:, None, None], rng)
         if presets("varied")[self.family].get("pictures"):
-            bands = PICTURE_BANDS if len(pixels) == 3 else ("1",)
-            return Cutout(
-                id=object_id,
-                pixels=any_picture(pixels, survey.noise, survey.wavelengths_nm, rng),
-                bands=bands,
-                white=255,
-            )
+            bands: tuple[str, ...] = PICTURE_BANDS if len(pixels) == 3 else ("1",)
+            picture = any_picture(pixels, survey.noise, survey.wavelengths_nm, rng)
+            return Cutout(id=object_id, pixels=picture, bands=bands, white=255), rendering
         # Much data does not say; and no model takes pixels far coarser than its grid, if it knows.
         stated = rng.random() < 0.6 and (self.family != "space" or survey.pixel_scale_arcsec < 0.25)
         scale = survey.pixel_scale_arcsec if stated else None
-        return Cutout(
-            id=object_id, pixels=pixels, bands=survey.band_names, pixel_scale_arcsec=scale
-        )
+        bands = survey.band_names
+        return Cutout(id=object_id, pixels=pixels, bands=bands, pixel_scale_arcsec=scale), rendering
 
 
 def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
@@ -93,9 +92,11 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
         size_pix=int(rng.choice(sky.get("sizes_pix", [101, 101, 128, rng.integers(40, 120)]))),
         seeing_scatter=sky["seeing_scatter"],
         moffat_beta=(2.0, 4.0),
-        neighbours=10 ** rng.uniform(0, 1) * clearer,
+        neighbours=10 ** rng.uniform(0, 1) * clearer * sky.get("crowding", 1),
         poisson_level=10 ** rng.uniform(1.3, 3.3),
-        centring_pix=rng.uniform(0.1, 1.5) if rng.random() < 0.75 else OFF_CENTRE_ARCSEC / scale,
+        centring_pix=rng.uniform(0.1, 1.5)
+        if rng.random() < sky.get("centred_share", 0.75)
+        else OFF_CENTRE_ARCSEC / scale,
         einstein_radius_arcsec=sky["einstein_radius_arcsec"],
         galaxy_mag=[mag + 0.4 * deeper for mag in sky["galaxy_mag"]],
         arc_snr=[snr * clearer for snr in sky["arc_snr"]],
@@ -104,7 +105,8 @@ def _draw_survey(family: dict[str, Any], rng: np.random.Generator) -> Survey:
             "contaminants", known["contaminants"] | family.get("contaminants", {})
         ),
         group_offset=0.4,
-        quasar_share=0.07,
+        quasar_share=family.get("quasar_share", 0.07),
+        red_share=family.get("red_share", 0),
         glare=family.get("glare", 0),
         caustic_share=family["caustic_share"],
     )

@@ -13,6 +13,8 @@ NAMES = (
     "reading",
     "finders",
     "real_sky",
+    "models",
+    "radii",
     "accuracy",
     "learning",
     "window",

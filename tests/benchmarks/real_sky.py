@@ -27,12 +27,18 @@ from lensfind_core.screening.questions import ARTIFACTS
 from tests.benchmarks.other_survey import OtherSurvey
 
 ROOT, RELEASED = Path(__file__).parents[2], "5c210c0"
+LEGACY_PIXEL_ARCSEC = 0.262
+
+
+def legacy_rows(*parts):
+    """Return the listed Legacy objects that are in one of the ``parts``."""
+    with (ROOT / "packaging/models/training_positions.csv").open() as file:
+        return [row for row in csv.DictReader(file) if row["part"] in parts]
 
 
 def legacy(samples, part="test"):
     """Return the pictures of a part, and the kind of each."""
-    with (ROOT / "packaging/training_positions.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["part"] == part]
+    rows = legacy_rows(part)
     pictures = lf.open_cutouts(samples / "legacy/pictures")[[row["id"] for row in rows]]
     return pictures, np.array([row["kind"] for row in rows])
 
