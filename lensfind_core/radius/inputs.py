@@ -1,7 +1,7 @@
 """What the radius network sees of a cutout: a few channels on a log-polar grid."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Self
 
 import numpy as np
@@ -52,7 +52,7 @@ class PolarImage:
         planes = _planes(pixels, cutout.white, step_pix)
         start = brightest_near(planes[1], WINDOW * step_pix, SEARCH[family] * step_pix, TRUST)
         y, x = find_centre(planes[1], WINDOW * step_pix, CLIMB * step_pix, start)
-        blue, red, coverage = sample(planes, *_offsets() * step_pix, (y, x))
+        blue, red, coverage = sample(planes, *_offsets(step_pix), (y, x))
         return cls(
             channels=_channels(blue, red, coverage),
             centre_pix=(y + corner[0], x + corner[1]),
@@ -61,7 +61,7 @@ class PolarImage:
 
     def to_polar(self, plane: Pixels) -> Pixels:
         """Return another plane (y, x) of the same cutout on this grid, shape (radius, angle)."""
-        return np.asarray(sample(plane[None], *_offsets() * self.step_pix, self.centre_pix)[0])
+        return np.asarray(sample(plane[None], *_offsets(self.step_pix), self.centre_pix)[0])
 
     def to_pixels(self, cells: Pixels, shape: tuple[int, ...]) -> Pixels:
         """Return ``cells`` (radius, angle) on the cutout's pixels; 0 where the grid does not reach."""
@@ -124,10 +124,10 @@ def _even_harmonics() -> Pixels:
     return np.asarray((1 + 2 * np.cos(2 * apart) + 2 * np.cos(4 * apart)) / ANGLES, np.float32)
 
 
-@cache
-def _offsets() -> Floats:
-    """Return y and x in steps of four places in each cell, shape (2, radius, angle, 4)."""
+@lru_cache(maxsize=8)
+def _offsets(step_pix: float) -> tuple[Floats, Floats]:
+    """Return y and x in pixels of four places in each cell, shape (radius, angle, 4)."""
     within = LOG_SPACING * np.array([-1, -1, 1, 1]) + 2j * np.pi / ANGLES * np.array([-1, 1, -1, 1])
     turns = 2j * np.pi * np.arange(ANGLES)[:, None] / ANGLES
     places = RADII[:, None, None] * np.exp(turns + within / 4)
-    return np.array([places.imag, places.real])
+    return places.imag * step_pix, places.real * step_pix

@@ -49,8 +49,9 @@ def build(run, family):
     is_lens, test = kinds == 0, np.arange(len(kinds)) % 4 == 0  # a quarter calibrate
     svm = fit_wary(rows[~test], is_lens[~test], settings["c"], settings["gamma"] / rows.shape[1])
     decisions = svm.decision(rows[test])
-    slope, _ = platt(decisions, is_lens[test])
-    offset = -slope * _threshold(run.samples, family, settings["threshold_sets"], features, svm)
+    slope, offset = platt(decisions, is_lens[test])
+    if names := settings["threshold_sets"]:
+        offset = -slope * _threshold(run.samples, family, names, features, svm)
     about = Training(
         source=run.provenance(family),
         lenses=int(is_lens.sum()),

@@ -44,9 +44,9 @@ def real_objects(samples, name):
 def is_resolved(real):
     """Tell whether a lensed quasar shows several images. One that does not looks like any star."""
     snr = framed((real.light / per_band(real.noise)).sum(axis=0, keepdims=True), 26)
-    sharp = (smooth(snr, 0.9) - smooth(snr, 2.2))[0]
-    peaks = (sharp == ndimage.maximum_filter(sharp, 3)) & (sharp > max(0.2 * sharp.max(), 2))
-    return peaks.sum() > 1
+    snr = smooth(snr, 1.0)[0]
+    peaks = (snr == ndimage.maximum_filter(snr, 7)) & (snr > 0.15 * snr.max())
+    return peaks.sum() > 1 and snr.max() > 30  # in some pictures no quasar is seen at all
 
 
 @cache
