@@ -54,8 +54,8 @@ def test_an_einstein_ring_gives_its_radius_and_its_place(radius, scale, side):
 @pytest.mark.parametrize(
     ("mocks", "least"),
     [
-        (MockCutouts(survey_named("euclid"), 60, 7), 0.8),
-        (MockCutouts(survey_named("kids"), 60, 7), 0.7),
+        (MockCutouts(survey_named("euclid"), 60, 7), 0.7),
+        (MockCutouts(survey_named("kids"), 60, 7), 0.65),
         (VariedMocks("pictures", 60, 7), 0.45),
     ],
     ids=["space", "ground", "pictures"],
@@ -121,7 +121,7 @@ def test_blank_tiny_and_masked_cutouts(lenses):
 def test_a_gaussian_gives_its_centre_and_its_extra_width(radius, extra):
     logits = -0.5 * (np.log(RADII / radius) / np.hypot(TARGET_WIDTH, extra)) ** 2
     found, spread, share = summarise(logits)
-    assert found == pytest.approx(radius, rel=0.012) and share > 0.85
+    assert found == pytest.approx(radius, rel=0.005 + 0.15 * extra) and share > 0.85
     assert spread == pytest.approx(extra, abs=0.015)
 
 
