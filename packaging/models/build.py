@@ -34,8 +34,11 @@ def build(model, run):
     """Build a model unless it is there. It takes one core, so `--jobs` cannot change the result."""
     began = time.process_time()
     torch.set_num_threads(1)
+    present = [(run.out / name).exists() for name in MODELS[model]]
+    if any(present) and not run.has_begun(model):
+        raise LensfindError(f"{run.out} holds models from elsewhere; choose another folder.")
     run.begin(model, added_sets(run.samples, model))
-    if all((run.out / name).exists() for name in MODELS[model]):
+    if all(present):
         return
     with threadpool_limits(1):
         if model == "radius":

@@ -27,10 +27,13 @@ LENS_QUANTILE, OTHER_QUANTILE = 0.12, 0.97
 
 def build(run, family):
     settings, added = run.recipe[family], added_sets(run.samples, family)
-    features, thousands = _untrained(family, settings, run.seed), dict(settings["examples"])
-    most = ADDED_SHARE * sum(thousands.values())
-    for some in added:
-        thousands[some.name] = min(ADDED_COPIES * len(some.ids("train", "study")) / 1000, most)
+    features = _untrained(family, settings, run.seed)
+    most = ADDED_SHARE * sum(settings["examples"].values())
+    # A user's sets come first, so that one which does not fit the model is refused at once.
+    thousands = {
+        some.name: min(ADDED_COPIES * len(some.ids("train", "study")) / 1000, most)
+        for some in added
+    } | settings["examples"]
     examples = partial(run.examples, family, thousands, partial(_prepared, family, features))
     training = train_network(
         features.architecture,

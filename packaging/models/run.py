@@ -49,6 +49,9 @@ class Run:
         """Return all that a model depends on. Code and data are given by their SHA-256."""
         return json.loads(self._work(model, "recipe.json").read_text())
 
+    def has_begun(self, model):
+        return self._work(model, "recipe.json").exists()
+
     def begin(self, model, added=()):
         """Write a model's record, or check that it equals that of the run which was stopped."""
         settings = self.recipe[model]
@@ -64,9 +67,8 @@ class Run:
             },
             "added": {some.name: some.record() for some in added},
         }
-        path = self._work(model, "recipe.json")
-        if not path.exists():
-            with replacing(path) as scratch:
+        if not self.has_begun(model):
+            with replacing(self._work(model, "recipe.json")) as scratch:
                 scratch.write_text(json.dumps(record, indent=1))
         if changed := [name for name, value in self.record(model).items() if record[name] != value]:
             raise LensfindError(

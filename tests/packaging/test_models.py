@@ -24,7 +24,10 @@ def test_one_command_builds_every_shipped_model(samples, survey, tmp_path, capsy
     assert {path.name for path in tmp_path.glob("*.lfmodel")} == shipped
     assert not list(tmp_path.glob("work/*/cache"))
     printed = capsys.readouterr().out
-    assert all(row in printed for row in ("Shipped", "Space Warps", "within 10%", "(added 1): AUC"))
+    assert all(
+        row in printed
+        for row in ("Shipped", "Space Warps", "within 10%", "worse", "(added 1): AUC")
+    )
 
     ground = lf.load_finder(tmp_path / "ground.lfmodel")
     assert "quasar" in ground.training.source and "(added 1) (recipe" in ground.training.source
@@ -58,6 +61,13 @@ def test_a_run_that_was_stopped_ends_with_the_same_file(samples, tmp_path, monke
     with pytest.raises(KeyboardInterrupt):
         run("stopped")
     assert run("stopped") == whole and len(steps) == 4
+
+
+def test_models_from_elsewhere_are_not_taken_for_its_own(samples, tmp_path):
+    (tmp_path / "radius.lfmodel").write_bytes(b"theirs")
+    with pytest.raises(LensfindError, match="models from elsewhere"):
+        build.main([str(tmp_path), "--toy", "--only", "radius"])
+    assert (tmp_path / "radius.lfmodel").read_bytes() == b"theirs"
 
 
 def test_a_set_of_one_class_is_refused(samples, survey, tmp_path):
