@@ -68,16 +68,22 @@ class ChannelFeatures(Features):
             )
         return None
 
-    def prepare(self, cutout: Cutout) -> Pixels:
-        """Return the polar image of each slot and of the coverage, shape (5, radius, angle)."""
+    def prepare(self, cutout: Cutout, overlay: Pixels | None = None) -> Pixels:
+        """Return the polar image of each slot and of the coverage, shape (5, radius, angle).
+
+        An ``overlay`` (y, x) on the cutout's pixels is sampled in the same places, as a sixth plane.
+        """
         if problem := self.why_unusable(cutout):
             raise UnreadableError(f"does not fit the model: {problem}")
         grid, step_pix = self.grid, self._step_pix(cutout)
-        pixels = middle(cutout.pixels, round(grid.reach * step_pix))
+        pixels = cutout.pixels if overlay is None else np.vstack([cutout.pixels, overlay[None]])
+        pixels = middle(pixels, round(grid.reach * step_pix))
         if (block := int(step_pix + 0.25)) > 1:
             binned = shrink(pixels, max_side_pix=-(-max(pixels.shape[1:]) // block))
             step_pix, pixels = step_pix / (pixels.shape[1] // binned.shape[1]), binned
-        planes = _slot_planes(pixels, cutout)
+        planes = _slot_planes(pixels[: len(cutout.pixels)], cutout)
+        if overlay is not None:
+            planes = np.vstack([planes, pixels[-1:]])
         red, window_pix = planes[2] + planes[3], grid.window * step_pix
         start = brightest_near(red, window_pix, grid.search * step_pix, grid.trust)
         centre = find_centre(red, window_pix, grid.climb * step_pix, start)

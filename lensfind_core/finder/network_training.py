@@ -15,6 +15,7 @@ from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.files import replacing
 
 STEPS_PER_CHECKPOINT = 100
+ARC_WEIGHT = 4  # of the loss of an arc map, beside the main loss
 
 
 def training_device() -> torch.device:
@@ -120,15 +121,39 @@ def embed(
     architecture: Architecture, parameters: Sequence[torch.Tensor], x: torch.Tensor
 ) -> torch.Tensor:
     """Return what `Network.embed` does."""
+    return _pooled(_feature_maps(architecture, parameters, x)[-1], parameters)
+
+
+def _feature_maps(
+    architecture: Architecture, parameters: Sequence[torch.Tensor], x: torch.Tensor
+) -> list[torch.Tensor]:
+    """Return the output of each convolution."""
+    maps = []
     for at, (_, stride) in enumerate(architecture.layers):
         kernel, bias = with_twins(
             parameters[2 * at], parameters[2 * at + 1], groups=min(at, 1), join=torch.cat
         )
         x = convolve(x, kernel, None, (stride, stride))
         x = functional.relu(x + bias.to(x.dtype))
+        maps.append(x)
+    return maps
+
+
+def _pooled(x: torch.Tensor, parameters: Sequence[torch.Tensor]) -> torch.Tensor:
     maps = x.reshape(len(x), 2, -1, x.shape[-1]).float()
     pooled = torch.cat([maps.mean(dim=(1, 3)), maps.amax(dim=(1, 3))], dim=1)
     return functional.relu(pooled @ parameters[-2] + parameters[-1])
+
+
+def _arc_loss(x: torch.Tensor, head: torch.Tensor, arcs: torch.Tensor) -> torch.Tensor:
+    """Return how badly a linear ``head`` on a layer's output finds the ``arcs`` that are known."""
+    stride = arcs.shape[-1] // x.shape[-1]
+    known = ~arcs[:, :1, :1].isnan()
+    target = functional.max_pool2d(arcs.nan_to_num(), stride // 2 * 2 + 1, stride, stride // 2)
+    logits = functional.linear(
+        x.permute(0, 2, 3, 1).float(), head[None, :-1].repeat(1, 2), head[-1:]
+    )
+    return functional.binary_cross_entropy_with_logits(logits[..., 0], target, known.float())
 
 
 def train_network(
@@ -136,6 +161,7 @@ def train_network(
     weights: Pixels,
     polar: AnyArray,
     kinds: AnyArray,
+    arcs: AnyArray | None = None,
     *,
     steps: int,
     batch: int,
@@ -149,6 +175,9 @@ def train_network(
     ``kinds`` is 0 for a lens, and above 0 for each kind of non-lens: telling those apart as well
     makes the embedding richer. ``head`` starts the lens output from an existing linear classifier,
     its bias last. ``checkpoint`` is as for `minimise`.
+
+    ``arcs`` (object, radius, angle) is 1 on the arcs, 0 elsewhere, and NaN for an object where they
+    are not known. The layers from the third on then learn to find them too (deep supervision).
     """
     device, generator = training_device(), torch.Generator().manual_seed(seed)
     classes = int(kinds.max()) + 1
@@ -157,31 +186,38 @@ def train_network(
         output[:, 0] = head
     targets = torch.from_numpy(kinds).long().to(device)
     lens_weight = (targets != 0).sum() / (targets == 0).sum()
+    start = architecture.unpack(weights)
+    arc_heads = [np.zeros(pairs + 1, np.float32) for pairs, _ in architecture.layers[2:]]
 
     def loss_of(parameters: list[torch.Tensor]) -> torch.Tensor:
-        *layers, last = parameters
+        layers, (last, *heads) = parameters[: len(start)], parameters[len(start) :]
         chosen = torch.randint(len(polar), (batch,), generator=generator)
         inputs = channels(polar[chosen.numpy()].astype(np.float32), architecture.grid)
         # The strides see only every eighth turn as the same, so the others are shown.
         turn = int(torch.randint(architecture.stride, (), generator=generator))
         x = torch.from_numpy(inputs).to(device).roll(turn, dims=-1)
         with mixed_precision(device):
-            embedding = embed(architecture, layers, x)
+            maps = _feature_maps(architecture, layers, x)
+            embedding = _pooled(maps[-1], layers)
         logits, kind = embedding.float() @ last[:-1] + last[-1], targets[chosen]
         lens_loss = functional.binary_cross_entropy_with_logits(
             logits[:, 0], (kind == 0).float(), pos_weight=lens_weight
         )
         kind_loss = functional.cross_entropy(logits[:, 1:], kind - 1, ignore_index=-1)
-        return lens_loss + 0.2 * kind_loss.nan_to_num()
+        loss = lens_loss + 0.2 * kind_loss.nan_to_num()
+        if arcs is not None:
+            shown = torch.from_numpy(arcs[chosen.numpy()]).to(device).float().roll(turn, dims=-1)
+            for layer, arc_head in zip(maps[2:], heads, strict=True):
+                loss = loss + ARC_WEIGHT / len(heads) * _arc_loss(layer, arc_head, shown)
+        return loss
 
-    start = architecture.unpack(weights)
     trained = yield from minimise(
         loss_of,
-        [*start, output],
+        [*start, output, *arc_heads],
         matrices=range(0, len(start), 2),
         steps=steps,
         rate=rate,
         generator=generator,
         checkpoint=checkpoint,
     )
-    return np.concatenate([part.ravel() for part in trained[:-1]])
+    return np.concatenate([part.ravel() for part in trained[: len(start)]])

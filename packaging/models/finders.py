@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from added import added_sets
-from mixture import example
+from mixture import Example, arc_mask, example
 from samples import SETS, for_family
 
 from lensfind_core.evaluation.roc import Roc
@@ -46,7 +46,7 @@ def build(run, family):
         checkpoint=run.checkpoint(family),
     )
     features = replace(features, weights=run.finish(family, training))
-    polar, kinds = examples(settings["held_out"])
+    polar, kinds, _ = examples(settings["held_out"])
     blocks = np.array_split(polar, 1 + len(polar) // 500)
     rows = np.concatenate([features.measure(np.float32(block)) for block in blocks])
     is_lens, test = kinds == 0, np.arange(len(kinds)) % 4 == 0  # a quarter calibrate
@@ -85,14 +85,20 @@ def _untrained(family, settings, seed):
 
 
 def _prepared(family, features, ingredient, samples, seed):
-    """Return the network's input for an example, and the number of its kind."""
+    """Return the network's input for an example, the number of its kind, and its arcs' mask."""
     added = {some.name: some for some in added_sets(samples, family)}
     if ingredient in added:
-        cutout, kind = added[ingredient].example(np.random.default_rng(seed))
+        made = Example(*added[ingredient].example(np.random.default_rng(seed)))
     else:
-        cutout, kind, *_ = example(family, ingredient, samples, seed)
-    polar = features.prepare(cutout).clip(None, np.finfo(np.float16).max)
-    return np.float16(polar), np.int64(KIND_NUMBERS[kind])
+        made = example(family, ingredient, samples, seed)
+    if made.arcs is None:
+        polar = features.prepare(made.cutout)
+        arcs = np.full(polar.shape[1:], np.nan if made.kind == "lens" else 0)
+    else:
+        polar = features.prepare(made.cutout, np.float32(made.arcs))
+        polar, arcs = polar[:-1], arc_mask(polar[-1])
+    polar = polar.clip(None, np.finfo(np.float16).max)
+    return np.float16(polar), np.int64(KIND_NUMBERS[made.kind]), np.float16(arcs)
 
 
 def _threshold(samples, family, names, features, svm):

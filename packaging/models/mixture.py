@@ -53,6 +53,11 @@ def example(family, ingredient, samples, seed):
     return _from_ground(_painted(real, rng) if addition else real, family, rng)
 
 
+def arc_mask(snr):
+    """Return softly where arcs exceed both an eighth of their brightest image and half the noise."""
+    return 1 - 1 / (1 + (snr / max(snr.max() / 8, 0.5)) ** 4)
+
+
 def _mock(family, preset, seed, rng, *, lenses_only):
     mocks = VariedMocks(preset, 1, seed, artifact_share=0 if lenses_only else 0.02)
     mocks.lens_fraction = 1 if lenses_only else 0.5

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from mixture import example
+from mixture import arc_mask, example
 from torch.nn import functional
 
 from lensfind_core.finder.network_training import (
+    ARC_WEIGHT,
     convolve,
     minimise,
     mixed_precision,
@@ -27,8 +28,6 @@ from lensfind_core.radius.network import (
     shapes,
     upsampling,
 )
-
-ARC_MAP_WEIGHT = 4  # of its loss, beside the radius's
 
 
 def forward(parameters, x):
@@ -59,9 +58,7 @@ def prepared(ingredient, samples, seed):
         return prepared(ingredient, samples, seed + 2**39)
     arcs = np.zeros(image.channels.shape[1:])
     if made.kind == "lens":
-        # An arc is what exceeds both an eighth of the brightest image and half the noise.
-        snr = image.to_polar(np.float32(made.arcs)) * image.step_pix
-        arcs = 1 - 1 / (1 + (snr / max(snr.max() / 8, 0.5)) ** 4)
+        arcs = arc_mask(image.to_polar(np.float32(made.arcs)) * image.step_pix)
     radius = made.radius_arcsec / made.scale_arcsec / image.step_pix
     return np.float16(image.channels), np.uint8(np.round(255 * arcs)), np.float32(radius)
 
@@ -90,7 +87,7 @@ def trained(run, settings):
         arc_loss = functional.binary_cross_entropy_with_logits(
             arc_map, arc_target.roll(turn, dims=-1) / 255
         )
-        return functional.cross_entropy(rings, target) + ARC_MAP_WEIGHT * arc_loss
+        return functional.cross_entropy(rings, target) + ARC_WEIGHT * arc_loss
 
     start = unpack(random_weights(shapes(), np.random.default_rng(run.seed)), shapes())
     _, radial, mapping = by_stage(start)

@@ -104,3 +104,15 @@ def test_brightness_and_crop_do_not_give_the_real_space_lenses_away(samples):
             rows.append((space_sky.brightness(snr, scale), snr.shape[-1] * scale))
     for values in np.transpose(rows):
         assert roc_auc_score(np.arange(160) < 80, values) == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("ingredient", ["resolved lenses", "space-galaxy with arcs"])
+def test_the_arcs_mask_lies_on_the_arcs(samples, ingredient):
+    features, excess = lf.load_finder(path_of("space.lfmodel")).features, []
+    for seed in range(12):
+        made = mixture.example("space", ingredient, real.Samples(samples, 8), seed)
+        polar = features.prepare(made.cutout, np.float32(made.arcs))
+        assert np.array_equal(polar[:-1], features.prepare(made.cutout))
+        light, mask = polar[2], mixture.arc_mask(polar[-1])
+        excess.append(np.sum(mask * (light - np.roll(light, 32, axis=1))))
+    assert np.mean(np.array(excess) > 0) > 0.8
