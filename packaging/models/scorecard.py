@@ -59,7 +59,10 @@ def resampled(statistic, lenses, others):
         statistic(rng.choice(lenses, len(lenses)), rng.choice(others, len(others)))
         for _ in range(RESAMPLES)
     ]
-    return Figure(statistic(lenses, others), *np.percentile(draws, [2.5, 97.5]))
+    value, (low, high) = statistic(lenses, others), np.percentile(draws, [2.5, 97.5])
+    if low == 1:  # resampling a perfect result shows no spread, so allow for one object
+        low -= 1 / min(len(lenses), len(others))
+    return Figure(value, low, high)
 
 
 def auc(lenses, others):
