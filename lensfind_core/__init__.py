@@ -26,9 +26,9 @@ _FUNCTIONS = {
     "analysing": "analyse",
     "modelling": "fit_lenses hand_over",
     "results": "evaluate export read_review",
-    "pictures": "sheet",
+    "sheets": "sheet",
     "teams": "deal merge subjects",
-    "search": "funnel recovered",
+    "summaries": "funnel recovered",
     "completeness": "completeness",
 }
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from lensfind_core.workflows.fetching import *
     from lensfind_core.workflows.fields import *
     from lensfind_core.workflows.modelling import *
-    from lensfind_core.workflows.pictures import *
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *
     from lensfind_core.workflows.screening import *
-    from lensfind_core.workflows.search import *
+    from lensfind_core.workflows.sheets import *
+    from lensfind_core.workflows.summaries import *
     from lensfind_core.workflows.teams import *
     from lensfind_core.workflows.training import *
 else:

@@ -9,14 +9,14 @@ from weakref import WeakKeyDictionary
 from lensfind_core.runtime.files import PathLike
 
 
-class Model(Protocol):
+class TrainedModel(Protocol):
     """A finder or a classifier."""
 
     def save(self, path: PathLike) -> None: ...
 
 
-M = TypeVar("M", bound=Model)
-_checksums: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
+M = TypeVar("M", bound=TrainedModel)
+_checksums: WeakKeyDictionary[TrainedModel, str] = WeakKeyDictionary()
 
 
 def loaded_from(path: PathLike, model: M) -> M:
@@ -26,7 +26,7 @@ def loaded_from(path: PathLike, model: M) -> M:
     return model
 
 
-def checksum(model: Model) -> str:
+def checksum(model: TrainedModel) -> str:
     """Return the checksum of the file that a model came from, or else of the one that it saves."""
     if model not in _checksums:
         with tempfile.TemporaryDirectory(prefix="lensfind-") as folder:

@@ -35,11 +35,16 @@ class Cutout:
     dec_deg: float | None = None
     pixel_scale_arcsec: float | None = None
     wcs: Wcs | None = field(default=None, repr=False)
-    white: float | None = None  # for pictures, which are stretched already: the brightest value
+    full_scale: float = 0.0  # the value of white in a stretched picture; 0 for linear data
     originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
     remark: str = field(default="", repr=False)  # what was left out in reading it
     # For the views whose stretch is the collection's.
     collection: "Cutouts | None" = field(default=None, repr=False)
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether the pixels were stretched for display, as in a PNG or JPEG."""
+        return self.full_scale > 0
 
     @property
     def fingerprint(self) -> bytes:

@@ -8,7 +8,7 @@ SPACE_PIXEL_ARCSEC = 0.13
 
 def family_of(example: Cutout) -> str:
     """Return the family that data belongs to, by its bands or else by its pixels."""
-    if example.white:
+    if example.is_picture:
         return "pictures"
     if any(band == "VIS" or is_space_filter(band) for band in example.bands):
         return "space"

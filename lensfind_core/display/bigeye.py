@@ -41,9 +41,9 @@ def bigeye(cutout: Cutout, stretch: Stretch) -> Picture:
     Picture
         Of shape (y, x, 3), or (y, x, 1) for one band, with the top row first.
     """
-    if cutout.white:
+    if cutout.is_picture:
         pixels = shrink(cutout.pixels[shown_places(cutout, stretch)], max_side_pix=MAX_SIDE_PIX)
-        return as_picture(np.nan_to_num(pixels) * np.float32(255.5 / cutout.white))
+        return as_picture(np.nan_to_num(pixels) * np.float32(255.5 / cutout.full_scale))
     signal, noise = shown_signal(cutout, stretch)
     return square_root(signal, noise, burnout_levels(signal, noise, stretch), stretch)
 

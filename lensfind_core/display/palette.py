@@ -59,20 +59,22 @@ class Palette:
 
     def light(self, cutout: Cutout, places: Sequence[int]) -> tuple[Pixels, Pixels]:
         """Return some bands as linear light with no sky or gaps, and the noise of each."""
-        if not cutout.white:
+        if not cutout.is_picture:
             signal, noise = above_sky(
                 shrink(cutout.pixels[list(places)], max_side_pix=MAX_SIDE_PIX)
             )
             noise[~signal.any(axis=(1, 2))] = np.finfo(np.float32).tiny  # so that it sets no level
             return signal, noise
-        values = brightness(shrink(cutout.pixels, max_side_pix=MAX_SIDE_PIX), cutout.white)
+        values = brightness(shrink(cutout.pixels, max_side_pix=MAX_SIDE_PIX), cutout.full_scale)
         signal, noise = above_sky(light_of(values, self.strength)[list(places)])
         return signal, clipped_noise(signal, noise).clip(PICTURE_NOISE)
 
     @_once
     def strength(self) -> float:
         """That of the pictures' stretch."""
-        return stretch_strength(brightness(c.pixels, c.white) for c in self._sample if c.white)
+        return stretch_strength(
+            brightness(c.pixels, c.full_scale) for c in self._sample if c.full_scale
+        )
 
     @_once
     def levels(self) -> Levels:
@@ -178,4 +180,4 @@ def may_have_sharp_band(bands: Sequence[str]) -> bool:
 
 
 def _kind(cutout: Cutout) -> object:
-    return cutout.bands, cutout.white
+    return cutout.bands, cutout.full_scale

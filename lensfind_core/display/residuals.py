@@ -35,7 +35,7 @@ def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
         return bigeye(cutout, stretch)
     snr = matched(*shown_snr(cutout, stretch, places))
     galaxy = _red_as_blue(snr[0], snr[1:].mean(axis=0))[None]
-    error, share = (PICTURE_ERROR, TRACE) if cutout.white else (LINEAR_ERROR, BURNT_SHARE)
+    error, share = (PICTURE_ERROR, TRACE) if cutout.is_picture else (LINEAR_ERROR, BURNT_SHARE)
     return _deep(credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch, share), error), stretch)
 
 
@@ -83,8 +83,8 @@ def without_galaxy(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixel
     snr, pixel_noise = shown_snr(cutout, stretch, places)
     known = _known(cutout, stretch, BURNT_SHARE)
     noise = np.full(len(snr), _noise_left(cutout, stretch), np.float32)
-    model = galaxy_model(snr, noise, known, stiff=bool(cutout.white))
-    if cutout.white:
+    model = galaxy_model(snr, noise, known, stiff=cutout.is_picture)
+    if cutout.is_picture:
         return without_blemishes(snr - model, model, known)
     # The seeing is matched last: a ring passes for worse seeing, and blurring would hide it.
     return matched(snr, pixel_noise, credible(snr - model, model, known, LINEAR_ERROR))
@@ -97,7 +97,7 @@ def shown_snr(cutout: Cutout, stretch: Stretch, places: list[int]) -> tuple[Pixe
     """
     signal, noise = shown_signal(cutout, stretch, places)
     smoothed = np.array([sky_and_noise(plane)[1] for plane in signal], np.float32)
-    smoothed = clipped_noise(signal, smoothed) if cutout.white else smoothed
+    smoothed = clipped_noise(signal, smoothed) if cutout.is_picture else smoothed
     as_white = np.clip(smoothed / _noise_left(cutout, stretch), noise, MAX_CORRELATION * noise)
     return signal / as_white[:, None, None], noise / as_white
 
@@ -110,7 +110,9 @@ def _noise_left(cutout: Cutout, stretch: Stretch) -> float:
 def has_sharp_band(cutout: Cutout) -> bool:
     """Tell whether one band of a cutout's collection is much sharper than the others."""
     return (
-        not cutout.white and may_have_sharp_band(cutout.bands) and palette_of(cutout).has_sharp_band
+        not cutout.is_picture
+        and may_have_sharp_band(cutout.bands)
+        and palette_of(cutout).has_sharp_band
     )
 
 
@@ -119,8 +121,8 @@ def _known(cutout: Cutout, stretch: Stretch, share: float) -> Flags:
     pixels = shrink(cutout.pixels[shown_places(cutout, stretch)], max_side_pix=MAX_SIDE_PIX)
     gaps = np.isnan(pixels)
     lost = np.asarray(gaps[~gaps.all(axis=(1, 2))].any(axis=0))
-    if cutout.white:
-        lost |= burnt(brightness(pixels, cutout.white))
+    if cutout.is_picture:
+        lost |= burnt(brightness(pixels, cutout.full_scale))
     if not lost.any():
         return ~lost
     return smooth(lost.astype(np.float32), smoothing_pix(cutout, stretch)) < share

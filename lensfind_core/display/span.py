@@ -21,7 +21,7 @@ class Span(NamedTuple):
         scales = [cutout.pixel_scale_arcsec for cutout in cutouts if cutout.pixel_scale_arcsec]
         span = cls(usual_scale_arcsec=median(scales) if scales else None, shared=True)
         sizes = {span.size_of(cutout) for cutout in cutouts}
-        if not sizes or (len(sizes) > 1 and not scales and cutouts[0].white):
+        if not sizes or (len(sizes) > 1 and not scales and cutouts[0].is_picture):
             return cls()
         widths, heights = zip(*sizes, strict=True)
         return span._replace(width=max(widths), height=max(heights))

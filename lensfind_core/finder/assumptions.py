@@ -50,7 +50,9 @@ def check_training_assumptions(
 
 
 def _of_features(features: Features, sample: Sample) -> list[Assumption]:
-    if sample.example.white:  # a picture's colours are known, and its pixels are taken as they are
+    if (
+        sample.example.is_picture
+    ):  # a picture's colours are known, and its pixels are taken as they are
         return []
     if isinstance(features, PaperFeatures):
         return [
@@ -102,7 +104,7 @@ def _missing_bands(sample: Sample) -> list[Assumption]:
 
 def _of_model(finder: Finder, example: Cutout) -> list[Assumption]:
     """Return the assumption that the data is like what the model learnt from, where it may not be."""
-    if example.white:
+    if example.is_picture:
         return []
     features, bands = finder.features, example.bands
     learnt = features.bands if isinstance(features, PaperFeatures) else finder.bands

@@ -21,10 +21,10 @@ from lensfind_core.finder.grid import CHANNELS, SLOTS, PolarGrid, cell_places
 from lensfind_core.finder.shipped import FAMILIES
 from lensfind_core.imaging.centre import brightest_near, find_centre
 from lensfind_core.imaging.compiled import compiled
-from lensfind_core.imaging.pictures import unstretched
 from lensfind_core.imaging.sampling import sample
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink
+from lensfind_core.imaging.unstretching import unstretched
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 MIN_SIDE_PIX = 12
@@ -50,7 +50,7 @@ class ChannelFeatures(Features):
         step, scale = FAMILIES[family_of(example)], example.pixel_scale_arcsec
         return {
             "step_arcsec": scale if step and scale and scale > 1.5 * step else step,
-            "pictures": bool(example.white),
+            "pictures": example.is_picture,
             "colours": colours_in(example),
         }
 
@@ -149,14 +149,14 @@ def slots_of(bands: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
 
 
 def _slot_planes(pixels: Pixels, cutout: Cutout) -> Pixels:
-    if cutout.white:
-        signal, _ = above_sky(unstretched(pixels, cutout.white))
+    if cutout.is_picture:
+        signal, _ = above_sky(unstretched(pixels, cutout.full_scale))
     else:
         signal, noise = above_sky(pixels)
         signal /= noise[:, None, None]
     planes = np.zeros((len(SLOTS) + 1, *pixels.shape[1:]), np.float32)
     present = present_bands(cutout)
-    if cutout.white and len(pixels) == 3 and (pixels[0] == pixels[2]).all():
+    if cutout.is_picture and len(pixels) == 3 and (pixels[0] == pixels[2]).all():
         present = present[:1]  # grey, saved as colour
     for plane, bands in zip(planes, slots_of(present), strict=False):
         places = [cutout.bands.index(band) for band in bands]

@@ -59,7 +59,7 @@ class Features(ABC):
     def wrong_kind(example: Cutout, pictures: bool) -> str | None:
         """Return why features for pictures, or for linear data, do not suit the other kind."""
         kinds = ("linear data", "stretched pictures")
-        fits = pictures == bool(example.white)
+        fits = pictures == example.is_picture
         return (
             None
             if fits

@@ -79,7 +79,7 @@ def fit_at(features: Pixels, labels: Flags, c: float, gamma: float, keep: int | 
     )
 
 
-def fit_wary(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
+def fit_with_point_at_infinity(features: Pixels, labels: Flags, c: float, gamma: float) -> Svm:
     """Return what `fit_at` does, but with whatever is unlike all these objects among the non-lenses.
 
     Far from its support vectors an RBF SVM gives its intercept. One more non-lens at infinity,

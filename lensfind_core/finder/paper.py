@@ -50,7 +50,7 @@ class PaperFeatures(Features):
             radii=max(min(example.pixels.shape[1:]) // 2, 2),
             filter_angles=16 if len(example.bands) == 1 else 8,
             pixel_scale_arcsec=example.pixel_scale_arcsec,
-            pictures=bool(example.white),
+            pictures=example.is_picture,
         )
 
     def why_unusable(self, example: Cutout) -> str | None:

@@ -32,7 +32,7 @@ SURE_ERRORS = 1.5  # the standard errors by which a finder must beat the shipped
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class TrainingFeatures:
     """The usable objects of a training set, with their features."""
 
     places: Indices
@@ -43,7 +43,7 @@ class Measured:
     @classmethod
     def of(
         cls, training_set: TrainingSet, places: Indices, infos: list[CutoutInfo], rows: Pixels
-    ) -> "Measured":
+    ) -> "TrainingFeatures":
         """Return what `Features.read_all` found at ``places``, if that is enough to learn from."""
         places = places[[not info.problem for info in infos]]
         is_lens = training_set.labels[places] == 1
@@ -76,7 +76,7 @@ def train(training_set: TrainingSet, options: TrainingOptions) -> Work[Finder]:
     example, ids = cutouts.example(), np.array(cutouts.ids, object)
     features, shipped = options.features_for(example), shipped_for(example)
     infos, rows = yield from features.read_all(cutouts, ids[chosen].tolist())
-    found = Measured.of(training_set, chosen, infos, rows)
+    found = TrainingFeatures.of(training_set, chosen, infos, rows)
     infos = [info for info in infos if not info.problem]
     base = replace(shipped, features=features) if isinstance(features, HybridFeatures) else None
     held = np.arange(len(rows))  # the objects that the SVM learns from, and is judged on
@@ -163,7 +163,7 @@ def _on_other_mocks(finder: Finder, shipped: Finder, family: str) -> Work[Trial]
 
 
 def _fine_tuned(
-    features: HybridFeatures, training_set: TrainingSet, found: Measured, seed: int
+    features: HybridFeatures, training_set: TrainingSet, found: TrainingFeatures, seed: int
 ) -> Work[tuple[HybridFeatures, Indices]]:
     """Return the tuned features, and the objects that they have not seen, which the SVM must get."""
     check_classes(found.is_lens, f"{training_set.source}, to fine-tune on", MIN_TO_FINE_TUNE)

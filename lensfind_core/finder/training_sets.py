@@ -35,7 +35,7 @@ class TrainingSet:
 def mocks_like(cutouts: Cutouts, count: int, seed: int = 0) -> TrainingSet:
     """Return the mock survey that has the bands of ``cutouts``, at their pixel scale."""
     example = cutouts.example()
-    survey = None if example.white else survey_like(example.bands)
+    survey = None if example.is_picture else survey_like(example.bands)
     if survey is None:
         raise LensfindError(
             f"No mock survey is like data in the bands {', '.join(example.bands)}; train on painted "

@@ -15,9 +15,9 @@ RIM = 0.85
 BURNT = 0.97  # of white: a JPEG does not keep a flat top
 
 
-def brightness(pixels: Pixels, white: float) -> Pixels:
+def brightness(pixels: Pixels, full_scale: float) -> Pixels:
     """Return a picture (band, y, x) from 0 to 1. One that is dark on white is turned over."""
-    values = np.nan_to_num(pixels) / np.float32(white)
+    values = np.nan_to_num(pixels) / np.float32(full_scale)
     return 1 - values if (values > 0.6).mean() > 0.7 else values
 
 

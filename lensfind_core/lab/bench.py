@@ -17,7 +17,7 @@ from lensfind_core.finder.features import Features
 from lensfind_core.finder.fitting import decide, fit_kernel, make_folds, rbf_kernel, standardisation
 from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.svm import rbf, squared_distances
-from lensfind_core.finder.training import Measured, check_classes, labelled_sample
+from lensfind_core.finder.training import TrainingFeatures, check_classes, labelled_sample
 from lensfind_core.finder.training_sets import TrainingSet
 from lensfind_core.mocks.painting import PaintedCutouts
 from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
@@ -47,7 +47,7 @@ class Bench:
     cutouts: Cutouts
     options: TrainingOptions
     features: Features
-    found: Measured
+    found: TrainingFeatures
     folds: list[Indices]
 
     def splits(self, rows: Pixels | None = None, count: int | None = None) -> Iterator[Split]:
@@ -99,9 +99,11 @@ def set_up(training_set: TrainingSet, options: TrainingOptions) -> Work[Bench]:
     path = cache_folder() / f"features-{hashlib.sha256(repr(about).encode()).hexdigest()[:24]}.npz"
     try:
         with np.load(path) as arrays:
-            found = Measured(**arrays)
+            found = TrainingFeatures(**arrays)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        found = Measured.of(training_set, chosen, *(yield from features.read_all(cutouts, ids)))
+        found = TrainingFeatures.of(
+            training_set, chosen, *(yield from features.read_all(cutouts, ids))
+        )
         with suppress(LensfindError, OSError):  # a cache is a convenience
             with replacing(path) as scratch, scratch.open("wb") as file:
                 np.savez(file, **vars(found))

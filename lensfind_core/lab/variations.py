@@ -118,7 +118,9 @@ def augmented(cutout: Cutout, changes: Sequence[str], rng: Generator) -> Cutout:
     pixels = cutout.pixels[:, rows, columns]
     if "colour" in changes:
         pixels = np.array([_tinted(plane, float(np.exp(rng.normal(0, 0.15)))) for plane in pixels])
-    return replace(cutout, pixels=pixels.clip(0, cutout.white) if cutout.white else pixels)
+    return replace(
+        cutout, pixels=pixels.clip(0, cutout.full_scale) if cutout.is_picture else pixels
+    )
 
 
 def _tinted(plane: Pixels, factor: float) -> Pixels:

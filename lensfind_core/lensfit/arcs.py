@@ -10,7 +10,7 @@ import numpy as np
 
 from lensfind_core.lensfit.clumps import DISC, bent_rays, draw
 from lensfind_core.lensfit.galaxy import Galaxy
-from lensfind_core.lensfit.solver import Slopes, Window
+from lensfind_core.lensfit.solver import PixelWindow, Slopes
 from lensfind_core.lensing.equation import Lens
 from lensfind_core.runtime.arrays import Floats, Pixels
 
@@ -68,7 +68,7 @@ class Arcs:
         self._low[1:3], self._high[1:3] = -0.45, 0.45
         self._low[MASS + 2 :: 5] -= 1  # down to a point
 
-    def draw(self, parameters: Floats, window: Window) -> tuple[Pixels, Slopes]:
+    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
         """See `Model`."""
         rays = bent_rays(lens_of(parameters), window.x, window.y)
         drawn = draw(rays, source_of(parameters), DISC)

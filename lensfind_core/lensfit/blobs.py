@@ -7,7 +7,14 @@ import numpy as np
 
 from lensfind_core.lensfit.clumps import DISC, draw, straight_rays
 from lensfind_core.lensfit.observation import Observation
-from lensfind_core.lensfit.solver import Field, Slopes, Window, best_fluxes, normal_matrix, solve
+from lensfind_core.lensfit.solver import (
+    Field,
+    PixelWindow,
+    Slopes,
+    best_fluxes,
+    normal_matrix,
+    solve,
+)
 from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
 MOST, LEAST_SNR = 24, 4.2
@@ -27,7 +34,7 @@ class _Blob:
         self.precision = np.diag([fwhm_pix**-2, fwhm_pix**-2, 1.5, 1.5, 1.5])
         self._reach = np.array([fwhm_pix + 1, fwhm_pix + 1, 2.3, 4, 4])
 
-    def draw(self, parameters: Floats, window: Window) -> tuple[Pixels, Slopes]:
+    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
         drawn = draw(straight_rays(window.x, window.y), parameters[None], DISC)
         return drawn[:, 0], lambda fluxes: fluxes[..., None] * drawn[0, 1:6]
 
@@ -98,7 +105,7 @@ class Blobs:
         """Return the data less the blobs at ``fluxes`` (band, blob)."""
         return self.data - (fluxes[:, None, : len(self)].astype(np.float32) @ self.images)[:, 0]
 
-    def choose(self, arcs: Pixels, window: Window, allowed: Flags, likely: Flags) -> Choice:
+    def choose(self, arcs: Pixels, window: PixelWindow, allowed: Flags, likely: Flags) -> Choice:
         """Keep those that are worth their price beside ``arcs`` (band, clump, pixel of the window).
 
         Two images may be worth keeping each while the other is kept, so ``likely`` is tried too.

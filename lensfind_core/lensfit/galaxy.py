@@ -7,7 +7,7 @@ import numpy as np
 from lensfind_core.imaging.centre import brightest_near
 from lensfind_core.lensfit.clumps import GAUSSIAN, draw, straight_rays
 from lensfind_core.lensfit.observation import Observation
-from lensfind_core.lensfit.solver import Field, Slopes, Window, each_band, solve
+from lensfind_core.lensfit.solver import Field, PixelWindow, Slopes, each_band, solve
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 COUNT = 9
@@ -62,10 +62,10 @@ class _Gaussians:
         stretch = np.outer(1 - OUTWARDS, parameters[2:4]) + np.outer(OUTWARDS, parameters[4:])
         return np.column_stack([np.tile(parameters[:2], (COUNT, 1)), self._sizes, stretch])
 
-    def drawn(self, parameters: Floats, window: Window) -> Pixels:
+    def drawn(self, parameters: Floats, window: PixelWindow) -> Pixels:
         return draw(straight_rays(window.x, window.y), self.clumps(parameters), GAUSSIAN)
 
-    def draw(self, parameters: Floats, window: Window) -> tuple[Pixels, Slopes]:
+    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
         drawn = self.drawn(parameters, window)
 
         def slopes(fluxes: Pixels) -> Pixels:

@@ -118,8 +118,8 @@ def observe(
         return np.asarray(plane.reshape(height, binning, width, binning).sum(axis=(1, 3)).ravel())
 
     linear = cutout.pixels
-    if cutout.white:
-        values = brightness(cutout.pixels, cutout.white)
+    if cutout.is_picture:
+        values = brightness(cutout.pixels, cutout.full_scale)
         linear = light_of(values, seeing.stretch_strength)
         masked |= values.max(axis=0)[box] > BURNT
     planes = []
@@ -129,7 +129,7 @@ def observe(
         given = calibration.noise.get(cutout.bands[at])
         sigma = np.full(light.shape, noise) if given is None else given[box].astype(np.float64)
         good = np.isfinite(light + sigma + cutout.pixels[at][box]) & (sigma > 0) & ~masked
-        good &= ~_padding(cutout.pixels[at][box]) | bool(cutout.white)
+        good &= ~_padding(cutout.pixels[at][box]) | cutout.is_picture
         if good.mean() < 0.3:
             continue
         sigma = sigma * _excess(
@@ -155,7 +155,7 @@ def observe(
         binning=binning,
         scale_arcsec=scale * binning,
         mask_radius_pix=mask_radius,
-        roughness=0.04 if cutout.white else 0.025 if ESTIMATE in origins else 0.015,
+        roughness=0.04 if cutout.is_picture else 0.025 if ESTIMATE in origins else 0.015,
         basis=f"the PSF ({wide}) is from {_listed(origins)}, and the noise from {_listed(noises)}",
     )
 

@@ -13,7 +13,7 @@ from lensfind_core.lensfit.blobs import Blobs, Choice, find_blobs, price_of
 from lensfind_core.lensfit.clumps import DISC, bent_rays, draw
 from lensfind_core.lensfit.galaxy import Galaxy, fit_galaxy
 from lensfind_core.lensfit.observation import Observation
-from lensfind_core.lensfit.solver import Field, Solution, Window, solve
+from lensfind_core.lensfit.solver import Field, PixelWindow, Solution, solve
 from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
 ANCHORS, STARTS, PAIRS, FINALISTS = 6, 11, 4, 3
@@ -31,7 +31,7 @@ class Candidate:
     """A lens, and the neighbours beside it."""
 
     solution: Solution
-    window: Window
+    window: PixelWindow
     choice: Choice
     cost: float
 

@@ -38,7 +38,9 @@ class Seeing:
             for band, found in zip(sample.example.bands, sample.sharpness, strict=True)
             if found
         }
-        pictures = (brightness(one.pixels, one.white) for one in sample.cutouts if one.white)
+        pictures = (
+            brightness(one.pixels, one.full_scale) for one in sample.cutouts if one.full_scale
+        )
         return cls(
             fwhm_arcsec=fwhm_arcsec,
             estimates_pix=estimates,

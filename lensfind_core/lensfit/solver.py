@@ -47,7 +47,7 @@ class Field:
         lower = np.linalg.cholesky((exact @ exact.mT).sum(axis=0) + np.eye(exact.shape[1]))
         self._unmix = np.linalg.inv(lower)
         self.taken = (self._unmix @ exact).astype(np.float32)
-        self._windows: dict[tuple[int, ...], Window] = {}
+        self._windows: dict[tuple[int, ...], PixelWindow] = {}
 
     def left(self, image: Pixels) -> Pixels:
         """Return an image less what the loose parts take of it."""
@@ -62,7 +62,7 @@ class Field:
         """Return an image as light, with none where a pixel is bad."""
         return np.asarray(image / np.maximum(self.weight, 1e-30))
 
-    def window(self, x: float = 0, y: float = 0, reach_pix: float = 1e4) -> "Window":
+    def window(self, x: float = 0, y: float = 0, reach_pix: float = 1e4) -> "PixelWindow":
         """Return the square about a place; by default, everything."""
         half = 4 * int(reach_pix / 4 + 1)
         box = [
@@ -71,11 +71,11 @@ class Field:
             for side in (-half, half)
         ]
         if tuple(box) not in self._windows:
-            self._windows[tuple(box)] = Window(self, *box)
+            self._windows[tuple(box)] = PixelWindow(self, *box)
         return self._windows[tuple(box)]
 
 
-class Window:
+class PixelWindow:
     """The part of a field outside which a model has no light."""
 
     def __init__(self, field: Field, bottom: int, top: int, left: int, right: int) -> None:
@@ -114,7 +114,7 @@ class Model(Protocol):
     mean: Floats
     precision: Floats
 
-    def draw(self, parameters: Floats, window: Window) -> tuple[Pixels, Slopes]:
+    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
         """Return the clumps (clump, pixel), and how to get the derivatives of their sum."""
 
     def allowed(self, parameters: Floats) -> Floats:
@@ -133,7 +133,7 @@ class Solution(NamedTuple):
 
 
 def solve(
-    model: Model, start: Floats, window: Window, data: Pixels, steps: int, enough: float = 0.5
+    model: Model, start: Floats, window: PixelWindow, data: Pixels, steps: int, enough: float = 0.5
 ) -> Solution:
     """Fit ``data`` by at most ``steps`` of Levenberg-Marquardt, or until one gains under ``enough``."""
     wanted = window.cut(window.field.left(data))[..., None]

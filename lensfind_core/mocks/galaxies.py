@@ -14,7 +14,7 @@ from lensfind_core.runtime.arrays import Floats, Pixels
 
 
 @dataclass(frozen=True, kw_only=True)
-class Galaxy:
+class MockGalaxy:
     """The central object. Every kind starts from the same draw."""
 
     flux: float  # at 625 nm
@@ -28,10 +28,10 @@ class Galaxy:
         return np.asarray(share * self.flux * spectrum * np.exp(rng.normal(0, 0.05, len(spectrum))))
 
 
-def draw_galaxy(mag: float, einstein_radius_arcsec: float, rng: Generator) -> Galaxy:
+def draw_galaxy(mag: float, einstein_radius_arcsec: float, rng: Generator) -> MockGalaxy:
     """Return a galaxy; fainter ones are smaller and farther."""
     radius = 0.9 * 10 ** (-0.1 * (mag - 19.2)) * math.exp(rng.normal(0, 0.35))
-    return Galaxy(
+    return MockGalaxy(
         flux=10 ** (-0.4 * mag),
         redshift=float(np.clip(0.33 + 0.11 * (mag - 19.2) + rng.normal(0, 0.1), 0.05, 1.2)),
         ellipse=Ellipse(
@@ -55,7 +55,7 @@ def somewhere(radius: float, distance: float, rng: Generator, flattest: float = 
     )
 
 
-def elliptical(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def elliptical(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """An early-type galaxy, with an envelope that twists and is a little bluer, or a disc."""
     inner, outer = galaxy.ellipse, rng.uniform(0, 0.45)
     age = rng.normal(1, 0.08)
@@ -76,7 +76,7 @@ def elliptical(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_sersic(companion, rng.uniform(1, 4), fluxes)
 
 
-def early_type(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def early_type(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """An elliptical as a space telescope resolves it: boxy or lopsided, some with a disc or dust."""
     elliptical(canvas, galaxy, rng)
     shape = galaxy.ellipse
@@ -108,7 +108,7 @@ def early_type(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.light *= 1 - rng.uniform(0.1, 0.5) * lane
 
 
-def group(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def group(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """Several ellipticals of one colour, perhaps in a common glow, and none need be the chief."""
     age, spread = rng.normal(1, 0.08), max(galaxy.einstein_radius_arcsec, 2) * rng.uniform(0.6, 1.8)
     canvas.add_sersic(galaxy.ellipse, rng.uniform(2, 4), galaxy.fluxes(canvas, rng, 1, age))
@@ -121,7 +121,7 @@ def group(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_sersic(member, rng.uniform(1, 2.2), galaxy.fluxes(canvas, rng, share, age))
 
 
-def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def spiral(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A red bulge, perhaps with a bar, in a blue disc with knotty logarithmic arms."""
     bulge = rng.uniform(0.05, 0.65)
     disc = replace(
@@ -145,7 +145,7 @@ def spiral(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     canvas.add(_knotty(canvas, smooth_disc * arms, disc.radius, rng), fluxes)
 
 
-def ring(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def ring(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A red centre in a ring of young stars, seen at any tilt, often with a faint disc."""
     hoop = somewhere(
         galaxy.einstein_radius_arcsec * rng.uniform(0.7, 1.8),
@@ -166,7 +166,7 @@ def ring(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
     canvas.add(_knotty(canvas, light, hoop.radius, rng), fluxes)
 
 
-def pair(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def pair(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """Two galaxies at one redshift, sometimes with a tidal tail or a shell."""
     elliptical(canvas, galaxy, rng)
     distance = galaxy.einstein_radius_arcsec * rng.uniform(0.6, 2.5)
@@ -187,7 +187,7 @@ def pair(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add(_knotty(canvas, tail, distance, rng), fluxes)
 
 
-def neighbour(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def neighbour(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """An elliptical with unlensed blue galaxies just where arcs would be."""
     elliptical(canvas, galaxy, rng)
     for _ in range(rng.integers(1, 4)):
@@ -197,13 +197,13 @@ def neighbour(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_sersic(ellipse, 1, flux * colours.distant(canvas.wavelengths_nm, rng))
 
 
-def star(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def star(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A star, which may be far brighter than any galaxy."""
     flux = galaxy.flux * 10 ** rng.uniform(-0.3, 2)
     canvas.add_point(0, 0, flux * colours.sloped(canvas.wavelengths_nm, rng.uniform(0.2, 1.5)))
 
 
-def asterism(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def asterism(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A few stars or quasars of unrelated colours, as close together as the images of a quasar."""
     if rng.random() < 0.4:
         elliptical(canvas, galaxy, rng)
@@ -213,18 +213,18 @@ def asterism(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
         canvas.add_point(place.x, place.y, galaxy.flux * 10 ** rng.uniform(-0.5, 1) * spectrum)
 
 
-def point(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def point(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A star as bright as the galaxy would be."""
     canvas.add_point(0, 0, galaxy.fluxes(canvas, rng, 1))
 
 
-def plain_disc(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def plain_disc(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A smooth disc, which may be so small that only good seeing resolves it."""
     shape = replace(galaxy.ellipse, radius=galaxy.ellipse.radius * rng.uniform(0.4, 1.6))
     canvas.add_sersic(shape, rng.uniform(0.6, 1.5), galaxy.fluxes(canvas, rng, 1, 0.6))
 
 
-def irregular(canvas: Canvas, galaxy: Galaxy, rng: Generator) -> None:
+def irregular(canvas: Canvas, galaxy: MockGalaxy, rng: Generator) -> None:
     """A small, distant disc: an old centre amid young stars that lie to one side, in clumps."""
     size = float(np.clip(0.5 * galaxy.einstein_radius_arcsec, 0.5, 1.8)) * rng.uniform(0.7, 1.3)
     disc, old = somewhere(size, abs(rng.normal(0, 0.3 * size)), rng), rng.uniform(0.3, 0.85)
@@ -257,7 +257,9 @@ def field(canvas: Canvas, count: float, faintest_mag: float, rng: Generator) -> 
             canvas.add_sersic(ellipse, rng.uniform(1, 4), fluxes)
 
 
-def _centre(canvas: Canvas, galaxy: Galaxy, disc: Ellipse, share: float, rng: Generator) -> None:
+def _centre(
+    canvas: Canvas, galaxy: MockGalaxy, disc: Ellipse, share: float, rng: Generator
+) -> None:
     """Add the bulge of a disc galaxy, and in some a bar."""
     bar = rng.uniform(0.1, 0.4) if rng.random() < 0.4 else 0
     bulge = replace(
@@ -281,7 +283,7 @@ def _knotty(canvas: Canvas, light: Pixels, size_arcsec: float, rng: Generator) -
     return np.asarray(light / (float(light.sum()) * canvas.step_arcsec**2))
 
 
-KINDS: dict[str, Callable[[Canvas, Galaxy, Generator], None]] = {
+KINDS: dict[str, Callable[[Canvas, MockGalaxy, Generator], None]] = {
     "nothing": lambda canvas, galaxy, rng: None,
     **{
         kind.__name__: kind

@@ -42,7 +42,9 @@ class Injector:
         selection function must not, and needs the PSF of the very sharpest sources.
         """
         places = np.random.default_rng(seed).permutation(len(cutouts))[:EXAMPLES]
-        sharpest = {} if cutouts.example().white else {"sharpest": SHARPEST}  # a stretch widens
+        sharpest = (
+            {} if cutouts.example().is_picture else {"sharpest": SHARPEST}
+        )  # a stretch widens
         painter = ArcPainter.for_survey(cutouts, [cutouts.ids[at] for at in places], **sharpest)
         painter = replace(painter, caustic_share=0, group_offset=0)
         if len(fwhm_arcsec):

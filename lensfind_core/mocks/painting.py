@@ -11,8 +11,8 @@ from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.imaging.centre import find_centre
-from lensfind_core.imaging.pictures import NOISE_RANGE, restretched, unstretched
 from lensfind_core.imaging.sky import above_sky
+from lensfind_core.imaging.unstretching import NOISE_RANGE, restretched, unstretched
 from lensfind_core.mocks import colours
 from lensfind_core.mocks.arcs import add_arcs, add_neighbours, as_group, draw_lens, signal_to_noise
 from lensfind_core.mocks.canvas import Canvas, Ellipse
@@ -61,7 +61,7 @@ class ArcPainter:
         scale = first.pixel_scale_arcsec or (0.1 if space else 0.2)
         spread = np.geomspace(475, 770 if len(first.bands) < 4 else 900, len(first.bands))
         known = [wavelength_nm(band) for band in first.bands]
-        wavelengths = np.array(known if all(known) and not first.white else spread, float)
+        wavelengths = np.array(known if all(known) and not first.is_picture else spread, float)
         signals = [signal_of(cutout) for cutout in examples]
         widths = [
             [w for signal, noise in signals for w in _widths_pix(signal[at] / noise[at])]
@@ -78,7 +78,7 @@ class ArcPainter:
             pixel_scale_arcsec=scale,
             einstein_radius_arcsec=(0.4, 0.9, 2.0) if space else (1.0, 2.1, 6.0),
         )
-        if not first.white:
+        if not first.is_picture:
             return painter
         # A stretch widens sources and changes colours with brightness, so pictures go by custom.
         return replace(
@@ -180,9 +180,9 @@ class PaintedCutouts(Cutouts):
 
 def with_light(cutout: Cutout, light: Pixels) -> Cutout:
     """Return a cutout with more light, which is in the units of `signal_of`."""
-    if cutout.white:
+    if cutout.is_picture:
         pixels = restretched(
-            unstretched(cutout.pixels, cutout.white) + light, cutout.pixels, cutout.white
+            unstretched(cutout.pixels, cutout.full_scale) + light, cutout.pixels, cutout.full_scale
         )
     else:
         pixels = cutout.pixels + np.where(cutout.pixels == 0, 0, light)  # padding stays padding
@@ -191,12 +191,12 @@ def with_light(cutout: Cutout, light: Pixels) -> Cutout:
 
 def signal_of(cutout: Cutout) -> tuple[Pixels, Pixels]:
     """Return the light above the sky, with a picture's stretch undone, and each band's noise."""
-    if not cutout.white:
+    if not cutout.is_picture:
         signal, noise = above_sky(cutout.pixels)
         return signal, np.where(
             signal.any(axis=(1, 2)), noise, np.float32(1e18)
         )  # none in a missing band
-    signal, noise = above_sky(unstretched(cutout.pixels, cutout.white))
+    signal, noise = above_sky(unstretched(cutout.pixels, cutout.full_scale))
     return signal, np.clip(noise, *NOISE_RANGE)
 
 

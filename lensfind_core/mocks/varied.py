@@ -10,7 +10,7 @@ from lensfind_core.cutouts.bands import PICTURE_BANDS
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.mocks.collection import MockCutouts
 from lensfind_core.mocks.defects import spoil
-from lensfind_core.mocks.pictures import any_picture
+from lensfind_core.mocks.rendering import any_picture
 from lensfind_core.mocks.scene import Rendering, Scene
 from lensfind_core.mocks.survey import Band, Survey, survey_named
 from lensfind_resources import presets
@@ -49,7 +49,7 @@ class VariedMocks(MockCutouts):
         if presets("varied")[self.family].get("pictures"):
             bands: tuple[str, ...] = PICTURE_BANDS if len(pixels) == 3 else ("1",)
             picture = any_picture(pixels, survey.noise, survey.wavelengths_nm, rng)
-            return Cutout(id=object_id, pixels=picture, bands=bands, white=255), rendering
+            return Cutout(id=object_id, pixels=picture, bands=bands, full_scale=255), rendering
         # Much data does not say; and no model takes pixels far coarser than its grid, if it knows.
         stated = rng.random() < 0.6 and (self.family != "space" or survey.pixel_scale_arcsec < 0.25)
         scale = survey.pixel_scale_arcsec if stated else None

@@ -116,7 +116,7 @@ def catalogue(review: Review, known: KnownLenses | None = None) -> Work[Table]:
     means = review.team_table.columns.get("mean_grade", np.zeros(len(review.cutouts)))
     order, positions = np.lexsort((-means, -review.scores)), Positions(review)
     places = yield from positions.find(order)
-    review.meet(positions.unreadable)
+    review.reconcile(positions.unreadable)
     gone, table = departed(review), review_table(review, attached=False)
     records, rows = [one.record for one in gone], np.append(order, np.full(len(gone), -1))
     keys = np.append(review.record_keys()[order], np.array([r.key for r in records], np.intp))

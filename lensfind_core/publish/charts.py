@@ -13,7 +13,7 @@ from lensfind_core.cutouts.wcs import Tangent
 from lensfind_core.display.palette import palette_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.imaging.sky import in_noise_units
-from lensfind_core.publish.lens_panels import Panel
+from lensfind_core.publish.lens_panels import FigurePanel
 from lensfind_core.publish.panels import Framing, PanelKind, draw_panel
 from lensfind_core.publish.paper import LEADING, Box, Page, printing, wrapped
 from lensfind_core.publish.sheets import check_size
@@ -32,7 +32,7 @@ CLEAR_SIGMA = 10
 Position = tuple[float, float]
 
 
-class Source(NamedTuple):
+class OffsetStar(NamedTuple):
     """A bright neighbour, from which a telescope can offset."""
 
     position_deg: Position
@@ -70,7 +70,7 @@ def write_charts(
             add(_chart(cutout, values, target, heading, framing, out))
 
 
-def offset_sources(cutout: Cutout, target: Position, reach_arcsec: float) -> list[Source]:
+def offset_sources(cutout: Cutout, target: Position, reach_arcsec: float) -> list[OffsetStar]:
     """Return the sources with the brightest peaks in a square round the target, brightest first."""
     import sep
 
@@ -85,7 +85,7 @@ def offset_sources(cutout: Cutout, target: Position, reach_arcsec: float) -> lis
     for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
         east, north = plane.to_pixel(*(position := cutout.wcs.to_sky(x, y)))
         if math.hypot(east, north) > NEAREST_ARCSEC and max(abs(east), abs(north)) < reach_arcsec:
-            sources.append(Source(position, float(east), float(north)))
+            sources.append(OffsetStar(position, float(east), float(north)))
     return sources[: len(OFFSETS)]
 
 
@@ -115,7 +115,7 @@ def _chart(
     for at, line in enumerate(below, start=1):
         page.text(MARGIN_PT, box.top + SIDE_PT + step * at, line, TEXT_PT)
     upright, turned = _north_up(cutout, values, target, side_arcsec)
-    draw_panel(page, box, upright, Panel(turned), Framing(compass=True))
+    draw_panel(page, box, upright, FigurePanel(turned), Framing(compass=True))
     _draw_marks(page, box, sources, SIDE_PT / side_arcsec)
     return page
 
@@ -142,7 +142,7 @@ def _north_up(
     return replace(cutout, pixels=blank, wcs=wcs, pixel_scale_arcsec=scale), np.asarray(turned)
 
 
-def _draw_marks(page: Page, box: Box, sources: list[Source], pt_an_arcsec: float) -> None:
+def _draw_marks(page: Page, box: Box, sources: list[OffsetStar], pt_an_arcsec: float) -> None:
     left, top, side, _ = box
     page.line(left + side * np.array([0, 1, 1, 0, 0]), top + side * np.array([0, 0, 1, 1, 0]), "k")
     x, y, gap = left + side / 2, top + side / 2, min(max(2 * pt_an_arcsec, 10), 45)

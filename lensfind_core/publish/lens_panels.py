@@ -12,11 +12,11 @@ from lensfind_core.lensfit.hints import Hints
 from lensfind_core.runtime.arrays import Bytes, Floats
 
 if TYPE_CHECKING:
+    from lensfind_core.lensfit.fit_images import FitPicture
     from lensfind_core.lensfit.fitter import Fitter
-    from lensfind_core.lensfit.pictures import FitPicture
 
 
-class Panel(NamedTuple):
+class FigurePanel(NamedTuple):
     """A picture that covers the whole cutout, at any resolution, with lines to draw on it."""
 
     values: Bytes  # (y, x, 3), top row first
@@ -24,7 +24,7 @@ class Panel(NamedTuple):
     on_sky: bool = True  # or else it is not cropped, and has no scale bar or compass
 
 
-Draw = Callable[[Cutout, Look], Panel]
+Draw = Callable[[Cutout, Look], FigurePanel]
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class LensPanel:
     name: str
     hints: Mapping[str, Hints] = field(default_factory=dict)  # by ID
 
-    def __call__(self, cutout: Cutout, _: Look) -> Panel:
+    def __call__(self, cutout: Cutout, _: Look) -> FigurePanel:
         assert cutout.collection is not None
         found = _pictures(
             cutout.collection, cutout.id, cutout.fingerprint, self.hints.get(cutout.id, Hints())
         )
         if isinstance(found, str):
             raise UnreadableError(found)
-        return Panel(*found[self.name])
+        return FigurePanel(*found[self.name])
 
 
 def hinted(draw: Draw, hints: Mapping[str, Hints]) -> Draw:
@@ -53,7 +53,7 @@ def hinted(draw: Draw, hints: Mapping[str, Hints]) -> Draw:
 def _pictures(
     cutouts: Cutouts, object_id: str, _: bytes, hints: Hints
 ) -> "dict[str, FitPicture] | str":
-    from lensfind_core.lensfit.pictures import pictures_of
+    from lensfind_core.lensfit.fit_images import pictures_of
 
     fit = _fitter(cutouts).fit(cutouts[object_id], hints)
     return fit if isinstance(fit, str) else fit.problem or pictures_of(fit)

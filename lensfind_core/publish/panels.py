@@ -13,7 +13,7 @@ from lensfind_core.display.marks import scale_bar
 from lensfind_core.display.views import view_named
 from lensfind_core.errors import LensfindError
 from lensfind_core.lensfit.modelling import PICTURES
-from lensfind_core.publish.lens_panels import LensPanel, Panel
+from lensfind_core.publish.lens_panels import FigurePanel, LensPanel
 from lensfind_core.publish.paper import Box, Page
 from lensfind_core.runtime.arrays import Floats
 
@@ -27,7 +27,7 @@ class PanelKind(NamedTuple):
     """Something that a sheet can show of an object."""
 
     title: str
-    draw: Callable[[Cutout, Look], Panel]  # which may raise `UnreadableError`
+    draw: Callable[[Cutout, Look], FigurePanel]  # which may raise `UnreadableError`
 
 
 # What a sheet can show besides the window's views, by the name that users give as a view.
@@ -40,7 +40,7 @@ def panel_kind(name: str | None) -> PanelKind:
         return PANELS[name]
     return PanelKind(
         view_named(name, also=PANELS).title if name else "",
-        lambda cutout, look: Panel(replace(look, view=name or look.view).render(cutout)),
+        lambda cutout, look: FigurePanel(replace(look, view=name or look.view).render(cutout)),
     )
 
 
@@ -67,7 +67,7 @@ class Framing:
         return self.crop_arcsec / cutout.pixel_scale_arcsec
 
 
-def draw_panel(page: Page, box: Box, cutout: Cutout, panel: Panel, framing: Framing) -> None:
+def draw_panel(page: Page, box: Box, cutout: Cutout, panel: FigurePanel, framing: Framing) -> None:
     """Draw the middle of a panel into a square. Where the cutout ends, the paper shows."""
     image = Image.fromarray(panel.values)
     if not panel.on_sky:

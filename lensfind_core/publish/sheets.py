@@ -56,7 +56,7 @@ class Design:
         return width_mm * PT_A_MM
 
 
-class Cell(NamedTuple):
+class CaptionedObject(NamedTuple):
     """An object, with the lines of its caption and their sizes."""
 
     cutout: Cutout | None
@@ -79,7 +79,7 @@ def write_sheet(chosen: Shortlist, out: Path, design: Design) -> Work[None]:
     """Write a PNG, or a PDF of pages."""
     check_size(out, len(chosen.ids), len(design.kinds))
     sheet = Sheet(chosen, design, out)
-    rows: list[list[Cell]] = []
+    rows: list[list[CaptionedObject]] = []
     with printing(out) as add:
         for start in range(0, len(chosen.ids), sheet.columns):
             yield Progress("Drawing", start, len(chosen.ids))
@@ -120,7 +120,7 @@ class Sheet:
         self._credit = wrapped(chosen.cutouts.credit, TEXT_PT, self._width - 2 * self._margin)
         self._top = self._margin + LEADING * TEXT_PT * max(map(len, self._titles))
 
-    def cell(self, name: str) -> Cell:
+    def cell(self, name: str) -> CaptionedObject:
         """Read an object. A long name is set smaller, and only then broken."""
         info, cutout = self._chosen.cutouts.read(name)
         position = self._chosen.position_of(info)
@@ -131,15 +131,15 @@ class Sheet:
             size = max(size, SMALLEST_TEXT_PT)
             lines += [(line, size) for line in wrapped(text, size, self._text_width)]
         facts = wrapped(self._chosen.captions[name], TEXT_PT, self._text_width)
-        return Cell(cutout, info.problem, lines + [(line, TEXT_PT) for line in facts])
+        return CaptionedObject(cutout, info.problem, lines + [(line, TEXT_PT) for line in facts])
 
-    def overflows(self, rows: Sequence[Sequence[Cell]]) -> bool:
+    def overflows(self, rows: Sequence[Sequence[CaptionedObject]]) -> bool:
         """Tell whether some rows are too many for a page."""
         if self._design.width is None:
             return len(rows) > SHEET_ROWS
         return self._height(rows) > HEIGHT_MM * PT_A_MM
 
-    def page(self, rows: Sequence[Sequence[Cell]]) -> Page:
+    def page(self, rows: Sequence[Sequence[CaptionedObject]]) -> Page:
         """Draw some rows, under the titles of the views."""
         page = Page(self._width, self._height(rows), 300 if self._design.width else 200, self._out)
         lefts = [self._margin + at * (self._cell_width + GAP_PT) for at in range(self.columns)]
@@ -158,14 +158,14 @@ class Sheet:
             page.text(self._margin, top + TEXT_PT * (0.7 + LEADING * at), line, TEXT_PT)
         return page
 
-    def _height(self, rows: Sequence[Sequence[Cell]]) -> float:
+    def _height(self, rows: Sequence[Sequence[CaptionedObject]]) -> float:
         foot = LEADING * TEXT_PT * len(self._credit)
         return self._top + sum(map(self._row_height, rows)) + foot
 
-    def _row_height(self, row: Sequence[Cell]) -> float:
+    def _row_height(self, row: Sequence[CaptionedObject]) -> float:
         return self._side + LEADING * TEXT_PT * max(len(cell.lines) for cell in row) + 1.5 * GAP_PT
 
-    def _draw_cell(self, page: Page, left: float, top: float, cell: Cell) -> None:
+    def _draw_cell(self, page: Page, left: float, top: float, cell: CaptionedObject) -> None:
         for at, kind in enumerate(self._design.kinds):
             box = Box(left + at * (self._side + SEAM_PT), top, self._side, self._side)
             try:

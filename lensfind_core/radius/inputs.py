@@ -10,10 +10,10 @@ from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.cutouts.sample import middle
 from lensfind_core.imaging.centre import brightest_near, find_centre
-from lensfind_core.imaging.pictures import NOISE_RANGE, unstretched
 from lensfind_core.imaging.sampling import sample
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import smooth
+from lensfind_core.imaging.unstretching import NOISE_RANGE, unstretched
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 # The weights hold only for this grid and these channels. Raise the version with any change here.
@@ -49,7 +49,7 @@ class PolarImage:
         pixels = pixels[[bool(np.nan_to_num(plane).any()) for plane in pixels]]
         if not len(pixels) or min(pixels.shape[1:]) < MIN_SIDE_PIX:
             return None
-        planes = _planes(pixels, cutout.white, step_pix)
+        planes = _planes(pixels, cutout.full_scale, step_pix)
         start = brightest_near(planes[1], WINDOW * step_pix, SEARCH[family] * step_pix, TRUST)
         y, x = find_centre(planes[1], WINDOW * step_pix, CLIMB * step_pix, start)
         blue, red, coverage = sample(planes, *_offsets(step_pix), (y, x))
@@ -71,15 +71,15 @@ class PolarImage:
         return np.asarray(sample(np.hstack([cells, cells[:, :1]])[None], ring, angle)[0])
 
 
-def _planes(pixels: Pixels, white: float | None, step_pix: float) -> Pixels:
+def _planes(pixels: Pixels, full_scale: float, step_pix: float) -> Pixels:
     """Return the signal-to-noise in a step of the bluer and of the redder bands, and the coverage.
 
     With one band, the bluer plane is zero.
     """
-    if white and (pixels[0] == pixels[-1]).all():
+    if full_scale and (pixels[0] == pixels[-1]).all():
         pixels = pixels[:1]  # grey, saved as colour
-    signal, noise = above_sky(unstretched(pixels, white) if white else pixels)
-    signal /= (np.clip(noise, *NOISE_RANGE) if white else noise)[:, None, None]
+    signal, noise = above_sky(unstretched(pixels, full_scale) if full_scale else pixels)
+    signal /= (np.clip(noise, *NOISE_RANGE) if full_scale else noise)[:, None, None]
     np.clip(signal, -8, 1e6, out=signal)  # below the sky lie only padding and faults
     # Bands are weighted by the galaxy's signal-to-noise, so a shallow one adds little noise.
     weights = np.maximum(middle(signal, round(4 * step_pix)).mean(axis=(1, 2)), 0.3)

@@ -19,6 +19,7 @@ from lensfind_core.imaging.polar_layers import Graph, unpack, with_twins
 from lensfind_core.radius.inputs import ANGLES, CHANNELS, RINGS, VERSION
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.modelfile import damaged, read_model, write_model
+from lensfind_core.runtime.offline import import_onnx_runtime
 from lensfind_resources import path_of
 
 KIND = "radius"
@@ -106,7 +107,7 @@ class RadiusNetwork:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a model file."""
-        record, arrays = read_model(path, KIND, lambda record: None)
+        _, record, arrays = read_model(path, KIND)
         if record.pop("version", None) != VERSION:
             raise LensfindError(f"{path} is for another version of lensfind; build it again.")
         try:
@@ -116,8 +117,7 @@ class RadiusNetwork:
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
+        onnxruntime = import_onnx_runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         return onnxruntime.InferenceSession(_graph(self.weights), options, ["CPUExecutionProvider"])

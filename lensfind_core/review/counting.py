@@ -75,7 +75,7 @@ def same_grader(name: str) -> str:
 
 
 @dataclass(eq=False)
-class Input:
+class GraderBallots:
     """One grader's ballots from one origin: a review with all its copies, or a table."""
 
     ballots: list[Ballot]
@@ -121,7 +121,7 @@ class Input:
 class Grader:
     """One person's inputs."""
 
-    inputs: list[Input]
+    inputs: list[GraderBallots]
     name: str = ""
 
     @property
@@ -157,14 +157,14 @@ class Grader:
             if field in noted
         }
 
-    def overlap(self, other: Input) -> tuple[int, int]:
+    def overlap(self, other: GraderBallots) -> tuple[int, int]:
         """Return on how many objects an input has the same grade as theirs, and on how many another."""
         ours, theirs = self.votes().rows, other.votes.rows
         _, here, there = np.intersect1d(ours["object"], theirs["object"], return_indices=True)
         same = int(np.count_nonzero(ours["value"][here] == theirs["value"][there]))
         return same, len(here) - same
 
-    def may_own(self, other: Input) -> bool:
+    def may_own(self, other: GraderBallots) -> bool:
         """Tell whether an input with a name like theirs is theirs."""
         new, known = other.first, [one.first for one in self.inputs]
         if any(one.origin == new.origin for one in known):
@@ -218,18 +218,20 @@ class Count:
                 voters.append(Voter(grader.name, objects, grades, notes))
         return voters
 
-    def _inputs(self, ballots: Iterable[Ballot]) -> list[Input]:
+    def _inputs(self, ballots: Iterable[Ballot]) -> list[GraderBallots]:
         reviews, tables = defaultdict[str, list[Ballot]](list), defaultdict[str, list[Ballot]](list)
         for ballot in ballots:
             if ballot.kind != "final":
                 (tables if ballot.kind == "table" else reviews)[ballot.origin].append(ballot)
-        inputs = [Input(copies) for copies in reviews.values()]
+        inputs = [GraderBallots(copies) for copies in reviews.values()]
         originals: dict[str, str] = {}
         for origin in sorted(tables, key=lambda path: (len(path), path)):
             current = latest(tables[origin])
             if (original := originals.setdefault(current[0].checksum or origin, origin)) == origin:
                 inputs += [
-                    Input([one]) for one in current if any(map(len, one.statements.values()))
+                    GraderBallots([one])
+                    for one in current
+                    if any(map(len, one.statements.values()))
                 ]
             else:
                 self.remarks.append(f"{origin} is a copy of {original}, so its grades count once.")
@@ -274,7 +276,7 @@ def _highest(found: Standing, ranks: AnyArray) -> Standing:
     return found.take(~(ranks < highest[which]))
 
 
-def _likeliest(graders: list[Grader], one: Input) -> Grader:
+def _likeliest(graders: list[Grader], one: GraderBallots) -> Grader:
     """Return the grader whose votes an input does not contradict, and repeats most."""
 
     def distance(grader: Grader) -> tuple[bool, int]:

@@ -327,7 +327,7 @@ class Grading:
         pages = self.review.pages
         ids = list(pages.current)
         infos = self._infos(ids) or []
-        self.review.meet(infos)
+        self.review.reconcile(infos)
         self.page = infos if ids == pages.current else self._infos(pages.current) or []
         self.highlight = pages.current.index(highlighted) if highlighted in pages.current else 0
         self._pointed = self.revealed = False

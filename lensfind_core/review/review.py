@@ -269,7 +269,7 @@ class Review:
         return earlier if earlier > PASSED else None
 
     def set_marks(self, marks: Mapping[CutoutInfo, int]) -> None:
-        """Record grades or passes, as one step, for entries that `meet` has seen."""
+        """Record grades or passes, as one step, for entries that `reconcile` has seen."""
         with self.writing():
             values: dict[Slot, Value] = {}
             for info, mark in marks.items():
@@ -359,7 +359,7 @@ class Review:
         """Keep the objects of a pass."""
         self.set_listed(f"pass {pass_name}", ids)
 
-    def meet(self, infos: Sequence[CutoutInfo]) -> None:
+    def reconcile(self, infos: Sequence[CutoutInfo]) -> None:
         """Take note of what is under some entries now, so that grades follow their own pixels."""
         infos = [info._replace(id=split_entry(info.id)[0]) for info in infos]
         with self.writing():
@@ -376,7 +376,7 @@ class Review:
         self.findings.forget_outdated(infos)
 
     def changes_on_disk(self) -> Work[list[CutoutInfo]]:
-        """Return what `meet` should hear of: graded or scored objects whose files have changed."""
+        """Return what `reconcile` should hear of: graded or scored objects whose files have changed."""
         places = self.findings.changed_on_disk()
         scored = {self.cutouts.ids[place] for place in places.tolist()}
         return [
@@ -390,7 +390,7 @@ class Review:
 
     def check(self) -> Work[None]:
         """Find renamed, replaced and mended files, and results whose clicks or seeing have changed."""
-        self.meet((yield from self.changes_on_disk()))
+        self.reconcile((yield from self.changes_on_disk()))
         for name, found in list(self.findings.items()):
             with suppress(LensfindError):  # the analysis itself says what is wrong with a column
                 inputs = self.inputs_of(found.analysis)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.ballots import GRADE, stored_ballots
-from lensfind_core.review.counting import Count, Grader, Input, standing
+from lensfind_core.review.counting import Count, Grader, GraderBallots, standing
 from lensfind_core.review.file import ReviewFile, default_grader
 from lensfind_core.review.marks import UNSEEN, Marks
 from lensfind_core.review.own_ballots import own_ballots
@@ -42,7 +42,7 @@ class TeamVotes:
         return self._count.graders
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> list[GraderBallots]:
         """What each grader has said in each review or table."""
         return [one for grader in self.graders for one in grader.inputs]
 

@@ -11,7 +11,7 @@ from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work
 from lensfind_core.runtime.pools import Pool, on_threads
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import ScreeningInput
 from lensfind_core.screening.model import Classifier
 from lensfind_core.screening.questions import ARTIFACTS
 from lensfind_core.screening.verdicts import QUESTIONS, SCREENING
@@ -21,7 +21,7 @@ from lensfind_core.version import SOFTWARE
 
 def screen(
     classifier: Classifier,
-    data: Input,
+    data: ScreeningInput,
     *,
     keep: float | None = None,
     pool: Pool = on_threads,
@@ -49,7 +49,7 @@ def screen(
     return answers_table(classifier, epochs.names, verdicts, problems, keep)
 
 
-def caveats(classifier: Classifier, data: Input) -> list[str]:
+def caveats(classifier: Classifier, data: ScreeningInput) -> list[str]:
     """Say why the answers will be less sure than they could be."""
     if classifier.design == "single" or not data.ids:
         return []

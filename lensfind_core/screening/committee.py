@@ -8,7 +8,7 @@ import numpy as np
 from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
 from lensfind_core.screening.mlp import Mlp
 from lensfind_core.screening.scaling import Scaling
-from lensfind_core.screening.seeing import Seeing
+from lensfind_core.screening.seeing import SeeingModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Member:
     """All that one fold has learnt."""
 
     design: str
-    seeing: Seeing | None  # for every design but the single classifier
+    seeing: SeeingModel | None  # for every design but the single classifier
     scaling: Scaling
     networks: list[Mlp]
 
@@ -56,7 +56,7 @@ class Member:
         seeing = (
             None
             if design == "single"
-            else Seeing(arrays["quantiles"], arrays["locus"], arrays["sizes"])
+            else SeeingModel(arrays["quantiles"], arrays["locus"], arrays["sizes"])
         )
         return cls(design, seeing, scaling, [Mlp(scaling.width, row) for row in arrays["weights"]])
 

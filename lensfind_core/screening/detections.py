@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
-from lensfind_core.imaging.pictures import NOISE_RANGE, unstretched
 from lensfind_core.imaging.sky import sky_and_noise
+from lensfind_core.imaging.unstretching import NOISE_RANGE, unstretched
 from lensfind_core.runtime.arrays import AnyArray, Indices, Pixels
 from lensfind_core.runtime.batches import Work, in_batches
 from lensfind_core.screening import morphology
@@ -56,7 +56,7 @@ def detect(cutouts: Cutouts, ids: Sequence[str], how: Morphology) -> Detections:
         for band, patch in found.items():
             assert cutout is not None
             patches.append(patch)
-            rows.append((len(infos), band, cutout.pixel_scale_arcsec, bool(cutout.white)))
+            rows.append((len(infos), band, cutout.pixel_scale_arcsec, cutout.is_picture))
         infos.append(info)
     places, bands, scales, stretched = zip(*rows, strict=True) if rows else [()] * 4
     side = how.side_pix
@@ -100,13 +100,13 @@ def parameter_table(cutouts: Cutouts) -> Work[Table]:
 
 
 def _patches(cutout: Cutout, side_pix: int) -> dict[str, Pixels]:
-    pixels = unstretched(cutout.pixels, cutout.white) if cutout.white else cutout.pixels
+    pixels = unstretched(cutout.pixels, cutout.full_scale) if cutout.is_picture else cutout.pixels
     found = {}
     for band, plane in zip(cutout.bands, pixels, strict=True):
         middle = morphology.central(plane, side_pix)
         if np.fmax.reduce(middle, axis=None) > np.fmin.reduce(middle, axis=None):
             sky, noise = sky_and_noise(plane)
-            patch = (middle - sky) / (np.clip(noise, *NOISE_RANGE) if cutout.white else noise)
+            patch = (middle - sky) / (np.clip(noise, *NOISE_RANGE) if cutout.is_picture else noise)
             found[band] = -patch if band == DIFFERENCE and _has_faded(patch) else patch
     return found
 

@@ -29,7 +29,7 @@ PLAIN_LABELS = ("label", "labels", "class", "target")
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class ScreeningInput:
     """Rows or cutouts. ``tables`` tell of them, each with the row that it has for every ID."""
 
     source: Source

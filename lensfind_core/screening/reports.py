@@ -7,7 +7,7 @@ from lensfind_core.evaluation.exhibits import Plot, Series, Tally
 from lensfind_core.evaluation.roc import Roc
 from lensfind_core.runtime.arrays import Flags, Floats
 from lensfind_core.screening.questions import MIN_STELLARITY
-from lensfind_core.screening.sample import Sample
+from lensfind_core.screening.sample import LabelledDetections
 from lensfind_core.screening.seeing import DESIGNS
 from lensfind_core.screening.training import Trained
 
@@ -140,7 +140,7 @@ def stars_followed(trained: Trained) -> Tally:
     )
 
 
-def parameter_plots(sample: Sample) -> list[Plot]:
+def parameter_plots(sample: LabelledDetections) -> list[Plot]:
     """Return figures 2 and 4: pairs of parameters that tell the classes apart, and differ."""
     rng = np.random.default_rng(0)
     classes = [

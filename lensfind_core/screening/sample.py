@@ -12,7 +12,7 @@ from lensfind_core.evaluation.calibration import chance
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.screening.detections import detect_all
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import ScreeningInput
 from lensfind_core.screening.model import Classifier, finite
 from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter, choose, values_of
@@ -23,7 +23,7 @@ MIN_OBJECTS = 5  # of each class
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Sample:
+class LabelledDetections:
     """A row for each detection."""
 
     question: Question
@@ -60,12 +60,12 @@ class Sample:
 
 
 def sample_of(
-    data: Input,
+    data: ScreeningInput,
     question: Question,
     *,
     ignored: Collection[str] = (),
     start: Classifier | None = None,
-) -> Work[Sample]:
+) -> Work[LabelledDetections]:
     """Return the labelled part of ``data``, with the parameters of ``start`` or all."""
     parameters, how = (start.parameters, start.morphology) if start else (None, None)
     how = how or Morphology()
@@ -94,7 +94,7 @@ def sample_of(
         if data.cutouts is None:
             yield Progress(note=f"{len(parameters):,} parameters. Left out: {left_out or 'none'}.")
     objects, owners = np.unique(data.epochs.owners[rows], return_inverse=True)
-    return Sample(
+    return LabelledDetections(
         question=question,
         source=data.name,
         parameters=parameters,

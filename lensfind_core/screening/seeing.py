@@ -30,7 +30,7 @@ CLEAR = 60  # the signal-to-noise beyond which the PSF, and not the noise, limit
 
 
 @dataclass(frozen=True, eq=False)
-class Seeing:
+class SeeingModel:
     """What training found: how the seeing is distributed, and how stars change with it."""
 
     quantiles: Floats  # at `SHARES`

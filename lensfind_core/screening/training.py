@@ -14,13 +14,13 @@ from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.pools import Pool, on_threads
 from lensfind_core.screening.committee import Member, mean_logits
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import ScreeningInput
 from lensfind_core.screening.mlp import Mlp
 from lensfind_core.screening.model import Classifier, load
 from lensfind_core.screening.questions import ARTIFACTS, Question
-from lensfind_core.screening.sample import Sample, sample_of
+from lensfind_core.screening.sample import LabelledDetections, sample_of
 from lensfind_core.screening.scaling import Scaling
-from lensfind_core.screening.seeing import DESIGNS, Seeing
+from lensfind_core.screening.seeing import DESIGNS, SeeingModel
 
 FOLDS = 5
 STEPS = 36  # times the root of the number of rows
@@ -36,7 +36,7 @@ class Trained:
     """A classifier, with each design's held-out log-odds for the rows of its sample."""
 
     classifier: Classifier
-    sample: Sample
+    sample: LabelledDetections
     logits: dict[str, Floats]
 
     def for_python(self) -> Classifier:
@@ -45,7 +45,7 @@ class Trained:
 
 
 def train(
-    sample: Sample,
+    sample: LabelledDetections,
     *,
     design: str | None = None,
     every_design: bool = False,
@@ -102,7 +102,7 @@ def train(
 
 
 def train_on(
-    data: Input, question: Question, ignored: Collection[str] = (), **settings: Any
+    data: ScreeningInput, question: Question, ignored: Collection[str] = (), **settings: Any
 ) -> Work[Trained]:
     """Train on the labelled part of ``data``. A filter for cutouts starts from the shipped one."""
     start = load(question) if data.cutouts and question == ARTIFACTS and not ignored else None
@@ -110,7 +110,7 @@ def train_on(
     return (yield from train(sample, start=start, **settings))
 
 
-def _designs(sample: Sample, wanted: str | None) -> list[str]:
+def _designs(sample: LabelledDetections, wanted: str | None) -> list[str]:
     known = sample.labels[~np.isnan(sample.seeing)]
     possible = sample.question.uses_seeing and min(known.sum(), (1 - known).sum()) >= 4 * FOLDS
     possible = possible and np.nanmax(sample.seeing) > np.nanmin(sample.seeing)
@@ -139,19 +139,19 @@ def _contenders(logits: dict[str, Floats], labels: Floats) -> list[str]:
     ]
 
 
-def _folds(sample: Sample, rng: np.random.Generator) -> Indices:
+def _folds(sample: LabelledDetections, rng: np.random.Generator) -> Indices:
     """Return each row's fold. Objects are dealt out in turn, a class at a time."""
     order = rng.permutation(len(sample.object_labels))
     order = order[np.argsort(sample.object_labels[order], kind="stable")]
     return (np.argsort(order) % FOLDS)[sample.epochs.owners]
 
 
-def _usable(sample: Sample, design: str) -> AnyArray:
+def _usable(sample: LabelledDetections, design: str) -> AnyArray:
     return (design == "single") | ~np.isnan(sample.seeing)
 
 
 def _fit(
-    sample: Sample,
+    sample: LabelledDetections,
     folds: Indices,
     start: Classifier | None,
     seed: int,
@@ -170,7 +170,7 @@ def _fit(
     fitted = (
         None
         if design == "single"
-        else Seeing.of([*map(str, sample.parameters)], values, seeing, labels)
+        else SeeingModel.of([*map(str, sample.parameters)], values, seeing, labels)
     )
     values = fitted.view(design, values, seeing) if fitted else values
     # Quantiles use no label, so the folds share them, and scoring works them out only once.

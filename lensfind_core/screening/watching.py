@@ -17,7 +17,7 @@ from lensfind_core.errors import LensfindError, reason
 from lensfind_core.runtime.batches import finish
 from lensfind_core.runtime.files import file_version
 from lensfind_core.screening.applying import screen
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import ScreeningInput
 from lensfind_core.screening.model import Classifier
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table
@@ -28,7 +28,7 @@ RECENT_S = 60  # for so long after it was scored, a file is watched for growing 
 FILES_AT_ONCE = 400
 
 
-class Arrivals:
+class NewFiles:
     """The files of a folder that are new or changed, once they have held still for one look."""
 
     def __init__(self, folder: Path, ignored: Collection[Path | None]) -> None:
@@ -79,14 +79,16 @@ def watch(
     a file an object or a band, and one for tables takes tables.
     """
     folder = Path(source.path)
-    arrivals, objects = Arrivals(folder, ignored), dict[str, list[ImageFile]]()
+    arrivals, objects = NewFiles(folder, ignored), dict[str, list[ImageFile]]()
     while True:
         names = arrivals.ready()
         if classifier.on_cutouts:
             inputs = _cutouts(source, names, objects)
         else:
             tables = [folder / name for name in names if Path(name).suffix.lower() in FORMATS]
-            inputs = [partial(Input.open, replace(source, path=str(path))) for path in tables]
+            inputs = [
+                partial(ScreeningInput.open, replace(source, path=str(path))) for path in tables
+            ]
         for open_input in inputs:
             try:
                 yield finish(screen(classifier, open_input(), keep=keep))
@@ -99,7 +101,7 @@ def watch(
 
 def _cutouts(
     source: Source, names: list[str], objects: dict[str, list[ImageFile]]
-) -> list[Callable[[], Input]]:
+) -> list[Callable[[], ScreeningInput]]:
     """Add new files to their objects, and return a way to open those objects."""
     changed = {}
     for name in names:
@@ -117,8 +119,8 @@ def _cutouts(
             ]
             changed[object_id] = objects[object_id] = [*others, file]
 
-    def opened() -> Input:
+    def opened() -> ScreeningInput:
         cutouts = cutouts_in_files(Path(source.path), changed, source.assembler)
-        return Input(source, source.name, cutouts.ids, cutouts, [])
+        return ScreeningInput(source, source.name, cutouts.ids, cutouts, [])
 
     return [opened] if changed else []

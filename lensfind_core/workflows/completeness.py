@@ -10,7 +10,7 @@ from lensfind_core.analysis.external import as_ranker
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError, with_options
 from lensfind_core.finder.ranking import SCORING
-from lensfind_core.publish import search
+from lensfind_core.publish import summary
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
 from lensfind_core.publish.shortlist import opened_whole, review_of
@@ -54,7 +54,7 @@ def completeness(
     zero_point: float = 0.0,
     known: "Catalogues | None" = None,
     known_radius_arcsec: float | None = None,
-    min_grade: int = search.CANDIDATE,
+    min_grade: int = summary.CANDIDATE,
     seed: int = 0,
 ) -> Work[Completeness]:
     """Paint simulated lenses on your own galaxies, and find the share that the search would keep.
@@ -99,7 +99,7 @@ def completeness(
     from lensfind_core.mocks.injection import Injector
     from lensfind_core.publish import injecting
 
-    search.check_limits(min_score, top, min_grade)
+    summary.check_limits(min_score, top, min_grade)
     if not 1 <= count <= MAX_INJECTIONS:
         raise LensfindError(f"`count` is how many lenses to paint; give 1 to {MAX_INJECTIONS:,}.")
     for name, ends in {"radii_arcsec": radii_arcsec, "arc_snr": arc_snr}.items():
@@ -112,7 +112,7 @@ def completeness(
         yield from opened_whole(review)
         if folder:
             make_empty_folder(folder)
-        search.use_own_scores(review)
+        summary.use_own_scores(review)
         injector = Injector.for_survey(
             review.cutouts, seed, radii_arcsec=radii_arcsec, arc_snr=arc_snr, fwhm_arcsec=fwhms
         )
@@ -123,9 +123,9 @@ def completeness(
             review, as_ranker(model), version, screening=screening
         )
         everything = np.arange(len(review.cutouts))
-        if lenses or (min_score is None and (top or search.depth_of(review))):
+        if lenses or (min_score is None and (top or summary.depth_of(review))):
             yield from complete(review, SCORING, machine.scoring, everything)
-        cut = search.score_cut(review, min_score, top)
+        cut = summary.score_cut(review, min_score, top)
         is_lens = review.final_marks() >= min_grade
         if (truth := truth_of(review)) and not truth.stand_in:
             is_lens |= truth.labels == 1
@@ -136,7 +136,7 @@ def completeness(
             yield from machine.analyse(review, np.flatnonzero(matched))
             table = yield from checked(review, Matching(known, known_radius_arcsec))
             is_lens |= matched
-            found = search.recovered_lenses(table, cut, min_grade) if matched.any() else None
+            found = summary.recovered_lenses(table, cut, min_grade) if matched.any() else None
         wanted = ~is_lens & (passing(review_table(review), where) if where else True)
         hosts = yield from injecting.choose_hosts(review, machine, wanted, count, seed)
         injections = yield from injecting.inject(review, hosts, count, injector, machine)
@@ -174,7 +174,7 @@ def completeness(
         about=about,
         remarks=remarks,
         known=found,
-        recovery=None if found is None else search.recovery(found, min_grade),
+        recovery=None if found is None else summary.recovery(found, min_grade),
     )
     yield from notes([*(f"{tally}\n" for tally in result.tallies()), *remarks])
     if folder:
@@ -199,7 +199,7 @@ def write_completeness(result: Completeness, folder: Path) -> Work[None]:
             write_table(table, folder / f"{name}.csv")
     for kind in ("pdf", "png"):
         save_plots(result.plots(), folder / f"completeness.{kind}")
-    exhibits = [*result.exhibits(), search.settings_tally(result.about)]
+    exhibits = [*result.exhibits(), summary.settings_tally(result.about)]
     title = f"Completeness of the search of {result.about['data']}"
     yield from write_page(
         folder / "report.html", title, with_options(" ".join(result.remarks)), exhibits

@@ -44,11 +44,11 @@ def train_and_screen(
     source: Source, keep_in: Path, models: Mapping[str, str], is_real: Mapping[str, bool]
 ) -> Work[None]:
     """Train the ``filter`` of ``models`` on labels by ID, save it, and screen with it."""
-    from lensfind_core.screening.inputs import Input
+    from lensfind_core.screening.inputs import ScreeningInput
     from lensfind_core.screening.questions import ARTIFACTS
     from lensfind_core.screening.training import train_on
 
-    data = Input.open(source)
+    data = ScreeningInput.open(source)
     labels = Table({"is_real": np.array([is_real.get(name, np.nan) for name in data.ids], float)})
     tagged = replace(
         data, name="Your tags", tables=[Matched(labels, np.arange(len(labels))), *data.tables]

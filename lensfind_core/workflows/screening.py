@@ -12,7 +12,7 @@ from lensfind_core.runtime.files import PathLike, remove_files
 from lensfind_core.runtime.pools import MANY, local_pool
 from lensfind_core.screening import applying
 from lensfind_core.screening.detections import parameter_table
-from lensfind_core.screening.inputs import Input, holds_a_table
+from lensfind_core.screening.inputs import ScreeningInput, holds_a_table
 from lensfind_core.screening.model import Classifier, load
 from lensfind_core.screening.questions import ARTIFACTS, STARS, Question
 from lensfind_core.screening.training import Trained, train_on
@@ -236,12 +236,12 @@ def train_stars(
     return _train(STARS, data, labels, ignore, report, out, **settings)
 
 
-def _input(data: Any, labels: "TableLike | None" = None) -> Work[Input]:
+def _input(data: Any, labels: "TableLike | None" = None) -> Work[ScreeningInput]:
     yield Progress("Opening")
     if hasattr(data, "colnames"):
-        given = Input.open(Source(path="the table"), labels, parameters=data)
+        given = ScreeningInput.open(Source(path="the table"), labels, parameters=data)
     else:
-        given = Input.open(source_of(data), labels)
+        given = ScreeningInput.open(source_of(data), labels)
     yield from notes(given.notes)
     return given
 

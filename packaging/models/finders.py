@@ -9,7 +9,7 @@ from mixture import Example, arc_mask, example
 from samples import SETS, for_family
 
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.finder.fitting import fit_wary, platt
+from lensfind_core.finder.fitting import fit_with_point_at_infinity, platt
 from lensfind_core.finder.grid import PolarGrid, spaced_radii
 from lensfind_core.finder.hybrid import HybridFeatures
 from lensfind_core.finder.model import Finder, Training
@@ -50,7 +50,9 @@ def build(run, family):
     blocks = np.array_split(polar, 1 + len(polar) // 500)
     rows = np.concatenate([features.measure(np.float32(block)) for block in blocks])
     is_lens, test = kinds == 0, np.arange(len(kinds)) % 4 == 0  # a quarter calibrate
-    svm = fit_wary(rows[~test], is_lens[~test], settings["c"], settings["gamma"] / rows.shape[1])
+    svm = fit_with_point_at_infinity(
+        rows[~test], is_lens[~test], settings["c"], settings["gamma"] / rows.shape[1]
+    )
     decisions = svm.decision(rows[test])
     slope, offset = platt(decisions, is_lens[test])
     if names := settings["threshold_sets"]:

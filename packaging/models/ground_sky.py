@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks import colours
-from lensfind_core.mocks.pictures import viewer_light
+from lensfind_core.mocks.rendering import viewer_light
 
 
 @cache

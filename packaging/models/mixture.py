@@ -18,7 +18,7 @@ from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.mocks.defects import spoil
 from lensfind_core.mocks.painting import ArcPainter
-from lensfind_core.mocks.pictures import any_picture, compressed, viewer_light, viewer_picture
+from lensfind_core.mocks.rendering import any_picture, compressed, viewer_light, viewer_picture
 from lensfind_core.mocks.survey import draw
 from lensfind_core.mocks.varied import VariedMocks
 
@@ -71,7 +71,7 @@ def _mock(family, preset, seed, rng, *, lenses_only):
         real = Real.of(viewer_light(picture), kind)
         linear = _linear(real.light, real.noise, survey.pixel_scale_arcsec, rng)
         cutout = _as_picture(picture) if family == "pictures" else linear
-    elif family == "pictures" and not cutout.white:
+    elif family == "pictures" and not cutout.is_picture:
         cutout = _as_picture(any_picture(cutout.pixels, survey.noise, survey.wavelengths_nm, rng))
     arcs = _combined(rendering.arcs, survey.noise)
     return Example(cutout, kind, survey.pixel_scale_arcsec, arcs, scene.einstein_radius_arcsec)
@@ -177,7 +177,7 @@ def _picture(light, noise, sky, rng):
 
 def _as_picture(pixels):
     bands = PICTURE_BANDS if len(pixels) == 3 else ("1",)
-    return Cutout(id="", pixels=pixels, bands=bands, white=255)
+    return Cutout(id="", pixels=pixels, bands=bands, full_scale=255)
 
 
 def _linear(light, noise, scale_arcsec, rng):

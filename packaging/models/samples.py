@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lensfind_core import open_cutouts
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.mocks.pictures import viewer_light
+from lensfind_core.mocks.rendering import viewer_light
 
 LEGACY_PIXEL_ARCSEC = 0.262
 

@@ -17,7 +17,7 @@ from space_sky import as_euclid
 
 import lensfind_core as lf
 from lensfind_core.evaluation.roc import Roc
-from lensfind_core.mocks.pictures import any_picture
+from lensfind_core.mocks.rendering import any_picture
 from lensfind_core.radius.estimates import estimate_radii
 from lensfind_core.radius.network import RadiusNetwork
 from lensfind_core.screening.model import load
@@ -134,7 +134,7 @@ def _in_euclid(cutouts):
 def _grey_picture(cutout):
     rng = np.random.default_rng([*cutout.id.encode()])
     pixels = any_picture(cutout.pixels, np.ones(1), np.array([715.0]), rng)
-    return replace(cutout, pixels=pixels, bands=("1",), white=255)
+    return replace(cutout, pixels=pixels, bands=("1",), full_scale=255)
 
 
 def _radius_rows(path, samples):

@@ -17,7 +17,7 @@ from lensfind_core.screening.model import finite, shipped_path
 from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import Parameter
 from lensfind_core.screening.questions import ARTIFACTS, STARS
-from lensfind_core.screening.sample import Sample
+from lensfind_core.screening.sample import LabelledDetections
 from lensfind_core.screening.training import train
 
 CHUNK = 100  # objects of one survey
@@ -139,7 +139,7 @@ def build(run):
         values, labels, cutouts, seeing = zip(*(c[first : first + 4] for c in chunks), strict=True)
         numbers = np.concatenate([some + CHUNK * at for at, some in enumerate(cutouts)])
         names, owners = np.unique(numbers, return_inverse=True)
-        sample = Sample(
+        sample = LabelledDetections(
             question=question,
             source=run.provenance("screening", real=question == ARTIFACTS),
             parameters=[*map(Parameter, chunks[0][0].tolist())],

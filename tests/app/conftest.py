@@ -3,14 +3,14 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtTest import QTest
 
-from lensfind_app.session import pictures
+from lensfind_app.session import page_images
 from lensfind_app.shell.window import Window
 from lensfind_app.widgets import dialogs, theme
 
 
 @pytest.fixture
 def window(qtbot, qapp, monkeypatch):
-    monkeypatch.setattr(pictures, "PATIENCE_S", 30)  # keys come here however busy the machine is
+    monkeypatch.setattr(page_images, "PATIENCE_S", 30)  # keys come here however busy the machine is
     theme.apply(qapp)
     window = Window()
     qtbot.addWidget(window)

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QEvent, QLibraryInfo, QPoint, Qt
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtTest import QTest
 
-from lensfind_app.session import pictures
+from lensfind_app.session import page_images
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.review.marks import PASSED
 from tests.app.test_grading_window import point_at, saved
@@ -215,7 +215,7 @@ def test_keys_at_empty_cells_do_not_grade_the_page_that_arrives(
     window, survey, keyboard, qtbot, monkeypatch
 ):
     gate, read = threading.Event(), FolderCutouts._read
-    monkeypatch.setattr(pictures, "PATIENCE_S", 0.01)
+    monkeypatch.setattr(page_images, "PATIENCE_S", 0.01)
     monkeypatch.setattr(FolderCutouts, "_read", lambda *given: gate.wait(30) and read(*given))
     try:
         window.open_path(survey)

@@ -2,7 +2,7 @@
 
 import threading
 
-from lensfind_app.session import pictures
+from lensfind_app.session import page_images
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.review.marks import PASSED, UNSEEN
 
@@ -15,7 +15,7 @@ def test_pages_are_read_on_other_threads(window, survey, press, qtbot, monkeypat
         assert gate.wait(30)
         return read(self, object_id)
 
-    monkeypatch.setattr(pictures, "PATIENCE_S", 0.01)
+    monkeypatch.setattr(page_images, "PATIENCE_S", 0.01)
     monkeypatch.setattr(FolderCutouts, "_read", slowly)
     try:
         window.open_path(survey)

@@ -5,7 +5,6 @@ uses none of these objects.
 """
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -14,10 +13,8 @@ from sklearn.linear_model import LogisticRegression
 
 import lensfind_core as lf
 from lensfind_core.lensfit.fitter import Fitter
+from tests.benchmarks.real_sky import LEGACY_PIXEL_ARCSEC, legacy_rows
 from tests.benchmarks.traced import IMPOSTORS, write
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "packaging"))
-from real_sky import LEGACY_PIXEL_ARCSEC, legacy_rows
 
 
 def collections(folder, samples):
@@ -37,7 +34,7 @@ def collections(folder, samples):
                 for row in seen
             },
         )
-    rows = legacy_rows(samples, "train")
+    rows = legacy_rows("train")
     chosen = [
         row
         for kind, count in (("lens", 70), ("red", 30), ("bright", 50))

@@ -15,9 +15,9 @@ import lensfind_core as lf
 from lensfind_core.display.picture import Stretch
 from lensfind_core.display.residuals import shown_snr, without_galaxy
 from lensfind_core.imaging.stretches import burnt
-from lensfind_core.mocks.pictures import viewer_light, viewer_picture
+from lensfind_core.mocks.rendering import viewer_light, viewer_picture
 
-POSITIONS = Path(__file__).parents[2] / "packaging" / "training_positions.csv"
+POSITIONS = Path(__file__).parents[2] / "packaging" / "models" / "training_positions.csv"
 Y, X = np.indices((128, 128)) - 63.5
 R = np.hypot(Y, X)
 RINGS = [R.astype(int) == radius for radius in range(14)]

@@ -44,7 +44,7 @@ def ranking(title, cutouts, is_lens):
 def run(folder):
     samples = Path(os.environ["LENSFIND_SAMPLES"])
     legacy = lf.open_cutouts(samples / "legacy/pictures", pixel_scale_arcsec=LEGACY_PIXEL_ARCSEC)
-    rows = legacy_rows(samples, "train", "study", "test")
+    rows = legacy_rows("train", "study", "test")
     lenses = legacy[[row["id"] for row in rows if row["kind"] == "lens"]]
     lf.fit_lenses(lenses, out=folder / "legacy.ecsv")
     residuals("legacy", Table.read(folder / "legacy.ecsv"))

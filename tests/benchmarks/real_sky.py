@@ -20,7 +20,7 @@ from lensfind_core.finder.learning import learn
 from lensfind_core.finder.ranking import score_with
 from lensfind_core.finder.shipped import shipped_path
 from lensfind_core.mocks.painting import ArcPainter
-from lensfind_core.mocks.pictures import viewer_light
+from lensfind_core.mocks.rendering import viewer_light
 from lensfind_core.runtime.batches import finish
 from lensfind_core.screening.model import load
 from lensfind_core.screening.questions import ARTIFACTS
@@ -153,7 +153,7 @@ def _screening(samples):
         shares = []
         for cutouts in (lenses, off_centre(lenses, scale)):
             pixels = np.array(
-                [c.pixels for c in cutouts], np.uint8 if lenses[0].white else np.float32
+                [c.pixels for c in cutouts], np.uint8 if lenses[0].is_picture else np.float32
             )
             verdicts = lf.screen(lf.open_cutouts(pixels, pixel_scale_arcsec=scale))
             shares.append(np.mean(verdicts["p_real"] < load(ARTIFACTS).threshold()))

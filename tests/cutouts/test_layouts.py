@@ -291,7 +291,7 @@ def test_pictures_run_from_blue_to_red_and_upwards(tmp_path, suffix):
     values[0, 1] = 200, 100, 50
     Image.fromarray(values).save(tmp_path / f"a.{suffix}")
     cutout = open_cutouts(tmp_path)["a"]
-    assert (cutout.pixels[:, 3, 1].tolist(), cutout.white) == ([50, 100, 200], 255)
+    assert (cutout.pixels[:, 3, 1].tolist(), cutout.full_scale) == ([50, 100, 200], 255)
 
 
 @pytest.mark.parametrize("pattern", ["obj{at}_{part}.fits", "Band{part}/obj{at}.fits"])

@@ -80,5 +80,5 @@ def test_a_missing_band_is_dark_and_dims_no_other(true_colours):
 
 def test_pictures_are_shown_as_they_are():
     values = np.arange(256, dtype=np.float32).reshape(1, 16, 16)
-    picture = bigeye(Cutout(id="a", pixels=values, bands=("1",), white=255), Stretch())
+    picture = bigeye(Cutout(id="a", pixels=values, bands=("1",), full_scale=255), Stretch())
     assert (picture.render()[::-1, :, 0] == values[0]).all()

@@ -9,7 +9,7 @@ from lensfind_core.display.picture import Stretch
 from lensfind_core.imaging.registration import matched, registered
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.imaging.stretches import light_of, stretch_strength
-from lensfind_core.mocks.pictures import viewer_picture
+from lensfind_core.mocks.rendering import viewer_picture
 from tests.benchmarks import pictures as legacy
 
 Y, X = np.indices((101, 101)) - 50.0

@@ -74,7 +74,9 @@ def test_every_view_shows_any_cutout(view, bands, shape, unit, fault):
     elif fault != "none" and len(bands) > 1:
         pixels[1, :: 1 + (fault == "holes")] = np.nan
     picture = picture_of(
-        Cutout(id="", pixels=pixels, bands=tuple(bands), white=255 if fault == "picture" else None),
+        Cutout(
+            id="", pixels=pixels, bands=tuple(bands), full_scale=255 if fault == "picture" else 0
+        ),
         view,
         Stretch(),
     )

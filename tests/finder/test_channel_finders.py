@@ -119,14 +119,18 @@ def test_other_pixel_scales_give_like_scores(finder, sample):
     bands=st.sampled_from(["r", "g r", "u r", "u", "VIS Y J H", "u g r i z y", "1 2 3 4 5"]),
     shape=st.tuples(st.integers(12, 150), st.integers(12, 150)),
     scale=st.sampled_from([None, 0.03, 0.1, 0.26, 1.0]),
-    white=st.sampled_from([None, 255]),
+    full_scale=st.sampled_from([0, 255]),
 )
-def test_any_data_gives_finite_features(name, bands, shape, scale, white):
+def test_any_data_gives_finite_features(name, bands, shape, scale, full_scale):
     pixels = np.array([galaxy(at, shape) for at in range(len(bands.split()))])
-    pixels = pixels.clip(0, 255) if white else pixels
+    pixels = pixels.clip(0, 255) if full_scale else pixels
     pixels[0, :5] = np.nan
     cutout = Cutout(
-        id="a", pixels=pixels, bands=tuple(bands.split()), pixel_scale_arcsec=scale, white=white
+        id="a",
+        pixels=pixels,
+        bands=tuple(bands.split()),
+        pixel_scale_arcsec=scale,
+        full_scale=full_scale,
     )
     assert np.isfinite(features_class(name).for_data(cutout).transform([cutout])).all()
 

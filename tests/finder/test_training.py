@@ -8,7 +8,7 @@ from astropy.table import Table
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core as lf
-from lensfind_core.finder.fitting import fit_wary
+from lensfind_core.finder.fitting import fit_with_point_at_infinity
 from lensfind_core.finder.shipped import shipped_path
 from lensfind_core.finder.trial import Trial
 from lensfind_core.mocks.collection import MockCutouts
@@ -72,7 +72,7 @@ def test_the_error_of_a_trial_is_the_bootstraps():
 def test_a_wary_svm_takes_the_unknown_for_no_lens():
     rng, is_lens = np.random.default_rng(0), np.arange(200) < 100
     rows = (rng.normal(size=(200, 2)) * np.where(is_lens, 3, 0.5)[:, None]).astype(np.float32)
-    svm = fit_wary(rows, is_lens, 1, 1)
+    svm = fit_with_point_at_infinity(rows, is_lens, 1, 1)
     assert roc_auc_score(is_lens, svm.decision(rows)) > 0.9
     assert svm.decision(np.float32([[1e3, 1e3]])) < -0.99
 

@@ -94,9 +94,9 @@ def take_over_window():
     from PyQt6.QtWidgets import QApplication
 
     from lensfind_app.cli import window as commands
-    from lensfind_app.session import pictures
+    from lensfind_app.session import page_images
 
-    window, pictures.PATIENCE_S = commands._window(), 30
+    window, page_images.PATIENCE_S = commands._window(), 30
     sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(1))
 
     def press(keys):

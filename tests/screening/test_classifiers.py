@@ -14,7 +14,7 @@ from lensfind_core.mocks.survey import survey_named
 from lensfind_core.runtime.batches import finish
 from lensfind_core.screening import reports, training
 from lensfind_core.screening.applying import screen
-from lensfind_core.screening.inputs import Input
+from lensfind_core.screening.inputs import ScreeningInput
 from lensfind_core.screening.model import Classifier, load
 from lensfind_core.screening.questions import ARTIFACTS, STARS
 from lensfind_core.screening.watching import watch
@@ -76,7 +76,7 @@ def test_a_table_is_learnt_to_the_analytic_limit(tmp_path, lensfind):
 
 def test_the_threshold_keeps_the_share_asked_for(tmp_path):
     test, *samples = (
-        Input.open(Source.of(detections(tmp_path / f"{seed}.csv", count, seed)))
+        ScreeningInput.open(Source.of(detections(tmp_path / f"{seed}.csv", count, seed)))
         for seed, count in enumerate([20_000, 4000, 4000, 4000])
     )
     classifiers = [finish(training.train_on(data, ARTIFACTS)).classifier for data in samples]
@@ -94,13 +94,15 @@ def test_folds_are_by_object(tmp_path):
     (tmp_path / "t.csv").write_text(
         "\n".join(["object_id,is_real," + ",".join("acdefghjkmnq"), *rows])
     )
-    trained = finish(training.train_on(Input.open(Source.of(tmp_path / "t.csv")), ARTIFACTS))
+    trained = finish(
+        training.train_on(ScreeningInput.open(Source.of(tmp_path / "t.csv")), ARTIFACTS)
+    )
     assert roc_auc_score(trained.sample.labels, trained.logits["single"]) < 0.65
 
 
 def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
     finish(MockEpochs(survey_named("kids"), 500, 4, 0).write(tmp_path))
-    data = Input.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
+    data = ScreeningInput.open(Source.of(tmp_path, table=tmp_path / "truth.csv"))
     trained = finish(training.train_on(data, STARS, every_design=True))
     poor = np.reshape(
         [float(row[-1][:-1]) for row in reports.by_seeing(trained).rows[-12:]], (3, 4)
@@ -199,5 +201,7 @@ def test_a_table_that_will_not_do_says_why(tmp_path, lensfind, text, verb, cause
 def test_labels_go_to_rows_or_to_objects_whose_ids_look_alike(tmp_path, labels, expected):
     (tmp_path / "t.csv").write_text("id,object_id,size\n0,1,5\n1,2,6\n2,0,7\n")
     (tmp_path / "labels.csv").write_text(labels)
-    found = Input.open(Source.of(tmp_path / "t.csv"), tmp_path / "labels.csv").labels(STARS)
+    found = ScreeningInput.open(Source.of(tmp_path / "t.csv"), tmp_path / "labels.csv").labels(
+        STARS
+    )
     np.testing.assert_array_equal(found, expected)

@@ -17,7 +17,7 @@ from lensfind_core.screening.detections import detect
 from lensfind_core.screening.mlp import Mlp
 from lensfind_core.screening.morphology import Morphology
 from lensfind_core.screening.parameters import choose
-from lensfind_core.screening.seeing import Seeing
+from lensfind_core.screening.seeing import SeeingModel
 from lensfind_core.sources.attached import Attached, Matched
 from lensfind_core.tables.table import Table, text_column
 from tests.making import galaxy
@@ -81,7 +81,7 @@ def test_the_gradient_is_that_of_pytorch():
 
 @given(arrays(float, 30, elements=st.floats(0.3, 6)), st.floats(0.01, 20))
 def test_every_seeing_is_in_one_range_of_the_tree_and_two_with_overlap(trained_on, seeing):
-    fitted = Seeing.of(["size"], np.ones((1, 30)), trained_on, np.ones(30))
+    fitted = SeeingModel.of(["size"], np.ones((1, 30)), trained_on, np.ones(30))
     tree, overlap = (fitted.weights(design, np.array([seeing])) for design in ("tree", "overlap"))
     assert (tree.shape, np.count_nonzero(tree)) == ((4, 1), 1)
     assert np.count_nonzero(overlap) >= 2 and overlap.sum() == pytest.approx(1)

@@ -11,10 +11,10 @@ from lensfind_app.cli import (
     finder,
     gathering,
     modelling,
-    pictures,
     results,
     screening,
-    search,
+    sheets,
+    summaries,
     teams,
     window,
 )
@@ -36,9 +36,9 @@ for module in (
     screening,
     modelling,
     results,
-    pictures,
+    sheets,
     teams,
-    search,
+    summaries,
 ):
     app.add_typer(module.commands)
 

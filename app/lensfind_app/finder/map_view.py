@@ -10,7 +10,7 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QPolygonF
 from PyQt6.QtWidgets import QLabel
 
-from lensfind_app.session.pictures import to_pixmap
+from lensfind_app.session.page_images import to_pixmap
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.plots import CLICK_PIX, PlotView

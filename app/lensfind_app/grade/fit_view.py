@@ -8,7 +8,7 @@ import lensfind_core as lf
 from lensfind_app.grade.panes import Pane
 from lensfind_app.session.fitting import ShownFit
 from lensfind_app.session.jobs import Job
-from lensfind_app.session.pictures import to_image
+from lensfind_app.session.page_images import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.cells import Cell

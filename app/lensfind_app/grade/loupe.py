@@ -13,7 +13,7 @@ from lensfind_app.grade.captions import describe, sign_of
 from lensfind_app.grade.on_screen import OnScreen
 from lensfind_app.grade.panes import Pane, Panes
 from lensfind_app.grade.votes import votes_facts
-from lensfind_app.session.pictures import to_image
+from lensfind_app.session.page_images import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell

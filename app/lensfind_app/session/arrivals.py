@@ -10,7 +10,7 @@ from lensfind_core.sources.source import Source
 from lensfind_core.workflows.arriving import Opened, reopening
 
 
-class Arrivals(QObject):
+class DetectionArrivals(QObject):
     """Hands over ever longer collections, but only while no other job works on the last one."""
 
     def __init__(self, jobs: Jobs, take: Callable[[Opened], object]) -> None:

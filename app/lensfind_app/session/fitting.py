@@ -16,8 +16,8 @@ from lensfind_core.review.review import Review
 from lensfind_core.runtime.batches import Progress, Work
 
 if TYPE_CHECKING:
+    from lensfind_core.lensfit.fit_images import FitPicture
     from lensfind_core.lensfit.fitter import Fitter
-    from lensfind_core.lensfit.pictures import FitPicture
 
 
 class ShownFit(NamedTuple):
@@ -44,8 +44,8 @@ class LoupeFits:
 
         def work() -> Work[ShownFit]:
             yield Progress(MODELLING.stage)
+            from lensfind_core.lensfit.fit_images import pictures_of
             from lensfind_core.lensfit.fitter import measured, summary_of
-            from lensfind_core.lensfit.pictures import pictures_of
 
             plan = self._plan
             yield Progress(MODELLING.stage, batch=plan.run)

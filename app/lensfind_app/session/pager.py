@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PyQt6.QtCore import QObject, QTimer
 
-from lensfind_app.session.pictures import Pictures
+from lensfind_app.session.page_images import Pictures
 from lensfind_app.session.signals import Signals
 from lensfind_core.identity.ids import match_rows
 from lensfind_core.review.grading import Grading

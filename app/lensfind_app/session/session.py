@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from lensfind_app.session.arrivals import Arrivals
+from lensfind_app.session.arrivals import DetectionArrivals
 from lensfind_app.session.fitting import LoupeFits
 from lensfind_app.session.jobs import Jobs
+from lensfind_app.session.page_images import Pictures
 from lensfind_app.session.pager import Pager
-from lensfind_app.session.pictures import Pictures
 from lensfind_app.session.runner import Runner
 from lensfind_app.session.signals import Signals
 from lensfind_core.analysis.spec import Analysis
@@ -68,7 +68,7 @@ class Session(Signals):
         self.pager.results_arrive = lambda: any(one.busy for one in self.runners.values())
         self._ranks: tuple[object, Ranks] | None = None
         self.cleanup.callback(self.pager.stop)
-        self.arrivals = Arrivals(self.jobs, self._take_more)
+        self.arrivals = DetectionArrivals(self.jobs, self._take_more)
         self.cleanup.callback(self.arrivals.close)
         self._analysed = len(review.cutouts)
         if not review.source.growing and not review.checked:
@@ -86,7 +86,7 @@ class Session(Signals):
     def shows_pictures(self) -> bool:
         """Whether the cutouts are stretched already."""
         cutouts = (self.pictures[info.id].cutout for info in self.grading.page)
-        return bool(next((cutout.white for cutout in cutouts if cutout), None))
+        return next((cutout.is_picture for cutout in cutouts if cutout), False)
 
     @property
     def anonymous(self) -> bool:
@@ -188,7 +188,7 @@ class Session(Signals):
         on_screen = {info.id for info in self.grading.page}
         if infos:
             with self.pager.turning():
-                self.review.meet([seen for seen in infos if seen.id not in on_screen])
+                self.review.reconcile([seen for seen in infos if seen.id not in on_screen])
         self.review.checked = True
         if infos:
             self.catch_up()

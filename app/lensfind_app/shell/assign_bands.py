@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QLabel, QLineEdit, QVBoxLayout, QWidget
 
-from lensfind_app.session.pictures import to_image, to_pixmap
+from lensfind_app.session.page_images import to_image, to_pixmap
 from lensfind_app.widgets import controls, theme
 from lensfind_core.cutouts.formats.containers import read_planes
 from lensfind_core.cutouts.formats.naming import ImageFile

@@ -75,14 +75,16 @@ class ArrayFile:
         bands_last = len(shape) > 2 and shape[-1] < min(shape[-3:-1])
         check_size((*shape[:-3], shape[-1], *shape[-3:-1]) if bands_last else shape)
         values = np.array([*map(self.read, range(shape[0]))]) if index is None else self.read(index)
-        white = 255 if values.dtype == np.uint8 else None
+        full_scale = 255 if values.dtype == np.uint8 else None
         layers = as_pixels(np.moveaxis(values, -1, 0) if bands_last else np.array(values))
         layers = layers.reshape(-1, *layers.shape[-2:])
         named = len(self.bands) == len(layers)
-        if white and len(layers) == 3 and not named:
+        if full_scale and len(layers) == 3 and not named:
             layers = layers[::-1]  # red, green and blue
         return [
-            Plane(layer, self.bands[at] if named else None, None, self.pixel_scale_arcsec, white)
+            Plane(
+                layer, self.bands[at] if named else None, None, self.pixel_scale_arcsec, full_scale
+            )
             for at, layer in enumerate(layers)
         ]
 

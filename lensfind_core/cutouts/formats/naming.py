@@ -19,7 +19,7 @@ _MAPS = [*LAYOUTS["sidecars"], *LAYOUTS["final_sidecars"], *LAYOUTS["maps"]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survey:
+class SurveyConventions:
     """A survey's way with names and pixels, from ``layouts.toml``."""
 
     name: str
@@ -30,7 +30,7 @@ class Survey:
     group_by_position: bool = False
 
 
-SURVEYS = [Survey(**fields) for fields in LAYOUTS["survey"]]
+SURVEYS = [SurveyConventions(**fields) for fields in LAYOUTS["survey"]]
 BAND_LAST = rf"(?:(?P<id>.+?){_GAP}+)??{_BAND}{_SCIENCE}"
 # These would find a band in many a plain name, so they count only where they join files.
 BAND_ELSEWHERE = (
@@ -45,7 +45,7 @@ class ImageFile(NamedTuple):
 
     path: str
     band: str | None = None
-    survey: Survey | None = None
+    survey: SurveyConventions | None = None
 
 
 @cache
@@ -93,12 +93,12 @@ def sidecars(stems: list[str]) -> set[str]:
     return found | _beside_their_images(set(stems) - found, present) if present else found
 
 
-def read_names(stems: list[str]) -> dict[str, tuple[str, str, Survey | None]]:
+def read_names(stems: list[str]) -> dict[str, tuple[str, str, SurveyConventions | None]]:
     """Return the object, band and survey of each name that tells a band.
 
     A rule is judged by the whole folder: ``cand_H`` among ``cand_A`` to ``cand_Z`` has no band.
     """
-    read: dict[str, tuple[str, str, Survey | None]] = {}
+    read: dict[str, tuple[str, str, SurveyConventions | None]] = {}
     for pattern, survey in _rules():
         if not _occurs(pattern, stems):
             continue
@@ -144,7 +144,7 @@ def _beside_their_images(stems: set[str], words: list[str]) -> set[str]:
     return {stem for stem in marked if subject_of(stem) in images}
 
 
-def _rules() -> Iterator[tuple[str, Survey | None]]:
+def _rules() -> Iterator[tuple[str, SurveyConventions | None]]:
     yield from ((survey.pattern, survey) for survey in SURVEYS)
     yield from ((pattern, None) for pattern in (BAND_LAST, *BAND_ELSEWHERE))
 
@@ -155,7 +155,10 @@ def _occurs(pattern: str, stems: list[str]) -> bool:
 
 
 def _convincing(
-    found: dict[str, tuple[str, str, Survey | None]], others: list[str], *, must_join: bool
+    found: dict[str, tuple[str, str, SurveyConventions | None]],
+    others: list[str],
+    *,
+    must_join: bool,
 ) -> bool:
     objects = {name for name, _, _ in found.values()}
     joins = len(objects) < len(found)

@@ -17,9 +17,9 @@ GREY_WITHIN = 8  # of 255, between a pixel's channels: lossy compression tints g
 def read_picture(path: str, band: str | None) -> list[Plane]:
     """Return a picture's channels from blue to red, with row 0 at the bottom."""
     with _opened(path) as picture:
-        white: float | None = 255
+        full_scale: float | None = 255
         if _is_deep(picture):
-            white = None if picture.mode == "F" else 65535
+            full_scale = None if picture.mode == "F" else 65535
             values = np.asarray(picture, np.float32)
         elif band and _has_colour(picture):
             raise UnreadableError(f"is a colour picture, but is named as band {band}; rename it")
@@ -27,7 +27,7 @@ def read_picture(path: str, band: str | None) -> list[Plane]:
             grey = band or _is_grey(picture)
             values = np.asarray(picture.convert("L" if grey else "RGB"), np.float32)
     channels = np.moveaxis(np.atleast_3d(values)[::-1, :, ::-1], -1, 0)
-    return [Plane(channel, white=white) for channel in np.ascontiguousarray(channels)]
+    return [Plane(channel, full_scale=full_scale) for channel in np.ascontiguousarray(channels)]
 
 
 def is_colour_picture(path: str) -> bool:

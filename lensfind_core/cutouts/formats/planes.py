@@ -16,7 +16,7 @@ class Plane:
     band: str | None = None
     wcs: Wcs | None = None
     pixel_scale_arcsec: float | None = None
-    white: float | None = None
+    full_scale: float | None = None
     position_deg: tuple[float, float] | None = None  # of the centre, where there is no WCS
     stored: Pixels | None = None  # the file's own values, where they are not yet the flux
     shared: bool = False  # other objects may have the same pixels, so they identify none

@@ -24,7 +24,9 @@ class Assembler:
     pixel_scale_arcsec: float | None = None  # by the user, for data that does not say
     bands: tuple[str, ...] = ()  # of the collection; an object that lacks one has NaN there
 
-    def expecting(self, found: list[str], unnamed: int, white: bool, path: object) -> "Assembler":
+    def expecting(
+        self, found: list[str], unnamed: int, is_picture: bool, path: object
+    ) -> "Assembler":
         """Return an assembler for data with the bands ``found``, or else so many ``unnamed``."""
         given = self.given_bands
         if found and (lacking := [band for band in given if band_index(found, band) is None]):
@@ -37,7 +39,7 @@ class Assembler:
                 f"{path} has {unnamed} band{'s' * (unnamed > 1)} but `bands` names {len(given)}; "
                 "name each one, in the order of the file."
             )
-        bands = blue_to_red(given or found or _default_names(unnamed, white))
+        bands = blue_to_red(given or found or _default_names(unnamed, is_picture))
         return Assembler(given_bands=given, pixel_scale_arcsec=self.pixel_scale_arcsec, bands=bands)
 
     def cutout(
@@ -62,7 +64,9 @@ class Assembler:
                 raise UnreadableError("every pixel is NaN or masked")
             if not np.nan_to_num(pixels).any():
                 raise UnreadableError("is blank: every pixel is zero")
-        for at, corner in enumerate(pixels[:, 0, 0].tolist() if reference.white is None else ()):
+        for at, corner in enumerate(
+            pixels[:, 0, 0].tolist() if reference.full_scale is None else ()
+        ):
             if not abs(corner) > 0 and not (abs(pixels[at]) > 0).any():
                 pixels[at] = np.nan  # archives fill a band that was not observed with zeros
         position = position or reference.position_deg
@@ -77,7 +81,7 @@ class Assembler:
             dec_deg=dec_deg,
             pixel_scale_arcsec=reference.pixel_scale_arcsec or self.pixel_scale_arcsec,
             wcs=reference.wcs,
-            white=reference.white,
+            full_scale=reference.full_scale or 0.0,
             originals=[plane.pixels for plane in planes if not plane.shared]
             + [plane.stored for plane in planes if plane.stored is not None],
             remark=_left_out(planes) if len(by_band) < len(planes) else "",
@@ -93,7 +97,7 @@ class Assembler:
         elif len(planes) == len(self.bands) == 1:
             names = self.bands
         else:  # no telling which of the collection's bands these are
-            names = _default_names(len(planes), planes[0].white is not None)
+            names = _default_names(len(planes), planes[0].full_scale is not None)
         for plane, name in zip(planes, names, strict=True):
             plane.band = name
         return blue_to_red(names)
@@ -104,5 +108,5 @@ def _left_out(planes: list[Plane]) -> str:
     return f"has {count} images in {band}, and all but the first are left out"
 
 
-def _default_names(count: int, white: bool) -> tuple[str, ...]:
-    return PICTURE_BANDS if white and count == 3 else numbered(count)
+def _default_names(count: int, is_picture: bool) -> tuple[str, ...]:
+    return PICTURE_BANDS if is_picture and count == 3 else numbered(count)

@@ -30,7 +30,7 @@ class FolderCutouts(Cutouts):
             else list({file.band: None for files in objects.values() for file in files})
         )
         found = [band for band in named if band]
-        unnamed, white = 0, False
+        unnamed, is_picture = 0, False
         self.notes = []
         for object_id in self.ids[:: 1 + len(self.ids) // SAMPLE] if None in named else ():
             try:
@@ -42,8 +42,8 @@ class FolderCutouts(Cutouts):
                 self.notes = [
                     f"{object_id} has several images in {planes[0].band}; only the first is shown."
                 ]
-            unnamed, white = max(unnamed, len(planes)), planes[0].white is not None
-        self._assembler = assembler.expecting(found, unnamed, white, path)
+            unnamed, is_picture = max(unnamed, len(planes)), planes[0].full_scale is not None
+        self._assembler = assembler.expecting(found, unnamed, is_picture, path)
         self.bands = self._assembler.bands
 
     def version(self, object_id: str) -> str:

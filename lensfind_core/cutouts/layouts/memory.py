@@ -32,7 +32,9 @@ class ArrayCutouts(Cutouts):
         self._version = uuid.uuid4().hex  # so that nothing kept for another array is used
         self.ids = [str(at) for at in range(len(array))]
         first = self._planes(0)
-        self._assembler = assembler.expecting([], len(first), bool(first[0].white), "The array")
+        self._assembler = assembler.expecting(
+            [], len(first), bool(first[0].full_scale), "The array"
+        )
         self.bands = self._assembler.bands
 
     def version(self, object_id: str) -> str:

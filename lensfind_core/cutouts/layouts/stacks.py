@@ -41,9 +41,9 @@ class StackCutouts(Cutouts):
         self._rows: Sequence[int] = range(len(ids))  # through all the stacks
         firsts = [_planes(stack, 0) for stack in self._stacks if _length(stack)]
         found = [plane.band for planes in firsts for plane in planes if plane.band]
-        white = any(planes[0].white for planes in firsts)
+        is_picture = any(planes[0].full_scale for planes in firsts)
         unnamed = max(map(len, firsts), default=0)
-        self._assembler = assembler.expecting(found, unnamed, white, path)
+        self._assembler = assembler.expecting(found, unnamed, is_picture, path)
         self.bands = self._assembler.bands
 
     def version(self, object_id: str) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.cutouts.formats.naming import ImageFile, Survey
+from lensfind_core.cutouts.formats.naming import ImageFile, SurveyConventions
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.errors import LensfindError, UnreadableError, reason
@@ -25,7 +25,7 @@ LEDGER = "fetched.jsonl"
 FORMAT = 1
 WAITING = "has not been fetched yet; run the same fetch again"
 # Services fill gaps and missing bands with zeros.
-FETCHED = Survey(name="fetched", pattern="", masked_value=0.0)
+FETCHED = SurveyConventions(name="fetched", pattern="", masked_value=0.0)
 _RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)  # on Windows
 
 

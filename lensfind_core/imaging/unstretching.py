@@ -10,19 +10,21 @@ _STRENGTH, _SCALE = 3.0, 10.0
 NOISE_RANGE = (1.5, 4)  # to assume in that light: pictures hide their noise
 
 
-def unstretched(pixels: Pixels, white: float) -> Pixels:
+def unstretched(pixels: Pixels, full_scale: float) -> Pixels:
     """Return the light of a picture (band, y, x). One that is dark on white is turned over."""
-    values = np.nan_to_num(pixels) / np.float32(white)
+    values = np.nan_to_num(pixels) / np.float32(full_scale)
     return np.asarray(
-        _SCALE * np.sinh(_STRENGTH * (1 - values if _inverted(pixels, white) else values))
+        _SCALE * np.sinh(_STRENGTH * (1 - values if _inverted(pixels, full_scale) else values))
     )
 
 
-def restretched(light: Pixels, original: Pixels, white: float) -> Pixels:
+def restretched(light: Pixels, original: Pixels, full_scale: float) -> Pixels:
     """Return the picture that has ``light``, in the manner of ``original``."""
     values = np.clip(np.arcsinh(light / _SCALE) / _STRENGTH, 0, 1)
-    return np.asarray(np.round(white * (1 - values if _inverted(original, white) else values)))
+    return np.asarray(
+        np.round(full_scale * (1 - values if _inverted(original, full_scale) else values))
+    )
 
 
-def _inverted(pixels: Pixels, white: float) -> bool:
-    return bool((pixels > 0.6 * white).mean() > 0.7)
+def _inverted(pixels: Pixels, full_scale: float) -> bool:
+    return bool((pixels > 0.6 * full_scale).mean() > 0.7)

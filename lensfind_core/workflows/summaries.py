@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Exhibit, Tally
-from lensfind_core.publish import search
+from lensfind_core.publish import summary
 from lensfind_core.publish.catalogue import Matching, checked, provenance
 from lensfind_core.publish.formats import check_format, write_catalogue
 from lensfind_core.review.file import find_review
@@ -33,7 +33,7 @@ def recovered(
     columns: Mapping[str, str] | None = None,
     min_score: float | None = None,
     top: int | None = None,
-    min_grade: int = search.CANDIDATE,
+    min_grade: int = summary.CANDIDATE,
 ) -> Work[Table]:
     """List the known lenses that lie in the searched data, with the rank and grade that each got.
 
@@ -52,21 +52,21 @@ def recovered(
         A row for each known lens, with the finder's own ``rank`` and ``score``, ``trained_on``,
         ``grade``, ``passes_cut`` and ``recovered``. The shares are in its meta.
     """
-    search.check_limits(min_score, top, min_grade)
+    summary.check_limits(min_score, top, min_grade)
     path, target = find_review(Path(review).expanduser()), path_or_none(out)
     guard([target], [path, *catalogues_in(known)])
     if target:
         check_format(target)
     with copy_review(path) as copy:
         matching = Matching(known, known_radius_arcsec, columns or {}, needed=True)
-        search.use_own_scores(copy)
+        summary.use_own_scores(copy)
         table = yield from checked(copy, matching)
-        cut = search.score_cut(copy, min_score, top)
-    lenses = search.recovered_lenses(table, cut, min_grade)
-    tally = search.recovery(lenses, min_grade)
+        cut = summary.score_cut(copy, min_score, top)
+    lenses = summary.recovered_lenses(table, cut, min_grade)
+    tally = summary.recovery(lenses, min_grade)
     yield from notes([f"The score cut is {cut}."] * ("model" in table.meta) + [str(tally)])
-    summary = "; ".join(" ".join(filter(None, row)) for row in tally.rows)
-    lenses = replace(lenses, meta={**lenses.meta, "recovery": summary})
+    shares = "; ".join(" ".join(filter(None, row)) for row in tally.rows)
+    lenses = replace(lenses, meta={**lenses.meta, "recovery": shares})
     return (yield from delivered(lenses, target, partial(write_catalogue, caption="Known lenses")))
 
 
@@ -78,7 +78,7 @@ def funnel(
     known: "Catalogues | None" = None,
     known_radius_arcsec: float | None = None,
     columns: Mapping[str, str] | None = None,
-    min_grade: int = search.CANDIDATE,
+    min_grade: int = summary.CANDIDATE,
     parent: "TableLike | None" = None,
     cuts: str | Sequence[str] = (),
     preset: str | None = None,
@@ -102,7 +102,7 @@ def funnel(
     Table
         ``stage, objects, meaning``, with the model and the settings in its meta.
     """
-    search.check_limits(None, None, min_grade)
+    summary.check_limits(None, None, min_grade)
     path, target = find_review(Path(review).expanduser()), path_or_none(out)
     guard([target], [path, parent, *catalogues_in(known)])
     as_report = bool(target and target.suffix.lower() in (".html", ".htm"))
@@ -120,18 +120,20 @@ def funnel(
         )
     with copy_review(path) as copy:
         about = provenance(copy)
-        search.use_own_scores(copy)
+        summary.use_own_scores(copy)
         table = yield from checked(copy, Matching(known, known_radius_arcsec, columns or {}))
-        stages, cut = search.funnel_of(copy, table, min_grade, before), search.score_cut(copy)
+        stages, cut = summary.funnel_of(copy, table, min_grade, before), summary.score_cut(copy)
     about = {**table.meta, **about, **({"scorecut": str(cut)} if "model" in about else {})}
     cells = zip(*map(stages.columns.get, ("stage", "objects", "meaning")), strict=True)
     tally = Tally("Funnel", ["Stage", "Objects", ""], [[a, f"{n:,}", b] for a, n, b in cells])
     exhibits: list[Exhibit] = [tally]
     if "known_lens" in table.columns:
-        exhibits.append(search.recovery(search.recovered_lenses(table, cut, min_grade), min_grade))
+        exhibits.append(
+            summary.recovery(summary.recovered_lenses(table, cut, min_grade), min_grade)
+        )
     else:
         yield Progress(note="To count the new candidates, give the known lenses with `known`.")
-    exhibits.append(search.settings_tally(about))
+    exhibits.append(summary.settings_tally(about))
     yield from notes(f"{exhibit}\n" for exhibit in exhibits[not target :])
     stages = replace(stages, meta=about)
     if not (target and as_report):
