@@ -33,6 +33,8 @@ def test_the_tour_runs(tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", tour, re.S):
         exec(example, names)
     assert min(names["figures"]["auc"]) > 0.7 and len(names["grades"]) == 60
+    assert names["missed"]["injected"][0] == 40 and np.ptp(names["ranked"]["score"]) > 0
+    assert names["measured"]["flux"].shape == (120, 3) and Path("report.html").exists()
     assert names["mocks"].truth["einstein_radius_arcsec"].unit == "arcsec"
 
 

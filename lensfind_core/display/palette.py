@@ -12,7 +12,7 @@ from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.sample import REACH_PIX, Sample, middle
 from lensfind_core.display.planes import MAX_SIDE_PIX
 from lensfind_core.errors import LensfindError
-from lensfind_core.imaging.registration import CLEAR, brightest_peaks
+from lensfind_core.imaging.registration import MIN_PEAK_SNR, brightest_peaks
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.smoothing import shrink, smooth
 from lensfind_core.imaging.stretches import brightness, clipped_noise, light_of, stretch_strength
@@ -126,7 +126,7 @@ class Palette:
             peaks = brightest_peaks(snr.mean(axis=0))
             tops = flat[:, peaks]
             sides = flat[:, peaks[:, None] + [2, -2, 2 * width, -2 * width]].mean(axis=2)
-            clear = (tops > CLEAR) & (sides > 0) & (sides < tops)
+            clear = (tops > MIN_PEAK_SNR) & (sides > 0) & (sides < tops)
             with np.errstate(all="ignore"):  # a Gaussian's sigma, less the smoothing
                 widths = (
                     np.where(clear, np.maximum(2 / np.log(tops / sides) - 1, 0.1), np.nan) ** 0.5

@@ -4,8 +4,9 @@ The time of an SVM goes into its kernel. So the distances of each fold are compu
 matrix product, and every setting is fitted on a precomputed kernel.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ GAMMAS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of 1 / the number of featu
 FOLDS = 5
 SEARCH_OBJECTS = 4000
 
+Scaling = Callable[[Pixels, Flags], tuple[Pixels, Pixels]]  # gives each feature's mean and scale
+
 
 class Fit(NamedTuple):
     """A fitted SVM, with the AUC and each object's decision on held-out folds."""
@@ -41,12 +44,13 @@ def fit_svm(
     """Return the best SVM for ``features`` (object, feature). A group stays in one fold."""
     options = options or TrainingOptions()
     seed, keep = options.seed, min(options.keep or features.shape[1], features.shape[1])
+    scaling = partial(_selecting, keep=keep) if options.standardise else _unscaled
     some = balanced_sample(labels, SEARCH_OBJECTS, np.random.default_rng(seed))
     gammas = [options.gamma] if options.gamma else [gamma / keep for gamma in GAMMAS]
     cs = [options.c] if options.c else CS
     folds = make_folds(labels[some], groups[some], seed)
     decisions = yield from held_out_decisions(
-        "Choosing C and γ", features[some], labels[some], folds, gammas, cs, keep
+        "Choosing C and γ", features[some], labels[some], folds, gammas, cs, scaling
     )
     aucs = np.array([[fold_auc(d, labels[some], folds) for d in row] for row in decisions])
     row, column = np.unravel_index(aucs.argmax(), aucs.shape)
@@ -54,18 +58,22 @@ def fit_svm(
     if len(some) < len(labels):
         folds = make_folds(labels, groups, seed)
         decisions = yield from held_out_decisions(
-            "Calibrating", features, labels, folds, [gamma], [c], keep
+            "Calibrating", features, labels, folds, [gamma], [c], scaling
         )
         held_out = decisions[0, 0]
     yield Progress("Fitting the SVM")
     slope, offset = platt(held_out, labels)
-    svm = replace(fit_at(features, labels, c, gamma, keep), platt_slope=slope, platt_offset=offset)
+    svm = replace(
+        fit_at(features, labels, c, gamma, scaling), platt_slope=slope, platt_offset=offset
+    )
     return Fit(svm, fold_auc(held_out, labels, folds), held_out)
 
 
-def fit_at(features: Pixels, labels: Flags, c: float, gamma: float, keep: int | None = None) -> Svm:
+def fit_at(
+    features: Pixels, labels: Flags, c: float, gamma: float, scaling: Scaling | None = None
+) -> Svm:
     """Return the SVM for one setting, not yet calibrated."""
-    mean, scale = _selecting(features, labels, keep)
+    mean, scale = (scaling or _selecting)(features, labels)
     standard = (features - mean) / scale
     svc = fit_kernel(rbf_kernel(standard, gamma), labels, c)
     return Svm(
@@ -135,13 +143,13 @@ def held_out_decisions(
     folds: Sequence[Indices],
     gammas: Sequence[float],
     cs: Sequence[float],
-    keep: int | None = None,
+    scaling: Scaling | None = None,
 ) -> Work[Floats]:
     """Return each object's decision by SVMs that never saw it, shape (gamma, C, object)."""
     decisions = np.zeros((len(gammas), len(cs), len(labels)))
     for number, test in enumerate(folds):
         yield Progress(stage, number * len(gammas), len(folds) * len(gammas))
-        fold = _Fold(features, labels, test, cs, keep, many_gammas=len(gammas) > 1)
+        fold = _Fold(features, labels, test, cs, scaling or _selecting, many_gammas=len(gammas) > 1)
         if len(gammas) == 1:  # one fit at a time: the matrix products use the cores
             decisions[0][:, test] = fold.decide(gammas)
             continue
@@ -202,11 +210,11 @@ class _Fold:
         labels: Flags,
         test: Indices,
         cs: Sequence[float],
-        keep: int | None,
+        scaling: Scaling,
         many_gammas: bool,
     ) -> None:
         train = np.setdiff1d(np.arange(len(labels)), test)
-        mean, scale = _selecting(features[train], labels[train], keep)
+        mean, scale = scaling(features[train], labels[train])
         self.train, self.labels, self.cs = (features[train] - mean) / scale, labels[train], cs
         self.within = squared_distances(self.train, self.train) if many_gammas else None
         self.across = squared_distances((features[test] - mean) / scale, self.train)
@@ -222,7 +230,11 @@ class _Fold:
         return np.array([decide(svc, across) for svc in fits])
 
 
-def _selecting(features: Pixels, labels: Flags, keep: int | None) -> tuple[Pixels, Pixels]:
+def _unscaled(features: Pixels, labels: Flags) -> tuple[Pixels, Pixels]:
+    return np.zeros_like(features[0]), np.ones_like(features[0])
+
+
+def _selecting(features: Pixels, labels: Flags, keep: int | None = None) -> tuple[Pixels, Pixels]:
     """Return a standardisation that silences all but ``keep`` features, by an infinite scale."""
     mean, scale = standardisation(features)
     if keep and keep < len(mean):

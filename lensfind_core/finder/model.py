@@ -84,6 +84,11 @@ class Finder:
             )
         return logits
 
+    def scaled(self, factor: float) -> Self:
+        """Return a finder whose logits are ``factor`` times these."""
+        base = self.base and self.base.scaled(factor)
+        return replace(self, svm=self.svm.scaled(factor), base=base)
+
     def has_seen(self, infos: Sequence[CutoutInfo]) -> Flags:
         """Tell which objects it was trained on, by their pixels or their positions."""
         prints = (np.frombuffer(info.fingerprint, "<u8").tolist() for info in infos)

@@ -27,6 +27,7 @@ class TrainingOptions:
     c: float | None = None
     gamma: float | None = None
     keep: int | None = None  # so many features, by recursive elimination
+    standardise: bool = True  # False for features that are standardised already
     features: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

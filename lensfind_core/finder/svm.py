@@ -82,13 +82,26 @@ class Svm:
         """Return the `logit` on a scale from 0 to 1."""
         return chance(self.logit(features))
 
-    def with_term(self, support: Pixels, weights: Pixels, gamma: float) -> "Svm":
-        """Return the SVM with one more learnt term."""
+    def scaled(self, factor: float) -> "Svm":
+        """Return an SVM whose logits are ``factor`` times these."""
         return replace(
             self,
-            learnt_support=np.append(self.learnt_support, support),
+            platt_slope=factor * self.platt_slope,
+            platt_offset=factor * self.platt_offset,
+            learnt_weights=np.float32(factor) * self.learnt_weights,
+        )
+
+    def plus(self, other: "Svm") -> "Svm":
+        """Return an SVM that adds the logit of ``other``, which takes `standardised` features."""
+        weights = (other.platt_slope * other.weights).astype(np.float32)
+        gammas = np.full(len(weights), other.gamma, np.float32)
+        constant = other.platt_slope * other.intercept + other.platt_offset
+        return replace(
+            self,
+            platt_offset=self.platt_offset + constant,
+            learnt_support=np.append(self.learnt_support, other.support),
             learnt_weights=np.append(self.learnt_weights, weights),
-            learnt_gammas=np.append(self.learnt_gammas, np.full(len(weights), gamma, np.float32)),
+            learnt_gammas=np.append(self.learnt_gammas, gammas),
         )
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
-from lensfind_core.finder.blending import Blend
+from lensfind_core.finder.adapting import adapt
 from lensfind_core.finder.features import Features
 from lensfind_core.finder.fine_tuning import fine_tune
 from lensfind_core.finder.fitting import balanced_sample, fit_svm, make_folds
@@ -25,10 +25,7 @@ from lensfind_core.runtime.batches import Progress, Work, gather, notes
 MAX_OBJECTS = 20_000  # the kernel takes 8 bytes for each pair: 3.2 GB
 MIN_PER_CLASS = 3
 MIN_TO_FINE_TUNE = 50  # of each class
-MIN_TO_SEARCH = 1000  # objects, for C and gamma; with fewer they are the usual ones
-USUAL_C, USUAL_GAMMA = 3.0, 0.3  # gamma in units of 1 / the number of features
 OTHER_MOCKS = 600
-SURE_ERRORS = 1.5  # the standard errors by which a finder must beat the shipped model
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +81,15 @@ def train(training_set: TrainingSet, options: TrainingOptions) -> Work[Finder]:
         features, held = yield from _fine_tuned(features, training_set, found, options.seed)
         _, rows = yield from features.read_all(cutouts, ids[found.places[held]].tolist())
     is_lens = found.is_lens[held]
-    settings = _unsearched(options, rows) if base and len(held) < MIN_TO_SEARCH else options
-    svm, auc, ranking = yield from fit_svm(rows, is_lens, found.groups[held], settings)
+    groups = found.groups[held]
     if base:
         known = base.svm.logit(found.rows[held])
-        blend = Blend.fitted(known, ranking, is_lens, simulated=training_set.simulated)
-        kept, svm = blend.applied(base.svm, svm)
-        base, ranking = replace(base, svm=kept), blend.logits(known, ranking)
+        kept, svm, auc, ranking = yield from adapt(
+            rows, known, is_lens, groups, options, simulated=training_set.simulated
+        )
+        base = base.scaled(kept)
+    else:
+        svm, auc, ranking = yield from fit_svm(rows, is_lens, groups, options)
     if base and _reads_alike(base.features, shipped, example):
         before = known
     else:
@@ -128,12 +127,12 @@ def _the_better(
 ) -> Work[Finder]:
     """Return ``finder`` if it has surely gained, and else the shipped model under its record."""
     figures = finder.training.trial or "too few objects that the shipped model has not seen"
-    gained = trial is not None and trial.gained(SURE_ERRORS)
+    gained = trial is not None and trial.gained
     if gained and training_set.simulated:  # a simulation may teach only its own quirks
         check = yield from _on_other_mocks(
             finder, shipped, family_of(training_set.cutouts.example())
         )
-        gained = check.gained(errors=0)
+        gained = check.after > check.before
         figures += f"; on mocks of other surveys {check.after:.3f}, against {check.before:.3f}"
     if gained:
         yield Progress(note=f"The new finder has an {figures}.")
@@ -174,12 +173,6 @@ def _fine_tuned(
         features, cutouts, ids, found.rows[rest], found.is_lens[rest], seed
     )
     return tuned, held
-
-
-def _unsearched(options: TrainingOptions, rows: Pixels) -> TrainingOptions:
-    """On few objects, the best of many settings would owe its figure to chance."""
-    gamma = USUAL_GAMMA / (options.keep or rows.shape[1])
-    return replace(options, c=options.c or USUAL_C, gamma=options.gamma or gamma)
 
 
 def _reads_alike(features: Features, shipped: Finder, example: Cutout) -> bool:

@@ -9,6 +9,7 @@ from lensfind_core.evaluation.roc import Roc
 from lensfind_core.runtime.arrays import Flags, Floats
 
 FEWEST = 3  # of each class
+SURE_ERRORS = 1.5  # standard errors: a useless model passes one time in fifteen
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Trial:
         error = sum(change.var(ddof=1) / len(change) for change in changes) ** 0.5
         return cls(aucs[0], aucs[1], float(error), len(is_lens))
 
-    def gained(self, errors: float) -> bool:
-        """Tell whether the new ranking is better by more than so many standard errors."""
-        return self.after - self.before > errors * self.error + 1e-9
+    @property
+    def gained(self) -> bool:
+        """Whether the new ranking is surely better. No adapted finder is taken otherwise."""
+        return self.after - self.before > SURE_ERRORS * self.error + 1e-9
 
     def against(self, old: str) -> str:
         """Return both figures; ``old`` names the ranking from before."""

@@ -1,8 +1,8 @@
-"""Bringing bands to one position and one seeing, for display.
+"""Registering bands and matching their seeing, for display.
 
-Round each bright peak, a band is fitted as the reference band with its two slopes and its
-curvature (Lucas and Kanade 1981). The slopes' shares give the shift, and the curvature's the
-difference in seeing. The peaks then vote, so that one blend or arc moves nothing.
+Round each bright peak, a band is fitted as the reference band plus its gradient and its Laplacian
+(Lucas and Kanade 1981). The gradient's coefficients give the shift, and the Laplacian's gives the
+difference in seeing. A robust mean over the peaks keeps one blend or arc from moving the result.
 """
 
 import math
@@ -13,17 +13,21 @@ import numpy as np
 from lensfind_core.runtime.arrays import Floats, Indices, Pixels
 
 PEAKS = 6
-CLEAR = 4.0  # a peak's height over the noise of a pixel
-REACH_PIX = 4
-ROUNDS = 6
+MIN_PEAK_SNR = 4.0  # a peak's height over the noise of a pixel
+REACH_PIX = 4  # the half-width of the window that is fitted round a peak
+WINDOW_SIGMA_PIX = 2.2  # of its Gaussian weights: about the seeing of ground data
+MAX_ITERATIONS = 6
 MAX_SHIFT_PIX, MAX_BLUR_PIX2 = 3.0, 12.0
-LEAST = 0.03  # in pixels or their square: the error of any one peak, and a step not worth taking
-LARGE, HOPELESS = 0.3, 5.0  # likewise: a step that is tried whatever its error, and an error
-SIGNIFICANT = 2.5
+# The next three are in pixels for a shift, and in square pixels for a variance.
+TOLERANCE = 0.03  # the least error of one peak, and the least step that is taken
+LARGE_STEP = 0.3  # a step above this is tried even if it is not significant
+MAX_ERROR = 5.0  # no step is taken with a larger error
+SIGNIFICANT = 2.5  # standard errors
+OUTLIER_SIGMAS = 4
 CORRELATED_PIX = 6  # so many pixels of smoothed noise count as one
 
 _Y, _X = (axis.ravel() for axis in np.mgrid[-REACH_PIX : REACH_PIX + 1, -REACH_PIX : REACH_PIX + 1])
-_WINDOW = np.exp(-(_X**2 + _Y**2) / (2 * 2.2**2))
+_WINDOW = np.exp(-(_X**2 + _Y**2) / (2 * WINDOW_SIGMA_PIX**2))
 # From a pixel and its neighbours above, below, right and left, to its value and to what a shift in
 # y, a shift in x and a variance of one add to it.
 _STENCILS = np.array([[2, 0, 0, 0, 0], [0, -1, 1, 0, 0], [0, 0, 0, -1, 1], [-4, 1, 1, 1, 1]]).T / 2
@@ -48,7 +52,7 @@ def registered(signal: Pixels, noise: Pixels) -> Pixels:
     def within_reach(shifts: Floats) -> Floats:
         return np.where(np.hypot(*shifts.T)[:, None] > MAX_SHIFT_PIX, 0, shifts)
 
-    return _corrected(signal, noise, slice(0, 2), 1, within_reach, _shifted)[0]
+    return _lucas_kanade(signal, noise, slice(0, 2), 1, within_reach, _shifted)[0]
 
 
 def matched(signal: Pixels, noise: Pixels, onto: Pixels | None = None) -> Pixels:
@@ -61,7 +65,7 @@ def matched(signal: Pixels, noise: Pixels, onto: Pixels | None = None) -> Pixels
     def only_blurring(variances: Floats) -> Floats:
         return np.asarray(np.clip(variances - variances[lit].min(), 0, MAX_BLUR_PIX2))
 
-    result, variances = _corrected(signal, noise, slice(2, 3), 4, only_blurring, _blurred)
+    result, variances = _lucas_kanade(signal, noise, slice(2, 3), 4, only_blurring, _blurred)
     return result if onto is None else np.array(list(map(_blurred, onto, variances[:, 0])))
 
 
@@ -70,7 +74,8 @@ def brightest_peaks(snr: Pixels) -> Indices:
     height, width = snr.shape
     edge, flat = REACH_PIX + 1, snr.ravel()
     places = (
-        np.flatnonzero(flat[edge * width : max(height - edge, 0) * width] > CLEAR) + edge * width
+        np.flatnonzero(flat[edge * width : max(height - edge, 0) * width] > MIN_PEAK_SNR)
+        + edge * width
     )
     places = places[(places % width >= edge) & (places % width < width - edge)]
     for step in (1, width, width - 1, width + 1):
@@ -80,42 +85,72 @@ def brightest_peaks(snr: Pixels) -> Indices:
     return np.asarray(places[np.argsort(-flat[places])[:PEAKS]])
 
 
-def _corrected(
+def _lucas_kanade(
     signal: Pixels,
     noise: Pixels,
-    which: slice,
-    stride: float,
-    allowed: Callable[[Floats], Floats],
-    apply: Callable[..., Pixels],
+    parameters: slice,
+    max_step: float,
+    constrain: Callable[[Floats], Floats],
+    transform: Callable[..., Pixels],
 ) -> tuple[Pixels, Floats]:
-    """Measure ``which`` of the `_differences` and ``apply`` their opposite, a ``stride`` at most a time."""
+    """Bring each band onto the clearest one, by Lucas-Kanade iteration.
+
+    Each iteration measures the remaining differences with `_differences`, takes their robust mean
+    over the peaks, and transforms the original bands by the opposite of the total so far.
+
+    Parameters
+    ----------
+    signal, noise
+        As for `registered`.
+    parameters : slice
+        Which of (shift in y, shift in x, variance of a blur) to solve for.
+    max_step : float
+        The largest change in one iteration, since the linear model holds only for small ones.
+    constrain : callable
+        Takes parameters of the shape (band, k), and returns the nearest that are allowed.
+    transform : callable
+        Takes a plane and its k parameters, and returns the shifted or blurred plane.
+
+    Returns
+    -------
+    bands : ndarray, shape (band, y, x)
+    parameters : ndarray, shape (band, k)
+        A band whose difference is not significant gets those of the reference band.
+    """
     reference = int((signal.max(axis=(1, 2)) / noise).argmax())
     peaks = brightest_peaks(signal[reference] / noise[reference])
-    total = np.zeros((len(signal), which.stop - which.start))
+    total = np.zeros((len(signal), parameters.stop - parameters.start))
     result, error = signal, np.zeros(len(signal))
 
     def applied(amounts: Floats) -> Pixels:
-        return np.array([apply(plane, *by) for plane, by in zip(signal, amounts, strict=True)])
+        return np.array([transform(plane, *by) for plane, by in zip(signal, amounts, strict=True)])
 
-    for _ in range(ROUNDS if len(peaks) and len(signal) > 1 else 0):
+    for _ in range(MAX_ITERATIONS if len(peaks) and len(signal) > 1 else 0):
         values, variances = _differences(result, reference, peaks)
-        step, error = _vote(values[..., which], variances[..., which].mean(axis=-1))
+        step, error = _robust_mean(
+            values[..., parameters], variances[..., parameters].mean(axis=-1)
+        )
         # A large difference fits badly at first, so its significance is judged at the end.
         size = np.linalg.norm(step, axis=1)
-        moving = size > np.where(total.any() | (size > LARGE), LEAST, SIGNIFICANT * error)
-        if not (moving := moving & (error < HOPELESS)).any():
+        moving = size > np.where(total.any() | (size > LARGE_STEP), TOLERANCE, SIGNIFICANT * error)
+        if not (moving := moving & (error < MAX_ERROR)).any():
             break
-        total = allowed(total - step * (moving / np.maximum(size / stride, 1))[:, None])
+        total = constrain(total - step * (moving / np.maximum(size / max_step, 1))[:, None])
         result = applied(total)
     size = np.linalg.norm(total - total[reference], axis=1)
     if (doubtful := (size > 0) & (size < SIGNIFICANT * error)).any():
-        total = allowed(np.where(doubtful[:, None], total[reference], total))
+        total = constrain(np.where(doubtful[:, None], total[reference], total))
         result = applied(total)
     return result, total
 
 
 def _differences(signal: Pixels, reference: int, peaks: Indices) -> tuple[Floats, Floats]:
-    """Return the shifts in y and x and the extra width, shape (band, peak, 3), and their variances."""
+    """Return (dy, dx, v) of each band at each peak, shape (band, peak, 3), and their variances.
+
+    They are the weighted least-squares solution, in a window round the peak, of
+    ``band = f * (R - dy * dR/dy - dx * dR/dx + v / 2 * laplacian(R)) + c``, where R is the
+    reference band, f the ratio of fluxes and c a constant.
+    """
     width = signal.shape[2]
     flat, places = signal.reshape(len(signal), -1), peaks[:, None] + _Y * width + _X
     around = flat[reference, places[..., None] + [0, width, -width, 1, -1]].astype(float)
@@ -132,15 +167,15 @@ def _differences(signal: Pixels, reference: int, peaks: Indices) -> tuple[Floats
     return values.transpose(2, 0, 1), np.abs(variances).transpose(2, 0, 1)
 
 
-def _vote(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
+def _robust_mean(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
     """Return the mean of the peaks that agree with the most central one, and its error.
 
     ``values`` has shape (band, peak, k), and ``variances`` (band, peak).
     """
-    bands, weights = np.arange(len(values)), 1 / (variances + LEAST**2)
+    bands, weights = np.arange(len(values)), 1 / (variances + TOLERANCE**2)
     apart = np.linalg.norm(values[:, :, None] - values[:, None], axis=-1)
     central = (apart * weights[:, None]).sum(axis=2).argmin(axis=1)
-    weights *= apart[bands, central] ** 2 * weights < 16
+    weights *= apart[bands, central] ** 2 * weights < OUTLIER_SIGMAS**2
     total = weights.sum(axis=1)
     return (weights[..., None] * values).sum(axis=1) / total[:, None], total**-0.5
 

@@ -67,34 +67,24 @@ def completeness(
         As for `score`. By default the review's finder, or else the shipped one.
     out : path
         A new or empty folder for tables, figures and a report.
-    count : int
-        How many lenses to paint, on up to 2,000 galaxies.
-    where : str
-        Paint only on the galaxies that pass a cut, such as the red ones.
+    count, where, seed
+        How many lenses to paint; a cut that chooses the galaxies; the random seed.
     min_score, top
-        The score cut: a score, or that of the object of this rank. By default it passes as many
-        objects as the review has seen, and with none seen it is 0.5.
+        The score cut, as a score or a rank. By default the review's depth, or else 0.5.
     screening : bool
         Whether to screen. By default, yes for data, and for a review if it was screened.
     radii_arcsec, arc_snr : pair of float
-        The ranges to paint, evenly in the logarithm. The signal-to-noise is that of a matched
-        filter against the sky, over all bands.
-    fwhm_arcsec : float, or one for each band
-        The seeing of the arcs; by default that of the sharpest sources.
-    zero_point : float
-        Of the middle band, for the galaxies' magnitudes.
-    known, known_radius_arcsec
-        As for `export`.
-    min_grade : int
-        The lowest grade at which the eyes have found a lens.
-    seed : int
+        The ranges to paint, evenly in the logarithm.
+    fwhm_arcsec, zero_point : float
+        The seeing, by default that of the sharpest sources; the middle band's zero point.
+    known, known_radius_arcsec, min_grade
+        As for `recovered`.
 
     Returns
     -------
     Table
-        ``by, from, to, injected, passed, completeness`` and its 95% interval: for all the lenses,
-        and in bins of radius, signal-to-noise and magnitude. If hidden lenses were graded, also
-        ``eyes`` and the product ``combined``.
+        ``by, from, to, injected, passed, completeness`` and its 95% interval, for all the lenses
+        and in bins. If hidden lenses were graded, also ``eyes`` and the product ``combined``.
     """
     from lensfind_core.mocks.injection import Injector
     from lensfind_core.publish import injecting

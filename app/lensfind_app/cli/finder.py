@@ -95,7 +95,12 @@ def lab(
 def score(
     source: Annotated["Source", opt.DataPath],
     model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Default: the shipped one that fits.")
+        Path | None,
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A finder, or your own network as .onnx. Default: the shipped one that fits.",
+        ),
     ] = None,
     out: opt.OutTable = None,
     scheduler: opt.Scheduler = None,

@@ -103,7 +103,11 @@ def completeness(
     more: MoreKnown = None,
     model: Annotated[
         Path | None,
-        Option("--model", metavar="MODEL", help="Default: the review's, or the shipped one."),
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A finder or an .onnx file. Default: the review's, or the shipped one.",
+        ),
     ] = None,
     count: Annotated[int, Option(metavar="N", min=1, help="How many lenses to paint.")] = 2000,
     where: Annotated[str, Option(metavar="CUT", help="Paint only on those that pass.")] = "",
