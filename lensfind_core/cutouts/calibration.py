@@ -1,206 +1,210 @@
-"""What comes with an object's pixels: its PSF, its noise map, its seeing and its zero point."""
+"""What comes with a cutout's pixels: its noise, its PSF, its zero point and its unit.
+
+``cutout.noise``, ``cutout.psf`` and ``cutout.zero_point`` are plain arrays with the bands first.
+``cutout.calibration`` has the same with their origins, as a `Fact` for each band::
+
+    psf = cutout.calibration.psfs[0]
+    psf.value.kernel, psf.value.fwhm_pix  # on the cutout's pixels; odd sides and a sum of 1
+    psf.origin is Origin.ESTIMATE  # or USER, or DATA
+    psf.where  # "the data (extension PSF)"
+
+Each is taken from the first of these that has it:
+
+1. The user: ``cutouts.given``, which `Source.open` sets from `Source.fwhm_arcsec` and
+   `Source.zero_point`, and `open_cutouts` from its arrays.
+2. The data: see `formats.maps`. A PSF counts before a width in a header.
+3. An estimate. The noise is that of the sky. The PSF is a Moffat profile with the width that
+   `estimation.estimated_fwhms_pix` finds for the whole collection; call that before sending parts
+   to other processes, so that they all use one. A zero point is never estimated.
+
+Nothing is read until it is asked for, and then once for each cutout. The files are found through
+``cutout.collection``, so a cutout without one has only estimates. Results that depend on any of
+this are kept under `Source.calibrated_reading`.
+"""
 
 import math
-import os
-import re
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.cutouts.bands import band_in, band_index
 from lensfind_core.cutouts.collection import Cutout
-from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
-from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
-from lensfind_core.cutouts.formats.naming import LAYOUTS, ImageFile
+from lensfind_core.cutouts.estimation import estimated_fwhms_pix, fwhms_from, scale_or_usual
+from lensfind_core.cutouts.formats import maps
+from lensfind_core.cutouts.formats.facts import Fact, Origin
 from lensfind_core.cutouts.formats.planes import Plane
-from lensfind_core.cutouts.layouts.alignment import aligned
+from lensfind_core.cutouts.given import Given
+from lensfind_core.cutouts.layouts.alignment import aligned, reference_plane
+from lensfind_core.cutouts.psf import fwhm_of_kernel, moffat, rebinned
 from lensfind_core.errors import UnreadableError
-from lensfind_core.runtime.arrays import Pixels
-
-# The words that name a noise map, and the power of its values that is the noise.
-POWERS = {
-    **dict.fromkeys(("rms", "noise_map", "noisemap", "noise", "sigma", "err", "error", "unc"), 1.0),
-    **dict.fromkeys(("variance", "var"), 0.5),
-    **dict.fromkeys(("invvar", "ivar", "weight", "weightmap", "wht", "wei"), -0.5),
-}
-ZERO_POINT_CARDS = ("MAGZERO", "MAGZP", "ZEROPT", "ZP_AB", "ABMAGZP", "PHOTZP", "ZP")
-MOST_PSF_PIX = 1024
-MOST_ZIPPED_BYTES = 2**24  # a larger file is a tile or a stack, too slow to unpack for each object
-_FITS = re.compile(r"\.(?:fits?|fts)(?:\.fz|\.gz)?$", re.IGNORECASE)
-_SEEING_CARDS = re.compile(r"(?:FWHM|PSF_?FWHM|SEEING) *=")
+from lensfind_core.imaging.sky import sky_and_noise
+from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
 
 
-@dataclass
+class Psf(NamedTuple):
+    """A point spread function on a cutout's pixels."""
+
+    kernel: Floats
+    fwhm_pix: float
+    from_width: bool  # only its width is known, and the kernel is a Moffat profile
+
+
 class Calibration:
-    """Each is by band, for the bands that have it."""
+    """The calibration of one cutout. Each list has an entry for each of its bands."""
 
-    psf: dict[str, tuple[Pixels, float]] = field(
-        default_factory=dict
-    )  # with its pixel's size, in the cutout's pixels
-    noise: dict[str, Pixels] = field(default_factory=dict)  # on the cutout's grid
-    fwhm_pix: dict[str, float] = field(default_factory=dict)  # from a card that names its unit
-    zero_point: dict[str, float] = field(default_factory=dict)  # the AB magnitude of a flux of 1
+    def __init__(self, cutout: Cutout) -> None:
+        self._cutout = replace(cutout)  # a copy, so that the two do not keep each other alive
+        collection = cutout.collection
+        self._given = Given() if collection is None else collection.given
+        self._place = None if collection is None else collection.place(cutout.id)
+
+    @cached_property
+    def noise_maps(self) -> list[Fact[Pixels]]:
+        """The standard deviation of each pixel, shape (y, x), in the cutout's units.
+
+        It is NaN at a bad pixel, and where the data's map has no weight. A map is taken at its
+        word, though some surveys' weights are only relative.
+        """
+        planes, facts = self._planes(), []
+        for band, pixels in zip(self._cutout.bands, self._cutout.pixels, strict=True):
+            fact = self._stated_noise(band, planes, pixels.shape) or Fact(
+                np.float32(sky_and_noise(pixels)[1]), Origin.ESTIMATE, "the sky"
+            )
+            noise = np.where(np.isnan(pixels) | ~(fact.value > 0), np.nan, fact.value)
+            facts.append(Fact(noise.astype(np.float32), fact.origin, fact.detail))
+        return facts
+
+    @cached_property
+    def psfs(self) -> list[Fact[Psf]]:
+        """The PSF at the object's position."""
+        return [
+            stated or self._estimated_psf(band)
+            for band, stated in zip(self._cutout.bands, self.stated_psfs, strict=True)
+        ]
+
+    @cached_property
+    def stated_psfs(self) -> list[Fact[Psf] | None]:
+        """Those of `psfs` that need no estimate, which would read more objects."""
+        planes = self._planes()
+        return [
+            self._given_psf(band) or (self._own_psf(planes[band]) if band in planes else None)
+            for band in self._cutout.bands
+        ]
+
+    @cached_property
+    def zero_points(self) -> list[Fact[float] | None]:
+        """The AB magnitude of a sum of 1 over the cutout's pixels, where it is known."""
+        planes, facts = self._planes(), []
+        for band in self._cutout.bands:
+            plane, given = planes.get(band), self._given.number(self._given.zero_point, band)
+            fact = Fact(given, Origin.USER) if given is not None else None
+            if (
+                plane
+                and (fact := fact or maps.zero_point_of(plane))
+                and plane.is_surface_brightness
+            ):
+                fact = fact._replace(value=fact.value + 5 * math.log10(self._zoom(plane)))
+            facts.append(fact)
+        return facts
+
+    @cached_property
+    def units(self) -> list[str]:
+        """The unit of the pixels as the file names it, or the empty string."""
+        planes = self._planes()
+        return [planes[band].unit if band in planes else "" for band in self._cutout.bands]
+
+    def _planes(self) -> dict[str, Plane]:
+        """Read the object's planes again. They are not kept, since they hold its files open."""
+        cutout = self._cutout
+        if cutout.collection is None or self._place is None:
+            return {}
+        try:
+            return cutout.collection.planes(cutout.id)
+        except UnreadableError:
+            return {}
+
+    def _zoom(self, plane: Plane) -> float:
+        """Return the side of a plane's pixels, in the cutout's pixels."""
+        own, scale = plane.pixel_scale_arcsec, self._cutout.pixel_scale_arcsec
+        return own / scale if own and scale else 1.0
+
+    def _stated_noise(
+        self, band: str, planes: dict[str, Plane], shape: tuple[int, ...]
+    ) -> Fact[AnyArray] | None:
+        given = self._given.image(self._given.noise, self._place, band)
+        if given is not None and given.shape in (shape, (1, 1)):
+            return Fact(given, Origin.USER)
+        if band not in planes or not (found := maps.noise_of(planes[band])):
+            return None
+        noise = aligned(
+            replace(planes[band], pixels=found.value), reference_plane([*planes.values()])
+        )
+        # Some services send a map that is empty.
+        return found._replace(value=noise) if noise.shape == shape and (noise > 0).any() else None
+
+    def _given_psf(self, band: str) -> Fact[Psf] | None:
+        if fwhm_arcsec := self._given.number(self._given.fwhm_arcsec, band):
+            return Fact(_of_width(fwhm_arcsec / scale_or_usual(self._cutout)), Origin.USER)
+        kernel = self._given.image(self._given.psf, self._place, band)
+        if kernel is None or not np.nansum(kernel) > 0:
+            return None
+        return Fact(_of_kernel(np.nan_to_num(kernel), 1), Origin.USER)
+
+    def _own_psf(self, plane: Plane) -> Fact[Psf] | None:
+        if found := maps.psf_of(plane):
+            kernel, step = found.value
+            return Fact(_of_kernel(kernel, step * self._zoom(plane)), detail=found.detail)
+        if width := maps.fwhm_of(plane):
+            return Fact(_of_width(width.value * self._zoom(plane)), detail=width.detail)
+        return None
+
+    def _estimated_psf(self, band: str) -> Fact[Psf]:
+        cutout = self._cutout
+        known = {} if cutout.collection is None else estimated_fwhms_pix(cutout.collection)
+        width = known.get(band) or fwhms_from([None] * len(cutout.bands), cutout)[band]
+        return Fact(_of_width(width.value), width.origin, width.detail)
+
+    # For lensfit/ until it reads the lists above; then these four and `calibration_of` go.
+    @property
+    def psf(self) -> dict[str, tuple[Pixels, float]]:
+        """The stated kernels."""
+        found = zip(self._cutout.bands, self.stated_psfs, strict=True)
+        return {
+            band: (psf.value.kernel.astype(np.float32), 1.0)
+            for band, psf in found
+            if psf and not psf.value.from_width
+        }
+
+    @property
+    def fwhm_pix(self) -> dict[str, float]:
+        """The stated widths."""
+        found = zip(self._cutout.bands, self.stated_psfs, strict=True)
+        return {band: psf.value.fwhm_pix for band, psf in found if psf}
+
+    @property
+    def noise(self) -> dict[str, Pixels]:
+        """The stated noise maps."""
+        found = zip(self._cutout.bands, self.noise_maps, strict=True)
+        return {band: one.value for band, one in found if one.origin is not Origin.ESTIMATE}
+
+    @property
+    def zero_point(self) -> dict[str, float]:
+        """The known zero points."""
+        found = zip(self._cutout.bands, self.zero_points, strict=True)
+        return {band: one.value for band, one in found if one}
 
 
 def calibration_of(cutout: Cutout) -> Calibration:
-    """Read what a cutout's FITS files and their sidecars say. What cannot be read is left out."""
-    found = Calibration()
-    collection = cutout.collection
-    for file in collection.files(cutout.id) if collection and cutout.id in collection else ():
-        if _FITS.search(file.path):
-            with suppress(UnreadableError, OSError), ExitStack() as opened:
-                _read(file, cutout, found, opened)
-    return found
+    """Return ``cutout.calibration``."""
+    return cutout.calibration
 
 
-def _read(file: ImageFile, cutout: Cutout, found: Calibration, opened: ExitStack) -> None:
-    if file.path.lower().endswith(".gz") and os.path.getsize(file.path) > MOST_ZIPPED_BYTES:
-        return
-    fits = opened.enter_context(FitsFile(file.path))
-    images = sky_images(fits, file.band)
-    beside = {}
-    for word, path in _sidecars(Path(file.path), file.band):
-        with suppress(UnreadableError, OSError):
-            beside[word] = opened.enter_context(FitsFile(path)).extensions[:1]
-    for order, image in enumerate(images):
-        others = [*_extensions_of(image, fits, images)]
-        others += [(word, one) for word, some in beside.items() for one in some if len(images) == 1]
-        wcs = image.wcs
-        own_scale = image.pixel_scale_arcsec(wcs)
-        scale = cutout.pixel_scale_arcsec
-        zoom = own_scale / scale if own_scale and scale else 1.0
-        for plane, band in _bands_of(image, cutout, order):
-            _read_cards(image, band, scale, zoom, found)
-            for word, other in others:
-                if word == "psf" and max(other.shape) <= MOST_PSF_PIX:
-                    kernel = np.nan_to_num(_layer(other, plane))
-                    stated = other.header.number("PIXSCALE")
-                    step = stated / scale if stated and scale else zoom
-                    if min(kernel.shape) > 2 and kernel.sum() > 0:
-                        found.psf.setdefault(
-                            band, (kernel, step * (other.header.number("PSF_SAMP") or 1))
-                        )
-                elif (
-                    word in POWERS
-                    and other.shape[-2:] == image.shape[-2:]
-                    and _is_cutout(image, cutout)
-                ):
-                    values = _layer(other, plane)
-                    noise = np.asarray(
-                        np.where(values > 0, values, np.nan) ** POWERS[word], np.float32
-                    )
-                    grid = Plane(cutout.pixels[0], None, cutout.wcs, scale)
-                    if np.isfinite(noise).mean() > 0.3:
-                        found.noise.setdefault(
-                            band, aligned(Plane(noise, band, wcs, own_scale or scale), grid)
-                        )
+def _of_width(fwhm_pix: float) -> Psf:
+    return Psf(moffat(fwhm_pix), fwhm_pix, from_width=True)
 
 
-def _is_cutout(image: FitsImage, cutout: Cutout) -> bool:
-    """Tell an object's own image from a tile or a stack, whose maps are not read."""
-    own = [plane.shape for plane in cutout.originals or cutout.pixels]
-    return image.shape[-2:] in own and math.prod(image.shape[:-2]) <= len(own)
-
-
-def _layer(image: FitsImage, plane: int) -> Pixels:
-    layers = image[()].reshape(-1, *image.shape[-2:])
-    return np.asarray(layers[plane if plane < len(layers) else 0])
-
-
-def _bands_of(image: FitsImage, cutout: Cutout, order: int) -> Iterator[tuple[int, str]]:
-    """Yield the planes of an image that are bands of the cutout, with their names there."""
-    names = (
-        cube_bands(image, math.prod(image.shape[:-2]))
-        if _is_cutout(image, cutout)
-        else [image.band]
-    )
-    for plane, name in enumerate(names):
-        if name is None and len(cutout.bands) > 1 and len(cutout.originals) > order + plane:
-            # The user may have named them in another order, so their pixels tell.
-            own = cutout.originals[order + plane]
-            same = (np.array_equal(own, one, equal_nan=True) for one in cutout.pixels)
-            name = next(
-                (band for band, is_it in zip(cutout.bands, same, strict=True) if is_it), None
-            )
-        elif name is None and len(cutout.bands) == 1:
-            name = cutout.bands[0]
-        if name is not None and (at := band_index(cutout.bands, name)) is not None:
-            yield plane, cutout.bands[at]
-
-
-def _read_cards(
-    image: FitsImage, band: str, scale: float | None, zoom: float, found: Calibration
-) -> None:
-    for header in (image.header, image.primary):
-        cards = header.cards(_SEEING_CARDS)
-        for card in (cards[at : at + 80] for at in range(0, len(cards), 80)):
-            width, comment = header.number(card[:8].strip()) or 0, card.partition("/")[2].lower()
-            factor = 1 / scale if scale and "arcs" in comment else zoom * ("pix" in comment)
-            if 0.5 < width * factor < 100:
-                found.fwhm_pix.setdefault(band, width * factor)
-        points = [header.number(card) for card in ZERO_POINT_CARDS]
-        if (flux := header.number("FLUXMAG0") or 0) > 0:
-            points.append(2.5 * math.log10(flux))
-        if header.string("BUNIT").lower().startswith("nanomagg"):
-            points.append(22.5)
-        for point in points:
-            if point is not None and math.isfinite(point):
-                found.zero_point.setdefault(band, point)
-
-
-def _extensions_of(
-    image: FitsImage, file: FitsFile, images: list[FitsImage]
-) -> Iterator[tuple[str, FitsImage]]:
-    """Yield an image's PSF and noise maps: those named for its band, or else those that follow it."""
-    latest, stem = images[0], image.name.upper().rpartition("_")[0]
-    for other in file.extensions:
-        if any(other is one for one in images):
-            latest = other
-            continue
-        name = (other.name or other.header.string("EXTTYPE")).upper()
-        for word in ("psf", *POWERS):
-            if re.search(rf"(?:^|[-_. ]){word}(?:$|[-_. ])", name, re.IGNORECASE):
-                rest = name.replace(word.upper(), "").strip("-_. ")
-                named = rest == stem or band_in(rest) == image.band
-                if named if rest and band_in(rest) and len(images) > 1 else latest is image:
-                    yield word, other
-                break
-
-
-def _sidecars(path: Path, band: str | None) -> Iterator[tuple[str, str]]:
-    """Yield the files beside an image that are named for its PSF or its noise, the closest first."""
-    stem = _plain(path.name)
-    bare = re.sub(rf"(?:^|_)(?:{'|'.join(LAYOUTS['science'])})$", "", stem)
-    tail = f"_{_plain(band)}" if band else ""
-    owner, names = bare.removesuffix(tail), _fits_in(path.parent)
-    for word in ("psf", *POWERS):
-        spellings = [f"{bare}_{word}", f"{stem}_{word}", f"{word}_{bare}", f"{owner}_{word}{tail}"]
-        spellings += [f"{word}{tail}", f"{tail}_{word}"] if word == "psf" or not owner else []
-        found = [names.get(name.strip("_")) for name in spellings]
-        found += [_fits_in(folder / word).get(stem) for folder in (path.parent, path.parent.parent)]
-        if first := next(filter(None, found), None):
-            yield word, first
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-. ]", "_", _FITS.sub("", name).lower())
-
-
-def _fits_in(folder: Path) -> dict[str, str]:
-    try:
-        return _listing(str(folder), folder.stat().st_mtime_ns)
-    except OSError:
-        return {}
-
-
-@lru_cache(maxsize=8)
-def _listing(folder: str, _changed: int) -> dict[str, str]:
-    return {
-        _plain(name): os.path.join(folder, name)
-        for name in os.listdir(folder)
-        if _FITS.search(name)
-    }
+def _of_kernel(kernel: AnyArray, step: float) -> Psf:
+    """Return a PSF whose own pixels are ``step`` of the cutout's wide."""
+    own = kernel.astype(np.float64)
+    return Psf(rebinned(own, 1 / step), fwhm_of_kernel(own) * step, from_width=False)

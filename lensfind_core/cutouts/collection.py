@@ -6,16 +6,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, singledispatch
 from itertools import islice
-from typing import NamedTuple, Self, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 import numpy as np
 
 from lensfind_core.cutouts.fingerprints import fingerprint
+from lensfind_core.cutouts.formats.facts import Fact
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.given import Given
+from lensfind_core.cutouts.psf import stacked
 from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.errors import LensfindError, UnreadableError
-from lensfind_core.runtime.arrays import Indices, Pixels
+from lensfind_core.runtime.arrays import Floats, Indices, Pixels
 from lensfind_core.tables.index import Index
+
+if TYPE_CHECKING:
+    from lensfind_core.cutouts.calibration import Calibration
 
 
 @singledispatch
@@ -38,7 +46,7 @@ class Cutout:
     full_scale: float = 0.0  # the value of white in a stretched picture; 0 for linear data
     originals: Sequence[Pixels] = field(default=(), repr=False)  # the bands before alignment
     remark: str = field(default="", repr=False)  # what was left out in reading it
-    # For the views whose stretch is the collection's.
+    # For its calibration, and for the views whose stretch is the collection's.
     collection: "Cutouts | None" = field(default=None, repr=False)
 
     @property
@@ -59,6 +67,33 @@ class Cutout:
             for band, plane in zip(self.bands, self.pixels, strict=True)
             if np.isnan(plane[0, 0]) and np.isnan(plane).all()
         )
+
+    @cached_property
+    def calibration(self) -> "Calibration":
+        """Its noise, PSF, zero point and unit, each with its origin."""
+        from lensfind_core.cutouts.calibration import Calibration
+
+        return Calibration(self)
+
+    @property
+    def noise(self) -> Pixels:
+        """The standard deviation of each pixel, shape (band, y, x); NaN where there is no data."""
+        return np.array([fact.value for fact in self.calibration.noise_maps])
+
+    @property
+    def psf(self) -> Floats:
+        """The PSF on its pixels, shape (band, y, x), with odd sides and a sum of 1 in each band."""
+        return stacked([fact.value.kernel for fact in self.calibration.psfs])
+
+    @property
+    def zero_point(self) -> Floats:
+        """The AB magnitude of a sum of 1 in each band; NaN where it is unknown."""
+        return np.array([fact.value if fact else np.nan for fact in self.calibration.zero_points])
+
+    @property
+    def unit(self) -> tuple[str, ...]:
+        """The unit of each band as its file names it, or the empty string."""
+        return tuple(self.calibration.units)
 
     def _repr_png_(self) -> bytes | None:
         return notebook_png(self)
@@ -89,6 +124,10 @@ class Cutouts(ABC):
     on_tiles: bool = False  # whether it is cut from tiles, at positions on the sky
     source: object = None  # the `Source` that a user opened it from, which has its table
     whole: "Cutouts | None" = None  # that a user took it from, whose stretch its pictures keep
+    root: "Cutouts | None" = None  # that it is a `part` of, while both are in one process
+    given: Given = Given()  # by the user, about its calibration
+    fwhm_estimates: dict[str, Fact[float]] | None = None  # kept by `estimation`
+    open_files: OpenFiles | None = None
 
     @abstractmethod
     def _read(self, object_id: str) -> Cutout:
@@ -155,6 +194,28 @@ class Cutouts(ABC):
         """Return the files that hold an object, if any do."""
         return ()
 
+    def planes(self, object_id: str) -> dict[str, Plane]:
+        """Return an object's bands as its files have them, if any do."""
+        return {}
+
+    def close(self) -> None:
+        """Release the files, so that they can be replaced. Reading an object opens them again."""
+        if self.open_files:
+            self.open_files.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A part leaves its `root` behind, and takes along what has been estimated of that."""
+        state = dict(vars(self))
+        if (root := state.pop("root", None)) is not None:
+            state["fwhm_estimates"] = root.fwhm_estimates
+        return state
+
     def reading_order(self) -> Indices:
         """Return all places, in the order in which they are quickest to read."""
         return np.arange(len(self))
@@ -165,6 +226,7 @@ class Cutouts(ABC):
         for name in ("_places", "source", "truth", "whole"):  # which are of the whole
             vars(part).pop(name, None)
         part.ids, part.notes = [self.ids[place] for place in places.tolist()], ()
+        part.root, part.given = self.root or self, self.given.part(places)
         return part
 
     def locate(self, ids: Sequence[str]) -> Indices:

@@ -115,6 +115,7 @@ def recognise_misread(db: sqlite3.Connection, cutouts: Cutouts) -> None:
                 holders[now.id] = _unite(
                     db, now, own, {key: lost.pop(key) for key in bands}, cutouts
                 )
+    _layers_beside.cache_clear()  # which holds files open
     _recognise_grey(db, cutouts)
     if not any(now.problem for now in infos):
         db.execute("DELETE FROM meta WHERE key = ?", (MISREAD,))
@@ -288,7 +289,9 @@ def _was_cut_here(seen: CutoutInfo, tiles: TileCutouts) -> bool:
                 x, y = layer.wcs.to_pixel(*place)
                 if math.dist((x, y), right.to_pixel(*place)) < tiles.size_pix / 4:
                     cut = naming_file(layer.file.path, partial(layer.cut, x, y, tiles.size_pix))
-                    if _among(cut[0].pixels, seen):
+                    if any(
+                        _among(p, seen) for p in (cut[0].pixels, cut[0].stored) if p is not None
+                    ):
                         return True
     return False
 
@@ -307,6 +310,5 @@ def _layers_beside(path: str) -> list[Layer]:
                     headers = (Header(h.cards(_WCS_CARDS)) for h in (image.header, image.primary))
                     wcs = next(filter(None, map(read_wcs, headers)), None)
                     for plane in np.ndindex(image.shape[:-2]):
-                        part = tuple(slice(at, at + 1) for at in plane)
-                        layers.append(Layer(file, image, part, None, wcs, None))
+                        layers.append(Layer(file, image, plane, None, wcs, None))
     return layers

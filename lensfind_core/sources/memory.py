@@ -1,5 +1,6 @@
 """Sources that Python hands over: arrays, open cutouts, and tables in memory."""
 
+import copy
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -56,7 +57,14 @@ class MemorySource(Source):
         )
 
     def open(self, rows: Table | None = None) -> Cutouts:
-        return super().open(rows) if self.cutouts is None else self.cutouts
+        if self.cutouts is None:
+            return super().open(rows)
+        given = self.cutouts.given
+        if (given.fwhm_arcsec, given.zero_point) == (self.fwhm_arcsec, self.zero_point):
+            return self.cutouts
+        other = copy.copy(self.cutouts)  # the user's own stay as they are
+        other.root = self.cutouts.root
+        return self.calibrate(other)
 
 
 def source_of(

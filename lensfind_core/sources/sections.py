@@ -78,7 +78,8 @@ class Sections:
                 ids = [_distinct(name, seen) for name in row_names(table, start)]
                 start += len(table)
                 size = source.size_pix or DEFAULT_SIZE_PIX
-                yield TileCutouts([Path(source.path)], table, size, source.assembler, ids)
+                tiles = TileCutouts([Path(source.path)], table, size, source.assembler, ids)
+                yield source.calibrate(tiles)
 
 
 def _distinct(name: str, seen: sqlite3.Connection) -> str:

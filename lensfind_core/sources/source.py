@@ -1,12 +1,13 @@
 """Where cutouts come from: all that is needed to open them again, here or in another process."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from lensfind_core.cutouts.fields.catalogue import FieldCatalogue
 from lensfind_core.cutouts.fields.detection import FieldSearch
 from lensfind_core.cutouts.fields.recognising import holds_fields
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
+from lensfind_core.cutouts.given import Given
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
 from lensfind_core.cutouts.layouts.opening import open_images
@@ -30,9 +32,12 @@ from lensfind_core.tables.meanings import has_positions
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import Table
 
+C = TypeVar("C", bound=Cutouts)
+Numbers: TypeAlias = float | str | Sequence[float | str] | None  # text may list several
 MOCK_SUFFIX = ".lfmock"
 SMALLEST_TILE_PIX = 200  # unless it holds several of the catalogue's objects
 PIXEL_SCALES_ARCSEC = (0.005, 25)  # from finer than drizzled Hubble images to coarser than TESS
+FWHMS_PIX = (0.5, 40)
 FIRST_OBJECTS = 200  # of a field, for the first pages
 TRUTH_NAMES = ("truth.csv", "classifications.csv")
 
@@ -45,7 +50,8 @@ class Source:
     selects bands. Of the ``tables``, the first with positions is the catalogue. If none of its IDs
     is an image's, or if ``size_pix`` is given, the images are tiles and its rows are the objects.
     With no catalogue, the objects of a field are detected; ``detect`` says whether the images are a
-    field, in place of their headers.
+    field, in place of their headers. ``fwhm_arcsec`` and ``zero_point`` override the files. Each has
+    one value, or one for each band: in the order of ``bands``, or else from blue to red.
     """
 
     path: str
@@ -55,6 +61,10 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     size_pix: int | None = None
     detect: bool | None = None
+    fwhm_arcsec: tuple[float, ...] = ()
+    zero_point: tuple[float, ...] = ()
+    # Whether those two are a review's. If they no longer fit its bands, it opens without them.
+    remembered: bool = field(default=False, compare=False, repr=False)
     # For a window that opens while objects are still coming: so many have come. With 0, the first
     # of a field will do, and other data is whole. A review does not store it.
     so_far: int | None = field(default=None, compare=False, repr=False)
@@ -73,6 +83,8 @@ class Source:
         bands: Sequence[str] | None = None,
         table: PathLike | Sequence[PathLike] | None = None,
         pixel_scale_arcsec: float | None = None,
+        fwhm_arcsec: Numbers = None,
+        zero_point: Numbers = None,
         **others: Any,
     ) -> Self:
         """Return a source from paths and names as a user gives them; bands may be ``"g,r,i"``."""
@@ -85,12 +97,23 @@ class Source:
             tables=tuple(dict.fromkeys(os.path.abspath(os.path.expanduser(one)) for one in tables)),
             pixel_scale_arcsec=pixel_scale_arcsec,
             **others,
-        )
+        ).calibrated_by(fwhm_arcsec, zero_point)
+
+    def calibrated_by(self, fwhm_arcsec: Numbers = None, zero_point: Numbers = None) -> Self:
+        """Return the source with a seeing or a zero point as a user gives it; None changes nothing."""
+        widths, points = _numbers("fwhm_arcsec", fwhm_arcsec), _numbers("zero_point", zero_point)
+        if any(width <= 0 for width in widths):
+            raise LensfindError("`fwhm_arcsec` is the width of the PSF; give arcseconds above 0.")
+        if not widths and not points:
+            return self
+        widths, points = widths or self.fwhm_arcsec, points or self.zero_point
+        return replace(self, fwhm_arcsec=widths, zero_point=points, remembered=False)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], kept: FieldCatalogue | None = None) -> Self:
         """Return the source whose `record` a review has stored."""
-        return from_record(cls, {**record, "kept": kept})
+        remembered = bool(record.get("fwhm_arcsec") or record.get("zero_point"))
+        return from_record(cls, {**record, "kept": kept, "remembered": remembered})
 
     @property
     def has_table(self) -> bool:
@@ -106,6 +129,11 @@ class Source:
     def reading(self) -> str:
         """All that the user has said that changes a model's results."""
         return f"{','.join(self.bands)} {self.pixel_scale_arcsec or ''}"
+
+    @property
+    def calibrated_reading(self) -> str:
+        """The `reading` for results that also depend on the PSF or the zero point, as a fit does."""
+        return f"{self.reading} fwhm {[*self.fwhm_arcsec]} zero point {[*self.zero_point]}"
 
     @property
     def name(self) -> str:
@@ -207,6 +235,10 @@ class Source:
         said["detect"] = stored.detect if given.detect is None else given.detect
         # In a new place, all its objects are needed to tell that it is the same data.
         said["so_far"] = given.so_far if given.path == self.path else None
+        said["remembered"] = stored.remembered and not (given.fwhm_arcsec or given.zero_point)
+        if given.bands and given.bands != stored.bands:  # a value for each band no longer fits
+            for name in ("fwhm_arcsec", "zero_point"):
+                said[name] = getattr(given, name) or (said[name] if len(said[name]) == 1 else ())
         said["columns"] = {**stored.columns, **given.columns}
         if given.tables and set(present).isdisjoint(given.tables):
             moved = tables != self.tables or present != tables  # then it cuts as it did
@@ -229,6 +261,27 @@ class Source:
 
     def open(self, rows: Table | None = None) -> Cutouts:
         """Return the cutouts, going by the table or by only some ``rows`` of it."""
+        return self.calibrate(self._open(rows))
+
+    def given(self, bands: Sequence[str]) -> Given:
+        """Return what the user has said about the calibration of data with some bands."""
+        order = self.bands if len(self.bands) == len(bands) else tuple(bands)
+        widths, points = (
+            () if self.remembered and len(values) not in (1, len(order)) else values
+            for values in (self.fwhm_arcsec, self.zero_point)
+        )
+        return Given(bands=order, fwhm_arcsec=widths, zero_point=points)
+
+    def calibrate(self, cutouts: C) -> C:
+        """Tell newly opened cutouts what the user has said about their calibration."""
+        if self.fwhm_arcsec or self.zero_point:
+            given = self.given(cutouts.bands)
+            cutouts.given = replace(given, noise=cutouts.given.noise, psf=cutouts.given.psf)
+        if self.fwhm_arcsec and not self.remembered:
+            _check_fwhm(self.fwhm_arcsec, cutouts)
+        return cutouts
+
+    def _open(self, rows: Table | None) -> Cutouts:
         path, catalogue = Path(self.path), rows or self.catalogue
         if path.suffix == MOCK_SUFFIX:
             from lensfind_core.mocks.collection import MockCutouts
@@ -308,6 +361,30 @@ def _check_pixel_scale(scale_arcsec: float | None) -> None:
     raise LensfindError(
         f"`pixel_scale_arcsec` is in arcseconds, and no survey has {scale_arcsec:g}; {advice}."
     )
+
+
+def _numbers(name: str, given: Numbers) -> tuple[float, ...]:
+    items = [] if given is None else np.ravel(np.array(given, object)).tolist()
+    words = [word for item in items for word in str(item).replace(",", " ").split()]
+    with suppress(ValueError):
+        if all(map(math.isfinite, numbers := tuple(map(float, words)))):
+            return numbers
+    raise LensfindError(
+        f"`{name}` cannot be {', '.join(words)}; give one number, or one for each band."
+    )
+
+
+def _check_fwhm(widths_arcsec: Sequence[float], cutouts: Cutouts) -> None:
+    """Refuse a width that must be in another unit."""
+    places = cutouts.reading_order()[-3:].tolist()
+    looks = (cutouts.read(cutouts.ids[place])[1] for place in places)
+    scale = next((one.pixel_scale_arcsec for one in looks if one), None)
+    for width in widths_arcsec if scale else ():
+        if not FWHMS_PIX[0] <= (pixels := width / (scale or 1)) <= FWHMS_PIX[1]:
+            raise LensfindError(
+                f"`fwhm_arcsec` {width:g} is {pixels:.3g} of these pixels; "
+                "give the PSF's full width at half maximum, in arcseconds."
+            )
 
 
 def places_objects(table: Table) -> bool:

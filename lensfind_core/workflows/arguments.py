@@ -37,7 +37,16 @@ RANGES = {
     "top": (1, math.inf),
 }
 # The parameters of `open_cutouts` that every command which reads data has as options.
-DATA_OPTIONS = ("bands", "pixel_scale_arcsec", "table", "size_pix", "columns", "detect")
+DATA_OPTIONS = (
+    "bands",
+    "pixel_scale_arcsec",
+    "table",
+    "size_pix",
+    "columns",
+    "detect",
+    "fwhm_arcsec",
+    "zero_point",
+)
 # What annotations name in quotes, so that astropy need not be imported.
 QUOTED = {
     "None": NoneType,
@@ -188,6 +197,8 @@ def _items(name: str, value: Any) -> Iterable[Any]:
         return value.replace(",", " ").split()
     if isinstance(value, str | Real):
         return [value]
+    if name == "noise" and hasattr(value, "shape"):  # an array stays one
+        raise _Mismatch
     if isinstance(value, Mapping) or not isinstance(value, Iterable):
         raise _Mismatch
     if getattr(value, "unit", None) is not None and hasattr(value, "quantity"):  # a table's column

@@ -5,10 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.fields.detection import CACHED
+from lensfind_core.cutouts.given import by_object_and_band
 from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.arrays import Bytes
+from lensfind_core.runtime.arrays import AnyArray, Bytes
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike, data_folder
 from lensfind_core.sources.memory import Data, source_of
@@ -34,6 +37,10 @@ def open_cutouts(
     size_pix: int | None = None,
     columns: Mapping[str, str] | None = None,
     detect: bool | None = None,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
+    noise: float | Sequence[float] | AnyArray | None = None,
+    psf: AnyArray | None = None,
 ) -> Cutouts:
     """Open a folder, a stack, tiles with a catalogue, or an array. No pixels are read yet.
 
@@ -55,11 +62,21 @@ def open_cutouts(
     detect : bool
         Whether the images are fields, whose objects are then found as `detect` does. By default
         they are if they have a WCS and are over 2' wide, and no catalogue is given.
+    fwhm_arcsec, zero_point : float or sequence of float
+        The width of the PSF, and the AB magnitude of a flux of 1. Give one value, or one for each
+        band: in the order of ``bands``, or else from blue to red. They override the files.
+    noise : float or ndarray
+        The standard deviation, as a number or as a map: one for all, one for each band, or with
+        the shape of the pixels.
+    psf : ndarray, shape (y, x), (band, y, x) or (object, band, y, x)
+        On the pixels of the cutouts, and centred in its array.
 
     Returns
     -------
     Cutouts
         ``cutouts[id].pixels`` has shape (band, y, x), from blue to red, in the file's units.
+        It also has ``noise``, ``psf``, ``zero_point`` and ``unit``. ``cutouts.close()``, or the
+        end of a ``with`` block, releases the files.
     """
     if isinstance(path, Cutouts):
         raise LensfindError("These cutouts are open already; give their path or an array.")
@@ -71,8 +88,19 @@ def open_cutouts(
         size_pix=size_pix,
         columns=dict(columns or {}),
         detect=detect,
+        fwhm_arcsec=fwhm_arcsec,
+        zero_point=zero_point,
     )
+    if psf is not None and fwhm_arcsec is not None:
+        raise LensfindError("`psf` and `fwhm_arcsec` both give the PSF; leave one out.")
     cutouts = source.open()
+    if noise is not None or psf is not None:
+        counts, sides = (len(cutouts), len(cutouts.bands)), cutouts.example().pixels.shape[1:]
+        if noise is not None:
+            noise = by_object_and_band("noise", np.asanyarray(noise), *counts, sides)
+        if psf is not None:
+            psf = by_object_and_band("psf", np.asanyarray(psf), *counts, None)
+        cutouts.given = replace(source.given(cutouts.bands), noise=noise, psf=psf)
     cutouts.source = source
     return cutouts
 

@@ -1,5 +1,6 @@
 """Lens models of candidates."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -19,7 +20,8 @@ from lensfind_core.workflows.workflow import workflow
 def fit_lenses(
     data: Data,
     *,
-    fwhm_arcsec: float | None = None,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
     where: str = "",
     top: int | None = None,
     scheduler: str | None = None,
@@ -31,8 +33,8 @@ def fit_lenses(
     ----------
     data : Cutouts, path or ndarray
         Or a review, with the images and masks that were clicked in it.
-    fwhm_arcsec : float
-        The width of the PSF, for data that comes with none. By default a header's, or an estimate.
+    fwhm_arcsec, zero_point
+        As for `open_cutouts`.
     where, top
         As for `export`. With ``top`` and no scores, the shipped finder ranks.
     scheduler : str
@@ -47,13 +49,18 @@ def fit_lenses(
         other columns of docs/fitting.md, and ``problem``, in the collection's order. An object
         with a problem has no radius.
     """
-    options = {"fwhm_arcsec": fwhm_arcsec}
-    return tabulate(MODELLING, data, options, where=where, top=top, scheduler=scheduler, out=out)
+    source = source_of(data).calibrated_by(fwhm_arcsec, zero_point)
+    return tabulate(MODELLING, source, {}, where=where, top=top, scheduler=scheduler, out=out)
 
 
 @workflow
 def hand_over(
-    data: Data, object_id: str, *, out: PathLike, fwhm_arcsec: float | None = None
+    data: Data,
+    object_id: str,
+    *,
+    out: PathLike,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
 ) -> Work[Path]:
     """Write a candidate's image, noise map, PSF, mask and starting values for lenstronomy.
 
@@ -64,8 +71,8 @@ def hand_over(
     object_id : str
     out : path
         A new or empty folder.
-    fwhm_arcsec : float
-        As for `fit_lenses`.
+    fwhm_arcsec, zero_point
+        As for `open_cutouts`.
 
     Returns
     -------
@@ -76,11 +83,12 @@ def hand_over(
     from lensfind_core.lensfit.handover import START, write_handover
     from lensfind_core.publish.shortlist import shortlist
 
-    source, folder = source_of(data), Path(out).expanduser()
+    source = source_of(data).calibrated_by(fwhm_arcsec, zero_point)
+    folder = Path(out).expanduser()
     guard([folder / START], [source])
     chosen = yield from shortlist(source, ids=[str(object_id)], printed=())
     yield Progress(MODELLING.stage)
-    fitter = Fitter.suiting(chosen.cutouts, fwhm_arcsec)
+    fitter = Fitter.suiting(chosen.cutouts)
     info, cutout = chosen.cutouts.read(chosen.ids[0])
     if cutout and not cutout.pixel_scale_arcsec:
         raise LensfindError("lenstronomy needs a pixel scale; give `pixel_scale_arcsec`.")

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 import lensfind_core as lf
 from lensfind_app.cli import options as opt
@@ -15,21 +15,12 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Fwhm = Annotated[
-    float | None,
-    Option(
-        metavar="ARCSEC",
-        help="The PSF's width, for data with no PSF. Default: a header's, or an estimate.",
-    ),
-]
-
 
 @commands.command()
 @opt.with_source
 def fit(
     source: Annotated["Source", opt.DataOrReview],
     out: opt.OutTable = None,
-    fwhm: Fwhm = None,
     where: opt.Where = "",
     top: opt.Top = None,
     scheduler: opt.Scheduler = None,
@@ -39,7 +30,6 @@ def fit(
         run(
             lf.fit_lenses.steps(
                 source,
-                fwhm_arcsec=fwhm,
                 where=where,
                 top=top,
                 scheduler=scheduler,
@@ -54,7 +44,6 @@ def handover(
     source: Annotated["Source", opt.DataOrReview],
     object_id: Annotated[str, Argument(metavar="ID", help="The candidate.")],
     out: opt.OutFolder,
-    fwhm: Fwhm = None,
 ) -> None:
     """Write a candidate's images and starting values for lenstronomy."""
-    run(lf.hand_over.steps(source, object_id, out=out, fwhm_arcsec=fwhm))
+    run(lf.hand_over.steps(source, object_id, out=out))

@@ -25,6 +25,14 @@ Bands = Annotated[
 PixelScale = Annotated[
     float | None, Option(metavar="ARCSEC", help="The pixel scale, for data that does not say.")
 ]
+Fwhm = Annotated[
+    list[str] | None,
+    Option(metavar="ARCSEC", help="The PSF's width: one, or one a band, as 0.9,0.7,0.8."),
+]
+ZeroPoint = Annotated[
+    list[str] | None,
+    Option(metavar="MAG", help="The AB magnitude of a flux of 1: one, or one a band."),
+]
 Catalogue = Annotated[
     list[Path] | None,
     Option(
@@ -76,6 +84,8 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         path: Path,
         bands: Bands = None,
         pixel_scale: PixelScale = None,
+        fwhm: Fwhm = None,
+        zero_point: ZeroPoint = None,
         table: Catalogue = None,
         size: Size = None,
         column: Columns = None,
@@ -87,6 +97,7 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         if column and path.is_dir() and not (table or own.get("labels")):
             raise LensfindError("--column names a column of a table; give one with --table.")
         told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
+        told |= {"fwhm_arcsec": fwhm, "zero_point": zero_point}
         command(
             Source.of(path, table=table, detect=detect, columns=column_roles(column), **told), **own
         )

@@ -123,13 +123,6 @@ def completeness(
     arc_snr: Annotated[
         tuple[float, float], Option(metavar="LOW HIGH", help="The arcs' signal-to-noise.")
     ] = (10, 1000),
-    fwhm: Annotated[
-        list[float] | None,
-        Option(metavar="ARCSEC", help="The seeing; repeat it for each band. Default: measured."),
-    ] = None,
-    zero_point: Annotated[
-        float, Option(metavar="MAG", help="Of the middle band, for the galaxies' magnitudes.")
-    ] = 0,
     known: Known = None,
     known_radius: KnownRadius = None,
     min_grade: MinGrade = 3,
@@ -142,13 +135,11 @@ def completeness(
         out=out,
         count=count,
         where=where,
-        fwhm_arcsec=fwhm,
         min_score=min_score,
         top=top,
         screening=screening,
         radii_arcsec=radii,
         arc_snr=arc_snr,
-        zero_point=zero_point,
         known=known_in(known, more),
         known_radius_arcsec=known_radius,
         min_grade=min_grade,

@@ -21,6 +21,8 @@ from lensfind_core.cutouts.fields.patches import (
     search,
     tiles_in,
 )
+from lensfind_core.cutouts.fields.tiles import OPEN_TILES
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.opening import find_objects
 from lensfind_core.errors import LensfindError, UnreadableError
@@ -46,10 +48,11 @@ class FieldSearch:
         """Tiles that the catalogue ``kept`` covers are not searched again, whatever their bands."""
         self.path, self._kept = path, kept
         named, assembler, self.notes = find_objects([path], assembler)
+        self.open_files = OpenFiles(OPEN_TILES)
         self.tiles: list[Tile] = []
         for name, files in named.items():
             try:
-                tiles = list(tiles_in(name, tuple(files), assembler))
+                tiles = list(tiles_in(name, tuple(files), assembler, self.open_files))
             except UnreadableError as error:
                 self.notes.append(f"Left out: {error}.")
                 continue
@@ -76,6 +79,7 @@ class FieldSearch:
         self._found: list[AnyArray] = []  # of the first patches
         self._on_seams = np.empty((0, 2))
         self.count = 0  # of the objects so far
+        self.open_files.release()
 
     @property
     def finished(self) -> bool:
@@ -96,6 +100,7 @@ class FieldSearch:
         else:
             wanted = takewhile(lambda _: enough is None or self.count < enough, waiting)
             yield from self._take(map(compute, wanted))
+        self.open_files.release()
 
     def catalogue(self) -> FieldCatalogue:
         """Return the objects so far; see `lensfind_core.detect` for the columns."""

@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
 
 from lensfind_core.cutouts.bands import band_index, numbered
-from lensfind_core.cutouts.fields.tiles import Layer, open_in_worker
+from lensfind_core.cutouts.fields.tiles import Layer, open_layers
 from lensfind_core.cutouts.formats.containers import naming_file, version_of
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.limits import FEW_BANDS
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.planes import Plane
@@ -39,6 +40,7 @@ class Tile:
     finest: int
     shape: tuple[int, ...]
     scale_arcsec: float
+    open_files: OpenFiles = field(repr=False, compare=False)
 
     @property
     def binning(self) -> int:
@@ -47,7 +49,7 @@ class Tile:
 
     def open(self) -> list[Layer]:
         """Return all the bands of its files."""
-        return open_in_worker(self.files, self.version)
+        return open_layers(self.files, self.version, self.open_files)
 
     @property
     def wcs(self) -> Wcs | None:
@@ -74,10 +76,12 @@ class Patch:
     columns: tuple[int, int]
 
 
-def tiles_in(name: str, files: tuple[ImageFile, ...], said: Assembler) -> Iterator[Tile]:
+def tiles_in(
+    name: str, files: tuple[ImageFile, ...], said: Assembler, open_files: OpenFiles
+) -> Iterator[Tile]:
     """Yield the tile of some files; or, where a band has several images, one for each chip."""
     version = version_of(files)
-    layers, given = open_in_worker(files, version), said.given_bands
+    layers, given = open_layers(files, version, open_files), said.given_bands
     bands: Sequence[str] = [layer.band for layer in layers if layer.band]
     if len(bands) < len(layers):
         if any(math.prod(layer.image.shape[:-2]) > FEW_BANDS for layer in layers):
@@ -99,6 +103,7 @@ def tiles_in(name: str, files: tuple[ImageFile, ...], said: Assembler) -> Iterat
             finest=finest,
             shape=layers[finest].image.shape[-2:],
             scale_arcsec=scale or ASSUMED_SCALE_ARCSEC,
+            open_files=open_files,
         )
 
 
@@ -157,7 +162,7 @@ def _read(layer: Layer, finest: Layer, rows: slice, columns: slice) -> Pixels:
     """Return a part of a band on the grid of the finest."""
     shape = rows.stop - rows.start, columns.stop - columns.start
     if layer.wcs == finest.wcs and layer.image.shape[-2:] == finest.image.shape[-2:]:
-        return layer.image[(*layer.plane, rows, columns)].reshape(shape)
+        return layer.section((columns.start, rows.start), shape).pixels
     if not (layer.wcs and finest.wcs):
         return np.full(shape, np.nan, np.float32)
     wcs = Shifted(finest.wcs, (columns.start, rows.start), finest.wcs.matrix)

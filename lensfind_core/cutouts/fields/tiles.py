@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +13,10 @@ from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.containers import naming_file, version_of
 from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.limits import MAX_SIDE_PIX
 from lensfind_core.cutouts.formats.naming import ImageFile
-from lensfind_core.cutouts.formats.planes import Plane
-from lensfind_core.cutouts.layouts.alignment import padded_section
+from lensfind_core.cutouts.formats.planes import Place, Plane
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.opening import find_objects
 from lensfind_core.cutouts.wcs import Shifted, Wcs
@@ -35,7 +35,7 @@ class Layer:
 
     file: FitsFile
     image: FitsImage
-    plane: tuple[slice, ...]  # its place in a cube
+    index: tuple[int, ...]  # its place in a cube
     band: str | None
     wcs: Wcs | None
     pixel_scale_arcsec: float | None
@@ -43,12 +43,14 @@ class Layer:
     def cut(self, x: float, y: float, size_pix: int) -> tuple[Plane, tuple[int, int]]:
         """Return the cutout whose centre is nearest to a pixel, padded with NaN, and its corner."""
         left, bottom = (math.ceil(centre - size_pix / 2) for centre in (x, y))
-        rows, columns = (slice(max(at, 0), max(at + size_pix, 0)) for at in (bottom, left))
-        part = self.image[(*self.plane, rows, columns)]
-        part = part.reshape(part.shape[-2:])
-        pixels = padded_section(part, min(bottom, 0), min(left, 0), (size_pix, size_pix))
-        wcs = self.wcs and Shifted(self.wcs, (left, bottom), self.wcs.matrix)
-        return self.image.plane(pixels, self.band, wcs, self.pixel_scale_arcsec), (left, bottom)
+        return self.section((left, bottom), (size_pix, size_pix)), (left, bottom)
+
+    def section(self, corner: tuple[int, int], shape: tuple[int, ...]) -> Plane:
+        """Return the part that starts at x, y = ``corner``, padded with NaN."""
+        stored = self.image.section(self.index, corner, shape)
+        wcs = self.wcs and Shifted(self.wcs, corner, self.wcs.matrix)
+        place = Place(self.image, self.index, corner)
+        return self.image.plane(stored, place, self.band, wcs, self.pixel_scale_arcsec)
 
 
 Cut = tuple[Layer, Plane, tuple[int, int]]  # with the corner
@@ -56,6 +58,8 @@ Cut = tuple[Layer, Plane, tuple[int, int]]  # with the corner
 
 class TileCutouts(Cutouts):
     """A catalogue's objects, each cut from the tile on which it lies farthest from an edge."""
+
+    open_files: OpenFiles
 
     def __init__(
         self,
@@ -73,7 +77,7 @@ class TileCutouts(Cutouts):
         self.size_pix = size_pix
         self._tiles = dict(enumerate(map(tuple, tiles.values())))
         self._versions = {at: version_of(files) for at, files in self._tiles.items()}
-        self._open = lru_cache(maxsize=OPEN_TILES)(_open_layers)
+        self.open_files = OpenFiles(OPEN_TILES)
         self._tile_of = np.full(len(catalogue), -1)
         opened = self._place(catalogue, notes)
         self.on_tiles = self._on_sky
@@ -114,7 +118,6 @@ class TileCutouts(Cutouts):
         used = set(part._tile_of.tolist()) - {-1}
         part._tiles = {at: self._tiles[at] for at in used}
         part._versions = {at: self._versions[at] for at in used}
-        part._open = open_in_worker
         return part
 
     @property
@@ -152,12 +155,15 @@ class TileCutouts(Cutouts):
                 cut.append((layer, *naming_file(layer.file.path, partial(layer.cut, x, y, size))))
         return _best_of_each_band(cut)
 
+    def planes(self, object_id: str) -> dict[str, Plane]:
+        return self.assembler.by_band([plane for _, plane, _ in self.cut_bands(object_id)])
+
     def _read(self, object_id: str) -> Cutout:
         planes = [plane for _, plane, _ in self.cut_bands(object_id)]
         return self.assembler.cutout(object_id, planes, self.position_deg(object_id))
 
     def _layers(self, tile: int) -> list[Layer]:
-        return self._open(self._tiles[tile], self._versions[tile])
+        return open_layers(self._tiles[tile], self._versions[tile], self.open_files)
 
     def _place(self, catalogue: Table, notes: list[str]) -> list[list[str | None]]:
         """Find each object's tile and pixel; return the bands of each tile."""
@@ -240,14 +246,13 @@ def _best_of_each_band(cuts: list[Cut]) -> list[Cut]:
     return list(best.values())
 
 
-def _open_layers(files: tuple[ImageFile, ...], _version: str) -> list[Layer]:
-    return [layer for file in files for layer in naming_file(file.path, partial(_layers_of, file))]
+def open_layers(files: tuple[ImageFile, ...], version: str, open_files: OpenFiles) -> list[Layer]:
+    """Return all the bands of a tile's files, which are opened unless they are open."""
 
+    def opened() -> list[Layer]:
+        return [one for file in files for one in naming_file(file.path, partial(_layers_of, file))]
 
-@lru_cache(maxsize=OPEN_TILES)
-def open_in_worker(files: tuple[ImageFile, ...], version: str) -> list[Layer]:
-    """Open a tile once for all the parts that a worker is sent."""
-    return _open_layers(files, version)
+    return open_files.get((files, version), opened)
 
 
 def _layers_of(named: ImageFile) -> list[Layer]:
@@ -257,6 +262,5 @@ def _layers_of(named: ImageFile) -> list[Layer]:
         file.map_large(image)
         wcs, planes = image.wcs, list(np.ndindex(image.shape[:-2]))
         for plane, band in zip(planes, cube_bands(image, len(planes)), strict=True):
-            place = tuple(slice(index, index + 1) for index in plane)
-            layers.append(Layer(file, image, place, band, wcs, image.pixel_scale_arcsec(wcs)))
+            layers.append(Layer(file, image, plane, band, wcs, image.pixel_scale_arcsec(wcs)))
     return layers

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from lensfind_core.cutouts.formats.fitsfile import SMALL_BYTES, lone_floats
-from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.formats.fitsfile import SMALL_BYTES, first_floats
+from lensfind_core.cutouts.formats.planes import Place, Plane
 from lensfind_core.errors import UnreadableError, reason
 from lensfind_core.runtime.files import file_version
 
@@ -65,10 +65,11 @@ def read_alert(path: str, place: PacketPlace | None = None) -> list[Plane]:
     planes = []
     for field, band in STAMPS.items():
         if cutout := packet.get(field):
-            if (image := lone_floats(_fits_in(cutout), among_others=True)) is None:
+            if (found := first_floats(_fits_in(cutout))) is None:
                 raise UnreadableError(f"has a damaged {band} cutout")
-            shared = band == "reference"
-            planes.append(Plane(image[()], band, None, scale, position_deg=position, shared=shared))
+            plane = found[0].plane(found[0][()], Place(found[0]), band, None, scale)
+            plane.position_deg, plane.shared = position, band == "reference"
+            planes.append(plane)
     if not planes:
         raise UnreadableError("is no alert of ZTF or Rubin with cutouts")
     return planes

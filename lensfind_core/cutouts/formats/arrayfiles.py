@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,11 +17,11 @@ import numpy as np
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.formats.chunks import Chunked
 from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
-from lensfind_core.cutouts.formats.fitsfile import FitsFile
+from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
 from lensfind_core.cutouts.formats.mapping import Mapped
-from lensfind_core.cutouts.formats.naming import names_a_map, names_an_image
-from lensfind_core.cutouts.formats.planes import Plane, as_pixels
+from lensfind_core.cutouts.formats.naming import LAYOUTS, names_a_map, names_an_image
+from lensfind_core.cutouts.formats.planes import Place, Plane, as_pixels
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Floats
 from lensfind_core.runtime.extras import import_extra
@@ -29,9 +30,8 @@ from lensfind_core.tables.reading import as_column, read_table
 from lensfind_core.tables.roles import ROLES, plain
 from lensfind_core.tables.table import Table
 
-IMAGE_NAMES = ("images", "imagearray", "image", "cutouts", "stamps", "data", "x")
-BAND_NAMES = ("bands", "imageband", "band", "filters")
-SCALE_NAMES = ("pixelscale", "pixelscalearcsec", "imagescale", "pxscale", "pixscale")
+NAMES = LAYOUTS["arrays"]
+IMAGE_NAMES = NAMES["images"]
 MAX_PACKED_BYTES = 2 * 2**30
 
 
@@ -45,6 +45,11 @@ class ArrayFile:
     pixel_scale_arcsec: float | None = None
     catalogue: Table = field(default_factory=lambda: Table({}))  # a row for each object
     others: Sequence["ArrayFile"] = ()  # the file's other arrays, such as maps of exposure
+    unit: str = ""
+    path: str = ""
+    images: Any = None  # the array itself, or the `FitsImage`
+    arrays: Mapping[str, Any] = field(default_factory=dict)  # all the others, by name
+    maps: dict[object, Any] = field(default_factory=dict, repr=False)  # kept by `formats.maps`
 
     @property
     def ids(self) -> list[str] | None:
@@ -76,17 +81,19 @@ class ArrayFile:
         check_size((*shape[:-3], shape[-1], *shape[-3:-1]) if bands_last else shape)
         values = np.array([*map(self.read, range(shape[0]))]) if index is None else self.read(index)
         full_scale = 255 if values.dtype == np.uint8 else None
-        layers = as_pixels(np.moveaxis(values, -1, 0) if bands_last else np.array(values))
+        layers = as_pixels(np.array(np.moveaxis(values, -1, 0) if bands_last else values))
         layers = layers.reshape(-1, *layers.shape[-2:])
         named = len(self.bands) == len(layers)
-        if full_scale and len(layers) == 3 and not named:
-            layers = layers[::-1]  # red, green and blue
-        return [
-            Plane(
-                layer, self.bands[at] if named else None, None, self.pixel_scale_arcsec, full_scale
-            )
-            for at, layer in enumerate(layers)
-        ]
+        fits = self.images if isinstance(self.images, FitsImage) else None
+        indices = product(*map(range, (*shape[:-3], shape[-1]) if bands_last else shape[:-2]))
+        planes = []
+        for at, (layer, within) in enumerate(zip(layers, indices, strict=True)):
+            whole = within if index is None else (index, *within)
+            place = Place(fits or self, whole, bands_last=bands_last)
+            band, scale = self.bands[at] if named else None, self.pixel_scale_arcsec
+            planes.append(Plane(layer, band, None, scale, full_scale, unit=self.unit, place=place))
+        is_rgb = full_scale and len(layers) == 3 and not named
+        return planes[::-1] if is_rgb else planes
 
 
 def open_npy(path: str) -> ArrayFile:
@@ -164,7 +171,8 @@ def open_fits_stack(path: str) -> ArrayFile:
         return np.asarray(image[slice(index, index + 1),][0])
 
     bands = [band for band in cube_bands(image, count if count <= FEW_BANDS else 1) if band]
-    return ArrayFile(image.shape, read, bands, image.pixel_scale_arcsec(image.wcs))
+    scale = image.pixel_scale_arcsec(image.wcs)
+    return ArrayFile(image.shape, read, bands, scale, unit=image.unit, images=image)
 
 
 class _Field:
@@ -227,17 +235,28 @@ def _from_arrays(found: Mapping[str, Any]) -> ArrayFile:
     images = numeric.pop(max(numeric, key=lambda name: _likeness_to_images(name, numeric[name])))
     arrays = {plain(name): array for name, array in found.items()}
     opened = _rows_of(images)
+    opened.images = images
+    opened.arrays = {name: array for name, array in found.items() if array is not images}
     opened.others = [_rows_of(array) for array in numeric.values()]
     if not images.shape[0]:
         return opened
-    if (names := next((arrays[n] for n in BAND_NAMES if n in arrays), None)) is not None:
+
+    def named(what: str) -> Any:
+        return next((arrays[name] for name in NAMES[what] if name in arrays), None)
+
+    if (names := named("bands")) is not None:
         listed = as_column(np.ravel(names[0] if len(names.shape) > 1 else names[()])).tolist()
         if len(listed) == 1 and len(str(listed[0])) in opened.shape[-3::2]:
             listed = list(listed[0])  # "gri"
         opened.bands = [spelt(str(name)) for name in listed]
-    if (scales := next((arrays[n] for n in SCALE_NAMES if n in arrays), None)) is not None:
+    if (scales := named("scale")) is not None:
         values = np.unique(scales[()])
         opened.pixel_scale_arcsec = float(values[0]) if len(values) == 1 else None
+    elif (matrix := named("transform")) is not None and matrix.shape == (2, 2):
+        area = abs(float(np.linalg.det(np.asarray(matrix[()], float))))
+        opened.pixel_scale_arcsec = float(f"{math.sqrt(area):.12g}") if area > 0 else None
+    if (unit := named("unit")) is not None and math.prod(unit.shape) == 1:
+        opened.unit = str(as_column(np.ravel(unit[()]))[0])
     wanted = {*ROLES["id"], *ROLES["ra"], *ROLES["dec"]}
     opened.catalogue = Table({
         name: as_column(np.asarray(array[:]))

@@ -38,7 +38,7 @@ FORMATS = {
 }
 KINDS = {suffix: kind for kind, known in FORMATS.items() for suffix in known.suffixes}
 # Raise a kind's number when a release reads it otherwise, so that reviews and scores look again.
-READING = dict.fromkeys(FORMATS, "r2") | {"picture": "r3", "alert": "r3"}
+READING = dict.fromkeys(FORMATS, "r3")
 # What the libraries raise for a damaged file.
 DAMAGE = (
     OSError, ValueError, KeyError, IndexError, EOFError, RuntimeError, SyntaxError, MemoryError,
@@ -108,4 +108,6 @@ def _open_array(path: str) -> ArrayFile:
     opener = FORMATS[kind_of(path)].open_array
     if opener is None:
         raise UnreadableError("is no array like the others")
-    return opener(path)
+    opened = opener(path)
+    opened.path = path
+    return opened

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -10,25 +11,34 @@ from lensfind_core.cutouts.bands import band_in, spelt
 from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.formats.header import Header
 from lensfind_core.cutouts.formats.limits import FEW_BANDS, check_size
-from lensfind_core.cutouts.formats.naming import names_a_map, names_a_sidecar, names_an_image
-from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.formats.naming import (
+    LAYOUTS,
+    names_a_map,
+    names_a_sidecar,
+    names_an_image,
+)
+from lensfind_core.cutouts.formats.planes import Place, Plane
 from lensfind_core.errors import UnreadableError
 
 # Where Webb has a filter in its PUPIL, that is the narrower of the two.
 BAND_CARDS = ("PUPIL", "FILTER", "BAND", "FILT_ID", "FPA.FILTER", "FILTNAM1", "FILTER1", "FILTER2")
-BAD_MASK_CARDS = ("MP_BAD", "MP_SAT", "MP_NO_DATA", "MP_UNMASKEDNAN")
+_MASK_NAMES = re.compile(r"MSKN\d{4}=")
 _BAND_KEYS = re.compile("FILT|BAND")
 
 
 def sky_images(file: FitsFile, band: str | None = None) -> list[FitsImage]:
     """Return the images of the sky, each with its band and mask; ``band`` is from the file's name."""
+    images = _sky_images(file, band)
+    for image in images:
+        image.among_others = len(images) > 1
+    return images
+
+
+def _sky_images(file: FitsFile, band: str | None) -> list[FitsImage]:
     images: list[FitsImage] = []
     for image in file.extensions:
         if len(file.extensions) > 1:
-            cards = (image.header.number(card) for card in BAD_MASK_CARDS)
-            bits = {int(bit) for bit in cards if bit is not None and 0 <= bit < 63}
-            if bits and images and images[-1].shape == image.shape and image.holds_integers:
-                images[-1].mask = image, sum(1 << bit for bit in bits)
+            if images and images[-1].shape == image.shape and _added_as_mask(image, images[-1]):
                 continue
             if names_a_sidecar(image.name) or names_a_sidecar(image.header.string("EXTTYPE")):
                 continue
@@ -75,9 +85,30 @@ def read_fits(path: str, band: str | None) -> list[Plane]:
             wcs, pixels = image.wcs, image[()]
             scale = image.pixel_scale_arcsec(wcs)
             layers = np.moveaxis(pixels, 2, 0) if bands_last else pixels.reshape(-1, *shape[-2:])
-            for at, name in enumerate(cube_bands(image, len(layers))):
-                planes.append(image.plane(layers[at], name, wcs, scale))
+            indices = product(*map(range, shape[-1:] if bands_last else shape[:-2]))
+            for layer, index, name in zip(
+                layers, indices, cube_bands(image, len(layers)), strict=True
+            ):
+                place = Place(image, index, bands_last=bands_last)
+                planes.append(image.plane(layer, place, name, wcs, scale))
         return planes
+
+
+def _added_as_mask(mask: FitsImage, image: FitsImage) -> bool:
+    """Give an image the extension after it as its mask, if that says which bits mean bad pixels."""
+    if not mask.holds_integers:
+        return False
+    header, names = mask.header, LAYOUTS["mask"]
+    numbers = (header.number(card) for card in names["bit_cards"])
+    if bits := {int(bit) for bit in numbers if bit is not None and 0 <= bit < 63}:
+        image.mask = mask, sum(1 << bit for bit in bits)
+        return True
+    keys = [key for key, _ in Header(header.cards(_MASK_NAMES)).entries()]
+    bad = (key for key in keys if header.string(key).upper() in names["planes"])
+    values = {int(header.number(f"MSKM{key[4:]}") or 0) for key in bad}
+    if flags := sum(value for value in values if 0 < value < 2**63):
+        image.named_masks.append((mask, flags))
+    return bool(keys)
 
 
 def _without_maps(images: list[FitsImage]) -> list[FitsImage]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from lensfind_core.cutouts.formats.header import BLOCK, CARD, Header
 from lensfind_core.cutouts.formats.mapping import Mapped
-from lensfind_core.cutouts.formats.planes import Plane, as_pixels
+from lensfind_core.cutouts.formats.planes import Place, Plane, as_pixels, padded_section
 from lensfind_core.cutouts.wcs import Wcs, read_wcs
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Pixels
@@ -43,6 +43,13 @@ class FitsImage:
     floats: AnyArray | Mapped | None = field(default=None, repr=False)  # if they need no decoding
     band: str | None = None
     mask: "tuple[FitsImage, int] | None" = None  # with the bits that mean a bad pixel
+    # Masks that earlier releases did not apply, so an object is also known by its unmasked pixels.
+    named_masks: "list[tuple[FitsImage, int]]" = field(default_factory=list)
+    path: str = ""
+    number: int = 0  # among the file's `extensions`
+    alone: bool = True  # whether it is the only one of those
+    among_others: bool = False  # whether the file has more images of the sky
+    maps: dict[object, Any] = field(default_factory=dict, repr=False)  # kept by `formats.maps`
 
     def __getitem__(self, part: tuple[slice, ...]) -> Pixels:
         values = self._stored(part)
@@ -55,16 +62,40 @@ class FitsImage:
             pixels[self.mask[0]._stored(part).astype(np.int64) & self.mask[1] != 0] = np.nan
         return pixels
 
-    def plane(
-        self, stored: Pixels, band: str | None, wcs: Wcs | None, scale: float | None
-    ) -> Plane:
+    def section(
+        self, index: tuple[int, ...], corner: tuple[int, int], shape: tuple[int, ...]
+    ) -> Pixels:
+        """Return the part of a plane that starts at x, y = ``corner``, with NaN beyond its edges."""
+        part = self[_slices(index, corner, shape)]
+        part = part.reshape(part.shape[-2:])
+        return padded_section(part, min(corner[1], 0), min(corner[0], 0), shape)
+
+    def linear(self, stored: Pixels) -> Pixels:
         """Return some of its values as flux: Pan-STARRS stores its skycells on an asinh scale."""
         if not (softening := self.header.number("BSOFTEN")):
-            return Plane(stored, band, wcs, scale)
+            return stored
         with np.errstate(over="ignore"):
             flux = 2 * softening * np.sinh(0.4 * math.log(10) * stored.astype(np.float64))
-        flux += self.header.number("BOFFSET") or 0.0
-        return Plane(as_pixels(flux), band, wcs, scale, stored=stored)
+        return as_pixels(flux + (self.header.number("BOFFSET") or 0.0))
+
+    def plane(
+        self, stored: Pixels, place: Place, band: str | None, wcs: Wcs | None, scale: float | None
+    ) -> Plane:
+        """Return the values at a place as a plane: linear, and with its bad pixels as NaN."""
+        pixels = self.linear(stored)
+        for mask, bits in () if place.bands_last else self.named_masks:
+            flags = mask._stored(_slices(place.index, place.corner, stored.shape))
+            if (bad := flags.astype(np.int64) & bits != 0).any():
+                x, y = (min(at, 0) for at in place.corner)
+                bad = padded_section(as_pixels(bad.reshape(bad.shape[-2:])), y, x, stored.shape)
+                pixels = np.where(bad > 0, np.float32(np.nan), pixels)
+        original = None if pixels is stored else stored
+        return Plane(pixels, band, wcs, scale, stored=original, unit=self.unit, place=place)
+
+    @property
+    def unit(self) -> str:
+        """The unit of its values, if a card names it."""
+        return self.header.string("BUNIT") or self.primary.string("BUNIT")
 
     @property
     def holds_integers(self) -> bool:
@@ -102,6 +133,8 @@ class FitsFile:
         self.path = self._plain_path = path
         self._fits: Any = None
         self._read(path)
+        for number, image in enumerate(self.extensions):
+            image.path, image.number, image.alone = path, number, len(self.extensions) == 1
 
     def _read(self, path: str) -> None:
         with open(path, "rb", buffering=0) as file:
@@ -113,8 +146,8 @@ class FitsFile:
             self._zipped = start.startswith(b"\x1f\x8b")
             if not self._zipped and not start.startswith(b"SIMPLE"):
                 raise UnreadableError("is not a FITS file" if start else "is empty")
-            if len(start) == self._size and not self._zipped and (image := lone_floats(start)):
-                self.extensions = [image]
+            if len(start) == self._size and not self._zipped and (images := _all_floats(start)):
+                self.extensions = images
                 return
             self._fits = _open(path)
             try:
@@ -139,6 +172,14 @@ class FitsFile:
         end = 0 if image.hdu is None or self._zipped else image.hdu.get_offsets()["data_end"]
         if self._size <= end - BLOCK:
             raise UnreadableError(f"is truncated, at {self._size:,} of {end:,} bytes")
+
+    def bytes_in(self, name: str) -> bytes:
+        """Return the first cell of a table that holds a document; nothing if there is none."""
+        with _FITSIO_LOCK:
+            if self._fits is None or name not in self._fits:
+                return b""
+            cell = self._fits[name].read(rows=[0], vstorage="object")[0][0]
+        return cell.encode() if isinstance(cell, str) else np.asarray(cell).tobytes().rstrip(b"\0")
 
     def map_large(self, image: FitsImage) -> None:
         """Map an image of plain floats into memory: its parts then read ten times faster."""
@@ -177,24 +218,44 @@ class FitsFile:
         return found
 
 
-def lone_floats(content: bytes, *, among_others: bool = False) -> FitsImage | None:
-    """Return the image of a file that is one header and its floats, and nothing else.
-
-    Most cutouts are such files, and opening one with fitsio takes three times as long as this.
-    With ``among_others``, extensions may follow, and are passed over.
-    """
-    start = BLOCK
-    while start < len(content):
+def first_floats(content: bytes, offset: int = 0) -> tuple[FitsImage, int] | None:
+    """Return the image at an offset in a file, if it is plain floats, and the offset of its end."""
+    for start in range(offset + BLOCK, len(content), BLOCK):
         last = content[start - BLOCK : start].rstrip()
         if last.endswith(b"END") and len(last) % CARD == 3:
-            header = Header(content[: start - BLOCK + len(last) - 3].decode("latin-1"))
+            header = Header(content[offset : start - BLOCK + len(last) - 3].decode("latin-1"))
             kind, shape = _structure(header.cards(_STRUCTURE))
-            spare = len(content) - start - kind.itemsize * math.prod(shape) if kind else -1
-            if spare < 0 or (spare >= BLOCK and not among_others):
+            if not kind or (end := start + kind.itemsize * math.prod(shape)) > len(content):
                 return None
-            return FitsImage(header, header, shape, floats=np.ndarray(shape, kind, content, start))
-        start += BLOCK
+            floats = np.ndarray(shape, kind, content, start)
+            return FitsImage(header, header, shape, floats=floats), end + -end % BLOCK
     return None
+
+
+def _all_floats(content: bytes) -> list[FitsImage]:
+    """Return the images of a file that holds only plain floats, and nothing for any other file.
+
+    Most cutouts are such files, and opening one with fitsio takes three times as long as this.
+    """
+    images: list[FitsImage] = []
+    offset = 0
+    while offset < len(content):
+        if not (found := first_floats(content, offset)):
+            return []
+        images.append(found[0])
+        offset = found[1]
+    for image in images if len(images) > 1 else ():
+        image.primary, image.name = images[0].header, image.header.string("EXTNAME", "HDUNAME")
+    return images
+
+
+def _slices(
+    index: tuple[int, ...], corner: tuple[int, int], shape: tuple[int, ...]
+) -> tuple[slice, ...]:
+    inside = (
+        slice(max(at, 0), max(at + size, 0)) for at, size in zip(corner[::-1], shape, strict=True)
+    )
+    return (*(slice(at, at + 1) for at in index), *inside)
 
 
 @lru_cache(maxsize=16)

@@ -38,6 +38,10 @@ class Header:
         """Return a text, or a number with all the digits that it was written with."""
         return self.string(key) or self._value(key).partition("/")[0].strip(" '")
 
+    def comment(self, key: str) -> str:
+        """Return the comment of a card that holds a number."""
+        return self._value(key).partition("/")[2].strip()
+
     def entries(self) -> list[tuple[str, str]]:
         """Return each key that has a value, with its card and any that continue it."""
         found: list[tuple[str, str]] = []

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.formats.planes import padded_section as padded_section
 from lensfind_core.errors import UnreadableError
 from lensfind_core.runtime.arrays import Floats, Pixels
 
@@ -21,7 +22,8 @@ def reference_plane(planes: list[Plane]) -> Plane:
 def aligned(plane: Plane, reference: Plane) -> Pixels:
     """Return the pixels of ``plane`` on the grid of ``reference``, NaN where it does not reach.
 
-    A shift by whole pixels copies values; anything else is bilinear, and conserves flux.
+    A shift by whole pixels copies values; anything else is bilinear. Flux is conserved, and a
+    surface brightness keeps its level.
     """
     shape = reference.pixels.shape
     if (
@@ -46,18 +48,9 @@ def aligned(plane: Plane, reference: Plane) -> Pixels:
     pixels: Pixels = map_coordinates(plane.pixels, places, order=1, mode="nearest")
     limits = np.array(plane.pixels.shape)[:, None, None] - 0.5
     pixels[((places < -0.5) | (places > limits)).any(axis=0)] = np.nan
-    pixels *= np.float32(abs(np.linalg.det(matrix)))
+    if not plane.is_surface_brightness:
+        pixels *= np.float32(abs(np.linalg.det(matrix)))
     return pixels
-
-
-def padded_section(image: Pixels, y: int, x: int, shape: tuple[int, ...]) -> Pixels:
-    """Return the part of ``image`` that starts at ``y``, ``x``, with NaN beyond its edges."""
-    part = image[max(y, 0) : max(y + shape[0], 0), max(x, 0) : max(x + shape[1], 0)]
-    if part.shape == shape:
-        return part
-    whole = np.full(shape, np.nan, np.float32)
-    whole[max(-y, 0) :, max(-x, 0) :][: part.shape[0], : part.shape[1]] = part
-    return whole
 
 
 def _mapping(plane: Plane, reference: Plane) -> tuple[Floats, Floats]:

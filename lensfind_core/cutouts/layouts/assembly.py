@@ -46,9 +46,7 @@ class Assembler:
         self, object_id: str, planes: list[Plane], position: tuple[float, float] | None = None
     ) -> Cutout:
         """Return the cutout of ``planes``, which are used up."""
-        bands = self._name(planes)
-        by_band = {str(plane.band).casefold(): plane for plane in reversed(planes)}
-        chosen = [by_band.get(band.casefold()) for band in bands]
+        bands, chosen = self._chosen(planes)
         present = [plane for plane in chosen if plane is not None]
         if not present:
             raise UnreadableError(f"has none of the bands {', '.join(bands)}")
@@ -73,6 +71,7 @@ class Assembler:
         if position is None and reference.wcs:
             position = reference.wcs.to_sky(*reference.centre_pix)
         ra_deg, dec_deg = position if position and math.isfinite(sum(position)) else (None, None)
+        repeats = len({str(plane.band).casefold() for plane in planes}) < len(planes)
         return Cutout(
             id=object_id,
             pixels=pixels,
@@ -84,8 +83,22 @@ class Assembler:
             full_scale=reference.full_scale or 0.0,
             originals=[plane.pixels for plane in planes if not plane.shared]
             + [plane.stored for plane in planes if plane.stored is not None],
-            remark=_left_out(planes) if len(by_band) < len(planes) else "",
+            remark=_left_out(planes) if repeats else "",
         )
+
+    def by_band(self, planes: list[Plane]) -> dict[str, Plane]:
+        """Return the planes that `cutout` would use, by the names that it would give them."""
+        found = {band: one for band, one in zip(*self._chosen(planes), strict=True) if one}
+        if len({plane.pixels.shape for plane in found.values()}) == 1:
+            for plane in found.values():
+                plane.pixel_scale_arcsec = plane.pixel_scale_arcsec or self.pixel_scale_arcsec
+        return found
+
+    def _chosen(self, planes: list[Plane]) -> tuple[tuple[str, ...], list[Plane | None]]:
+        """Return the cutout's bands, and the first plane in each."""
+        bands = self._name(planes)
+        by_band = {str(plane.band).casefold(): plane for plane in reversed(planes)}
+        return bands, [by_band.get(band.casefold()) for band in bands]
 
     def _name(self, planes: list[Plane]) -> tuple[str, ...]:
         """Give every plane a band, and return the cutout's bands."""

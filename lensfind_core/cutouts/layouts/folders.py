@@ -61,6 +61,9 @@ class FolderCutouts(Cutouts):
         part._objects = {name: self._objects[name] for name in part.ids}
         return part
 
+    def planes(self, object_id: str) -> dict[str, Plane]:
+        return self._assembler.by_band(self._planes(object_id))
+
     def _planes(self, object_id: str) -> list[Plane]:
         return [plane for file in self._objects[object_id] for plane in read_planes(file)]
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Self
@@ -12,25 +12,32 @@ import numpy as np
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.formats.arrayfiles import ArrayFile
 from lensfind_core.cutouts.formats.containers import naming_file, open_array, version_of
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.layouts.assembly import Assembler
-from lensfind_core.errors import LensfindError
+from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Indices
 from lensfind_core.tables.table import distinct
 
 MAX_OBJECTS = 50_000_000
+STACKS_IN_WORKER = 4
 Stack = list[tuple[ImageFile, ArrayFile]]  # one file, or a file a band
 
 
 class StackCutouts(Cutouts):
     """The objects of one or more stacks. A stack without IDs counts from 0."""
 
+    open_files: OpenFiles
+
     def __init__(self, path: Path, stacks: dict[str, Stack], assembler: Assembler) -> None:
-        self._stacks: list[Stack] = list(stacks.values())
-        self._files = [tuple(file for file, _ in stack) for stack in self._stacks]
+        self._files = [tuple(file for file, _ in stack) for stack in stacks.values()]
         self._versions = [version_of(files) for files in self._files]
-        self._starts = [0, *accumulate(map(_length, self._stacks))]
+        self._shapes = [[array.shape for _, array in stack] for stack in stacks.values()]
+        self._starts = [0, *accumulate(map(_length, stacks.values()))]
+        self.open_files = OpenFiles(len(stacks), in_worker=STACKS_IN_WORKER)
+        for which, stack in enumerate(stacks.values()):
+            self.open_files.get((self._files[which], self._versions[which]), stack.copy)
         if self._starts[-1] > MAX_OBJECTS:
             raise LensfindError(f"{path} claims over {MAX_OBJECTS:,} objects; open it in parts.")
         ids: list[str] = []
@@ -39,7 +46,7 @@ class StackCutouts(Cutouts):
             ids += stack[0][1].ids or [f"{prefix}{at}" for at in range(_length(stack))]
         self.ids = distinct(ids)
         self._rows: Sequence[int] = range(len(ids))  # through all the stacks
-        firsts = [_planes(stack, 0) for stack in self._stacks if _length(stack)]
+        firsts = [_planes(stack, 0) for stack in stacks.values() if _length(stack)]
         found = [plane.band for planes in firsts for plane in planes if plane.band]
         is_picture = any(planes[0].full_scale for planes in firsts)
         unnamed = max(map(len, firsts), default=0)
@@ -63,15 +70,26 @@ class StackCutouts(Cutouts):
 
     def part(self, places: Indices) -> Self:
         part = super().part(places)
-        part._stacks, part._rows = [], [self._rows[place] for place in places.tolist()]
+        part._rows = [self._rows[place] for place in places.tolist()]
         return part
 
     def row_of(self, object_id: str) -> tuple[Stack, int]:
         """Return the stack that holds an object, and its place there."""
         which, index = self._locate(object_id)
-        if self._stacks:
-            return self._stacks[which], index
-        return _reopened(self._files[which], self._versions[which]), index
+        key = self._files[which], self._versions[which]
+        return self.open_files.get(key, partial(self._reopened, which)), index
+
+    def planes(self, object_id: str) -> dict[str, Plane]:
+        return self._assembler.by_band(_planes(*self.row_of(object_id)))
+
+    def _reopened(self, which: int) -> Stack:
+        files = self._files[which]
+        stack = [(file, open_array(file.path)) for file in files]
+        # On another machine, a version may differ though the file does not.
+        changed = self.open_files.is_original and version_of(files) != self._versions[which]
+        if changed or [array.shape for _, array in stack] != self._shapes[which]:
+            raise UnreadableError(f"{Path(files[0].path).name} has changed; open it again")
+        return stack
 
     def _read(self, object_id: str) -> Cutout:
         stack, index = self.row_of(object_id)
@@ -83,12 +101,6 @@ class StackCutouts(Cutouts):
         place = self._rows[self._places[object_id]]
         which = bisect_right(self._starts, place) - 1
         return which, place - self._starts[which]
-
-
-@lru_cache(maxsize=4)
-def _reopened(files: tuple[ImageFile, ...], _version: str) -> Stack:
-    """Open a stack once for all the parts that a worker is sent."""
-    return [(file, open_array(file.path)) for file in files]
 
 
 def _length(stack: Stack) -> int:
