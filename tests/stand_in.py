@@ -68,6 +68,7 @@ class StandIn(ThreadingHTTPServer):
         self.asked, self.faults = [], defaultdict(list)
         self.before_image = lambda ra: None
         self.cut_by_redirect_to = None
+        self.details = dict.fromkeys(["Image", "Exposure", "MaskedImage"], "")  # and their options
         self.busy, self.most_busy, self.lock = 0, 0, threading.Lock()
 
     def answer(self, path, query):
@@ -122,19 +123,31 @@ class StandIn(ThreadingHTTPServer):
     def get_query(self, query):
         kind = "application/x-votable+xml;content=datalink"
         bands = "irg" if float(query["POS"].split()[2]) > SOUTH_DEG else ""
-        rows = [(band, kind, f"{self.url}/links?ID=coadd-{band}") for band in bands]
-        return table(("lsst_band", "access_format", "access_url"), rows)
+        rows = [
+            (band, kind, f"{self.url}/links?ID={subtype}-{band}", 3, f"lsst.{subtype}")
+            for subtype in ("difference_image", "template_coadd", "deep_coadd")
+            for band in bands
+        ]
+        columns = ("lsst_band", "access_format", "access_url", "calib_level", "dataproduct_subtype")
+        return table(columns, rows)
 
     def get_links(self, query):
         text = 'datatype="char" arraysize="*"'
         return table(
             ("ID", "access_url", "service_def", "semantics"),
-            [(query["ID"], f"{self.url}/whole", "", "#this"), (query["ID"], "", "cut", "#cutout")],
-            '<RESOURCE type="meta" utype="adhoc:service" ID="cut">'
-            f'<PARAM name="accessURL" {text} value="{self.soda_url}/sync"/>'
-            f'<PARAM name="standardID" {text} value="ivo://ivoa.net/std/SODA#sync-1.0"/>'
-            f'<GROUP name="inputParams"><PARAM name="ID" {text} ref="ID" value=""/>'
-            '<PARAM name="CIRCLE" datatype="double" arraysize="3" value=""/></GROUP></RESOURCE>',
+            [(query["ID"], f"{self.url}/whole", "", "#this")]
+            + [(query["ID"], "", detail, "#cutout") for detail in self.details],
+            "".join(
+                f'<RESOURCE type="meta" utype="adhoc:service" ID="{detail}">'
+                f'<PARAM name="accessURL" {text} value="{self.soda_url}/sync"/>'
+                f'<PARAM name="standardID" {text} value="ivo://ivoa.net/std/SODA#sync-1.0"/>'
+                f'<GROUP name="inputParams"><PARAM name="ID" {text} ref="ID" value=""/>'
+                f'<PARAM name="CUTOUTDETAIL" {text} value="{detail}">{options}</PARAM>'
+                f'<PARAM name="release" {text} value="first"/>'
+                '<PARAM name="binning" datatype="int" value=""/>'
+                '<PARAM name="CIRCLE" datatype="double" arraysize="3" value=""/></GROUP></RESOURCE>'
+                for detail, options in self.details.items()
+            ),
         )
 
     def get_sync(self, query):

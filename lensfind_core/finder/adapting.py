@@ -42,6 +42,7 @@ def adapt(
     options: TrainingOptions,
     *,
     simulated: bool = False,
+    top_ranked: bool = False,
 ) -> Work[Adaptation]:
     """Fit an SVM that adds to a finder what the labels show.
 
@@ -56,11 +57,17 @@ def adapt(
     simulated : bool
         Whether the lenses are simulated. A simulation knows neither the real lenses nor their
         share, so it adds little, and the old logit keeps its scale and its mean.
+    top_ranked : bool
+        Whether the objects were chosen by the old logit, as graded ones are. They then understate
+        its worth. So it keeps its weight, and the SVM learns mostly from its errors, as in boosting.
     """
+    weights = _error_weights(old_logits, is_lens) if top_ranked else None
     if len(is_lens) < MIN_TO_SEARCH:
-        options = with_usual_settings(options, features.shape[1])
-    svm, auc, decisions = yield from fit_svm(features, is_lens, groups, options)
-    kept, added, offset = _stacking_weights(old_logits, decisions, is_lens)
+        gamma = USUAL_GAMMA / (options.keep or features.shape[1])
+        options = replace(options, c=options.c or USUAL_C, gamma=options.gamma or gamma)
+    svm, auc, decisions = yield from fit_svm(features, is_lens, groups, options, weights)
+    least_kept = 1.0 if top_ranked else LEAST_KEPT
+    kept, added, offset = _stacking_weights(old_logits, decisions, is_lens, least_kept)
     if simulated:
         added = min(added / kept, SIMULATED_SHARE * old_logits.std() / (decisions.std() or 1))
         kept, offset = 1.0, -added * float(decisions.mean())
@@ -68,13 +75,20 @@ def adapt(
     return Adaptation(kept, svm, auc, kept * old_logits + added * decisions + offset)
 
 
-def with_usual_settings(options: TrainingOptions, feature_count: int) -> TrainingOptions:
-    """Return the options with C and gamma fixed, where the user has not fixed them."""
-    gamma = USUAL_GAMMA / (options.keep or feature_count)
-    return replace(options, c=options.c or USUAL_C, gamma=options.gamma or gamma)
+def _error_weights(logits: Floats, is_lens: Flags) -> Floats:
+    """Return ``|label - probability|``, scaled so that both classes have the same mean.
+
+    The probability is a half at the cut that passes as many objects as there are lenses.
+    """
+    cut = np.sort(logits)[(~is_lens).sum()]
+    errors = np.abs(is_lens - expit(logits - cut)) + 1e-4  # libsvm drops a weight of 0
+    means = np.where(is_lens, errors[is_lens].mean(), errors[~is_lens].mean())
+    return np.asarray(errors * errors.mean() / means)
 
 
-def _stacking_weights(old: Floats, new: Floats, is_lens: Flags) -> tuple[float, float, float]:
+def _stacking_weights(
+    old: Floats, new: Floats, is_lens: Flags, least_kept: float
+) -> tuple[float, float, float]:
     """Return the most probable (a, b, c) in ``logit = a * old + b * new + c``.
 
     The two classes weigh the same. A Gaussian prior is centred on the old finder, (1, 0).
@@ -89,6 +103,6 @@ def _stacking_weights(old: Floats, new: Floats, is_lens: Flags) -> tuple[float, 
         gradient = columns.T @ (balance * (expit(logits) - is_lens))
         return value + precision @ away**2 / 2, gradient + precision * away
 
-    bounds = [(LEAST_KEPT, None), (0, None), (None, None)]
+    bounds = [(least_kept, None), (0, None), (None, None)]
     a, b, c = minimize(loss, centre, jac=True, bounds=bounds).x.tolist()
     return a, b, c

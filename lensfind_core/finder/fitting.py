@@ -39,9 +39,17 @@ class Fit(NamedTuple):
 
 
 def fit_svm(
-    features: Pixels, labels: Flags, groups: Indices, options: TrainingOptions | None = None
+    features: Pixels,
+    labels: Flags,
+    groups: Indices,
+    options: TrainingOptions | None = None,
+    weights: Floats | None = None,
 ) -> Work[Fit]:
-    """Return the best SVM for ``features`` (object, feature). A group stays in one fold."""
+    """Return the best SVM for ``features`` (object, feature). A group stays in one fold.
+
+    ``weights`` multiply C for each object.
+    """
+    weights = np.ones(len(labels)) if weights is None else weights
     options = options or TrainingOptions()
     seed, keep = options.seed, min(options.keep or features.shape[1], features.shape[1])
     scaling = partial(_selecting, keep=keep) if options.standardise else _unscaled
@@ -50,7 +58,7 @@ def fit_svm(
     cs = [options.c] if options.c else CS
     folds = make_folds(labels[some], groups[some], seed)
     decisions = yield from held_out_decisions(
-        "Choosing C and γ", features[some], labels[some], folds, gammas, cs, scaling
+        "Choosing C and γ", features[some], labels[some], folds, gammas, cs, scaling, weights[some]
     )
     aucs = np.array([[fold_auc(d, labels[some], folds) for d in row] for row in decisions])
     row, column = np.unravel_index(aucs.argmax(), aucs.shape)
@@ -58,24 +66,29 @@ def fit_svm(
     if len(some) < len(labels):
         folds = make_folds(labels, groups, seed)
         decisions = yield from held_out_decisions(
-            "Calibrating", features, labels, folds, [gamma], [c], scaling
+            "Calibrating", features, labels, folds, [gamma], [c], scaling, weights
         )
         held_out = decisions[0, 0]
     yield Progress("Fitting the SVM")
     slope, offset = platt(held_out, labels)
     svm = replace(
-        fit_at(features, labels, c, gamma, scaling), platt_slope=slope, platt_offset=offset
+        fit_at(features, labels, c, gamma, scaling, weights), platt_slope=slope, platt_offset=offset
     )
     return Fit(svm, fold_auc(held_out, labels, folds), held_out)
 
 
 def fit_at(
-    features: Pixels, labels: Flags, c: float, gamma: float, scaling: Scaling | None = None
+    features: Pixels,
+    labels: Flags,
+    c: float,
+    gamma: float,
+    scaling: Scaling | None = None,
+    weights: Floats | None = None,
 ) -> Svm:
     """Return the SVM for one setting, not yet calibrated."""
     mean, scale = (scaling or _selecting)(features, labels)
     standard = (features - mean) / scale
-    svc = fit_kernel(rbf_kernel(standard, gamma), labels, c)
+    svc = fit_kernel(rbf_kernel(standard, gamma), labels, c, weights)
     return Svm(
         mean=mean,
         scale=scale,
@@ -144,12 +157,15 @@ def held_out_decisions(
     gammas: Sequence[float],
     cs: Sequence[float],
     scaling: Scaling | None = None,
+    weights: Floats | None = None,
 ) -> Work[Floats]:
     """Return each object's decision by SVMs that never saw it, shape (gamma, C, object)."""
     decisions = np.zeros((len(gammas), len(cs), len(labels)))
     for number, test in enumerate(folds):
         yield Progress(stage, number * len(gammas), len(folds) * len(gammas))
-        fold = _Fold(features, labels, test, cs, scaling or _selecting, many_gammas=len(gammas) > 1)
+        fold = _Fold(
+            features, labels, test, cs, scaling or _selecting, weights, many_gammas=len(gammas) > 1
+        )
         if len(gammas) == 1:  # one fit at a time: the matrix products use the cores
             decisions[0][:, test] = fold.decide(gammas)
             continue
@@ -211,11 +227,13 @@ class _Fold:
         test: Indices,
         cs: Sequence[float],
         scaling: Scaling,
+        weights: Floats | None,
         many_gammas: bool,
     ) -> None:
         train = np.setdiff1d(np.arange(len(labels)), test)
         mean, scale = scaling(features[train], labels[train])
         self.train, self.labels, self.cs = (features[train] - mean) / scale, labels[train], cs
+        self.weights = None if weights is None else weights[train]
         self.within = squared_distances(self.train, self.train) if many_gammas else None
         self.across = squared_distances((features[test] - mean) / scale, self.train)
 
@@ -226,7 +244,7 @@ class _Fold:
         else:
             kernel = rbf(self.within, gamma).astype(np.float64)
         across = rbf(self.across, gamma)
-        fits = (fit_kernel(kernel, self.labels, c) for c in self.cs)
+        fits = (fit_kernel(kernel, self.labels, c, self.weights) for c in self.cs)
         return np.array([decide(svc, across) for svc in fits])
 
 
@@ -258,10 +276,10 @@ def rbf_kernel(standard: Pixels, gamma: float) -> Floats:
     return kernel
 
 
-def fit_kernel(kernel: Floats, labels: Flags, c: float) -> SVC:
+def fit_kernel(kernel: Floats, labels: Flags, c: float, weights: Floats | None = None) -> SVC:
     """Return the SVM on a kernel matrix, with the classes weighted equally."""
     with config_context(assume_finite=True):
-        return SVC(C=c, kernel="precomputed", class_weight="balanced").fit(kernel, labels)
+        return SVC(C=c, kernel="precomputed", class_weight="balanced").fit(kernel, labels, weights)
 
 
 def decide(svc: SVC, kernel: Pixels) -> Floats:

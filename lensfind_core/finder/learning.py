@@ -10,7 +10,7 @@ from scipy.special import expit
 from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import log_odds
-from lensfind_core.finder.adapting import adapt, with_usual_settings
+from lensfind_core.finder.adapting import USUAL_C, adapt
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.options import TrainingOptions
 from lensfind_core.finder.ranking import SCORING
@@ -55,8 +55,11 @@ def learn(
         is_lens = np.array([graded[at][0] for at in used])
         trial = None
         if min(is_lens.sum(), (~is_lens).sum()) >= FEWEST:
-            options = with_usual_settings(TrainingOptions(standardise=False), support.shape[1])
-            kept, svm, _, held_out = yield from adapt(support, logits[used], is_lens, used, options)
+            gamma = 1 / max(2 * float(support.var(axis=0).sum()), 1e-6)  # 1 / mean distance²
+            options = TrainingOptions(c=USUAL_C, gamma=gamma, standardise=False)
+            kept, svm, _, held_out = yield from adapt(
+                support, logits[used], is_lens, used, options, top_ranked=True
+            )
             trial = Trial.of(logits[used], held_out, is_lens)
         if trial is None or not trial.gained:
             too_few = f"it takes {FEWEST} lenses and {FEWEST} non-lenses to tell"

@@ -42,7 +42,8 @@ def fetch(
     table : path or Table
         With ``ra, dec``. Rows with no ID go by their number.
     survey : str
-        ls-dr10, ls-dr9, hsc-dr3, des-dr1, panstarrs, euclid-q1, des-dr2, hsc-dr2, rubin-dp1; or
+        ls-dr10, ls-dr9, hsc-dr3, des-dr1, panstarrs, euclid-q1, des-dr2, hsc-dr2, rubin-dp1,
+        rubin-dp2; or
         sia, with the ``url`` of any SIA2 and SODA service.
     out : path
         A new or empty folder, for `open_cutouts`. With one from an earlier run, only what it lacks

@@ -13,7 +13,7 @@ from lensfind_core.cutouts.services import client, ledger
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish import paper
 from tests.making import rows_of
-from tests.stand_in import Reply, as_fits, pixels_at, serving
+from tests.stand_in import Reply, as_fits, image, pixels_at, serving
 
 TOKEN = "gt-secret.0123"
 
@@ -49,6 +49,7 @@ def fetch(server, tmp_path):
         ("panstarrs", "g r i z y", 0.25, "Pan-STARRS"),
         ("euclid-q1", "VIS Y J H", 0.1, "Euclid Consortium"),
         ("rubin", "g r i", 0.2, "Rubin"),
+        ("rubin-dp2", "g r i", 0.2, "Rubin"),
         ("sia", "g r i", 0.2, "127.0.0.1"),
     ],
 )
@@ -169,8 +170,33 @@ def test_retry_after_is_obeyed_and_a_long_one_ends_the_run(fetch, server):
         fetch(places("a", "b"))
 
 
-def test_a_service_that_turns_everything_down_is_left_in_peace(fetch, server):
-    server.answer = lambda *_: Reply(b"Forbidden", 403)
+@pytest.mark.parametrize(
+    ("details", "wanted"),
+    [
+        ({"Image": "", "Exposure": "", "MaskedImage": ""}, "MaskedImage"),
+        ({"Image": '<VALUES><OPTION value="MaskedImage"/></VALUES>'}, "MaskedImage"),
+        ({"Image": "", "Exposure": ""}, "Exposure"),
+        ({"Image": ""}, "Image"),
+    ],
+)
+def test_a_coadd_is_cut_with_its_maps_and_the_fixed_parameters(fetch, server, details, wanted):
+    server.details = details
+    assert fetch(places("a"), "sia", bands="r") == [""]
+    query = server.asked[-1].query
+    assert query.pop("CIRCLE").startswith("10.0")
+    assert query == {"ID": "deep_coadd-r", "CUTOUTDETAIL": wanted, "release": "first"}
+
+
+@pytest.mark.parametrize(("ra", "dec"), [(10, 2.002), (190, -2)])
+def test_an_image_of_another_position_is_a_problem(fetch, server, tmp_path, ra, dec):
+    server.faults[10].append(lambda _: Reply(as_fits(image(pixels_at(1, "g", 23), ra, dec, 0.26))))
+    assert fetch(places("a", "b")) == ["the service gave an image of another position", ""]
+    assert [path.name for path in (tmp_path / "out").glob("*.fits")] == ["b.fits"]
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_service_that_turns_everything_down_ends_the_run(fetch, server, status):
+    server.answer = lambda *_: Reply(b"No", status)
     with pytest.raises(LensfindError, match="turned down 12 rows"):
         fetch(places(*map(str, range(300))))
     assert len(server.asked) < 100

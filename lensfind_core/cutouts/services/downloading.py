@@ -13,6 +13,7 @@ import numpy as np
 
 from lensfind_core.cutouts.formats.containers import read_planes
 from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.planes import Plane
 from lensfind_core.cutouts.services import protocols
 from lensfind_core.cutouts.services.client import (
     CONNECTIONS,
@@ -28,7 +29,7 @@ from lensfind_core.runtime.files import cannot_write, remove_files
 
 STAGE = "Fetching"
 NO_POSITION = "has no position"
-FAILURES_IN_A_ROW = 12  # then the service is down or has blocked us, and is left in peace
+FAILURES_IN_A_ROW = 12  # then the service is down, has moved or has blocked us, and the run ends
 
 
 class Outcome(NamedTuple):
@@ -58,8 +59,8 @@ def download(service: Service, client: Client, ledger: Ledger, rows: Sequence[Ro
                 done, failures = done + 1, failures + 1 if outcome.shut_out else 0
                 if failures == FAILURES_IN_A_ROW:
                     raise LensfindError(
-                        f"{service.host} has turned down {failures} rows running ({outcome.problem}); "
-                        "fetch again later, and it goes on from here."
+                        f"{service.host} has turned down {failures} rows in a row ({outcome.problem}); "
+                        "check `url`, or fetch again later to continue from here."
                     )
             while ready < len(listed) and listed[ready].id not in pending:
                 ready += 1
@@ -113,16 +114,16 @@ class _Downloader:
                 # A file gets its name once it is whole, so one that the ledger has missed is good.
                 if not size or size != row.files.get(band, size):
                     remove_files([path])
-                    size = self._client.get(*request(), partial(self._keep, path))
+                    size = self._client.get(*request(), partial(self._keep, path, row))
                 files |= {band: size} if size else {}
         except RefusedError as error:
-            return Outcome(row, files, self._protocol.problem(error), error.status == 403)
+            return Outcome(row, files, self._protocol.problem(error), error.status in (403, 404))
         except UnavailableError as error:
             return Outcome(row, files, str(error), shut_out=True)
         return Outcome(row, files, "" if files else protocols.NO_COVERAGE)
 
-    def _keep(self, path: Path, body: bytes) -> int:
-        """Save a reply if it is an image of something; return its size, or 0 if it is blank."""
+    def _keep(self, path: Path, row: Row, body: bytes) -> int:
+        """Save a reply if it is an image of the row's position; return its size, or 0 if it is blank."""
         if not body.startswith((b"SIMPLE", b"\x1f\x8b")):
             if b"SIMPLE".startswith(body):
                 raise UnavailableError("the reply was empty")
@@ -135,7 +136,11 @@ class _Downloader:
                 np.fmax.reduce(p.pixels, None) > np.fmin.reduce(p.pixels, None) for p in planes
             ):
                 return 0
+            if not all(_holds(plane, row) for plane in planes):
+                raise RefusedError("the service gave an image of another position")
             scratch.replace(path)
+        except RefusedError:
+            raise
         except UnreadableError as error:
             raise UnavailableError(str(error).replace(scratch.name, "the reply")) from None
         except OSError as error:
@@ -143,6 +148,14 @@ class _Downloader:
         finally:
             scratch.unlink(missing_ok=True)
         return len(body)
+
+
+def _holds(plane: Plane, row: Row) -> bool:
+    """Tell whether a position lies on an image. One with no WCS is taken on trust."""
+    if plane.wcs is None:
+        return True
+    (x, y), (height, width) = plane.wcs.to_pixel(row.ra_deg, row.dec_deg), plane.pixels.shape
+    return bool(-0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5)
 
 
 def _protocol_named(name: str) -> type[protocols.Protocol]:

@@ -7,10 +7,10 @@ import io
 import math
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,15 +18,33 @@ from astropy.io import votable
 
 from lensfind_core.cutouts.bands import band_in, band_index, wavelength_nm
 from lensfind_core.cutouts.services.client import Client, RefusedError, UnavailableError
+from lensfind_core.cutouts.services.descriptors import WITH_MAPS, Descriptor, Row, descriptors_in
 from lensfind_core.cutouts.services.protocols import Images, Protocol, Request
 from lensfind_core.cutouts.services.service import Service
 from lensfind_core.runtime.offline import links_to_remote_rows
 
-Row = Mapping[str, Any]
 BAND_COLUMNS = ("lsst_band", "energy_bandpassname", "em_filter_name", "band", "filter")
 SIA_QUERY, SODA_SYNC, DATALINK = (
     f"ivo://ivoa.net/std/{name}" for name in ("sia#query-2", "soda#sync-1", "datalink#links-1")
 )
+# Subtypes that are no plain image of the sky. Rubin's differences and templates have the
+# calibration level of its coadds, so only this tells them apart.
+NOT_THE_SKY = re.compile(
+    "weight|noise|mask|psf|flag|variance|auxiliary|uncertainty|background|diff|template", re.I
+)
+
+
+class Reply(NamedTuple):
+    """A table from a service, with the services that it describes."""
+
+    rows: list[Row]
+    services: list[Descriptor]
+
+    def request(self, rows: list[Row], standard: str, circle: str = "") -> Request | None:
+        """Return a request for one of ``rows``; if possible, one that gets a mask and a variance."""
+        offers = [(one, row) for row in rows for one in self.services if one.serves(row, standard)]
+        offers.sort(key=lambda offer: (*WITH_MAPS, "").index(offer[0].detail))
+        return offers[0][0].request(offers[0][1], circle) if offers else None
 
 
 class Sia(Protocol):
@@ -42,7 +60,7 @@ class Sia(Protocol):
         found = self.client.get(self._query_url(), query, self._parsed)
         circle = f"{centre} {self.service.size_arcsec / 7200:.8f}"
         images: Images = {}
-        for row in sorted(filter(_is_science, _rows(found)), key=partial(_rank, ra_deg, dec_deg)):
+        for row in sorted(filter(_is_science, found.rows), key=partial(_rank, ra_deg, dec_deg)):
             band, wanted = _band_of(row), self.service.bands
             if not wanted or band_index(wanted, band) is not None:
                 images.setdefault(band, partial(self._cutout, found, row, circle))
@@ -59,27 +77,29 @@ class Sia(Protocol):
                 self._endpoint = listed or (f"{url}/query" if self.service.address else url)
             return self._endpoint
 
-    def _cutout(self, found: Any, row: Row, circle: str) -> Request:
-        if soda := _service(found, row, SODA_SYNC, circle):
+    def _cutout(self, found: Reply, row: Row, circle: str) -> Request:
+        if soda := found.request([row], SODA_SYNC, circle):
             return soda
         if "datalink" in str(row.get("access_format")).lower():
             asked: Request | None = str(row.get("access_url")), {}
         else:
-            asked = _service(found, row, DATALINK)
+            asked = found.request([row], DATALINK)
         if asked:
             links = self.client.get(*asked, self._parsed)
-            for link in sorted(_rows(links), key=lambda link: not link.get("service_def")):
-                if soda := _service(links, link, SODA_SYNC, circle):
-                    return soda
+            named = [link for link in links.rows if link.get("service_def")]
+            soda = links.request(named, SODA_SYNC, circle)
+            if soda := soda or links.request(links.rows, SODA_SYNC, circle):
+                return soda
         raise RefusedError("the service lists an image, but no SODA service to cut it")
 
-    def _parsed(self, body: bytes) -> Any:
+    def _parsed(self, body: bytes) -> Reply:
         if b"<VOTABLE" not in body[:5000].upper():
             raise RefusedError(f"the service gave no table: {self.client.excerpt(body)}")
         if links_to_remote_rows(body):
             raise RefusedError("the service's table has only a link in place of its rows")
         try:
             found = votable.parse(io.BytesIO(body), verify="ignore")
+            services = descriptors_in(body)
         except Exception:  # astropy has no one class for a table that is cut short
             raise UnavailableError("the service's table was damaged") from None
         for info in found.iter_info():
@@ -88,7 +108,7 @@ class Sia(Protocol):
             ).upper() == "ERROR":
                 said = self.client.excerpt((info.content or "").encode())
                 raise RefusedError(f"the query failed: {said}")
-        return found
+        return Reply(list(_rows(found)), services)
 
 
 def _listed_endpoint(body: bytes) -> str | None:
@@ -111,29 +131,8 @@ def _rows(found: Any) -> Iterator[Row]:
             }
 
 
-def _service(found: Any, row: Row, standard: str, circle: str = "") -> Request | None:
-    """Return the request for a row to the service that a table describes, as DataLink 1.1 says."""
-    for resource in found.resources:
-        about = {param.name.lower(): str(param.value) for param in resource.params}
-        named = row.get("service_def") or resource.ID
-        if named == resource.ID and about.get("standardid", "").lower().startswith(standard):
-            inputs = {
-                param.name.upper(): row.get(param.ref) if param.ref else param.value
-                for group in resource.groups
-                for param in group.entries
-                if hasattr(param, "value")
-            }
-            query = {"ID": inputs.get("ID") or row.get("id") or row.get("obs_publisher_did")}
-            if circle:
-                by_pos = "POS" in inputs and "CIRCLE" not in inputs
-                query |= {"POS": f"CIRCLE {circle}"} if by_pos else {"CIRCLE": circle}
-            return about.get("accessurl", ""), query
-    return None
-
-
 def _is_science(row: Row) -> bool:
-    kind = f"{row.get('dataproduct_subtype', '')}".lower()
-    return not re.search("weight|noise|mask|psf|flag|variance|auxiliary|uncertainty", kind)
+    return not NOT_THE_SKY.search(str(row.get("dataproduct_subtype", "")))
 
 
 def _rank(ra_deg: float, dec_deg: float, row: Row) -> tuple[float, float]:
