@@ -113,4 +113,4 @@ def test_an_option_that_only_the_command_has(stack, option, remedy):
 
 def test_help_shows_the_parameters_and_no_types():
     shown = " ".join(pydoc.render_doc(lf.score, renderer=pydoc.plaintext).split())
-    assert "score(data, finder=None, *, version=None, base_rate=None, scheduler=None," in shown
+    assert "score(data, finder=None, *, version=None, base_rate=None," in shown

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +13,49 @@ from lensfind_core.runtime.batches import Work, gather
 FIGURES = ("auc", "tpr0", "tpr10")
 
 
+def least_interval(value: Any, count: Any, figure: str, *, sigmas: float = 1.96) -> tuple[Any, Any]:
+    """Return the narrowest interval that ``count`` objects allow round the value of a figure.
+
+    A resample holds only the kinds of object that were seen. But a share ``z² / (count + z²)`` may
+    be of a kind that was not (Wilson 1927, for no successes), and is taken to rank at random for
+    the AUC, and to be all missed or all found for a completeness.
+    """
+    unseen = sigmas**2 / (count + sigmas**2) / (2 if figure == "auc" else 1)
+    return value * (1 - unseen), value + unseen * (1 - value)
+
+
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """The figures of every resample, shape (resample, ranking, figure)."""
+    """The figures of every resample, shape (resample, ranking, figure), and the curves resampled."""
 
     draws: Floats
+    rocs: Sequence[Roc]
 
     def of(
         self, ranking: int, figure: str = "auc", *, less: int | None = None
     ) -> tuple[float, float]:
-        """Return the central 95% of a figure, or of its paired difference from another ranking's."""
-        values = self.draws[:, :, FIGURES.index(figure)]
-        low, high = np.percentile(
-            values[:, ranking] - (0 if less is None else values[:, less]), (2.5, 97.5)
+        """Return the 95% interval of a figure, or of its paired difference from another ranking's.
+
+        It holds the central 95% of the resamples, and the `least_interval`.
+        """
+        values, (value, low, high) = (
+            self.draws[:, :, FIGURES.index(figure)],
+            self._least(ranking, figure),
         )
-        return float(low), float(high)
+        draws = values[:, ranking]
+        if less is not None:
+            if np.array_equal(self.rocs[ranking].levels, self.rocs[less].levels):
+                return 0.0, 0.0
+            other, other_low, _ = self._least(less, figure)
+            draws, low, high = draws - values[:, less], low - other, value - other_low
+        central = np.percentile(draws, (2.5, 97.5))
+        return float(min(central[0], low)), float(max(central[1], high))
+
+    def _least(self, ranking: int, figure: str) -> tuple[float, float, float]:
+        roc = self.rocs[ranking]
+        count = min(roc.lenses, roc.non_lenses) if figure == "auc" else roc.lenses
+        value = roc.figures()[figure]
+        return value, *least_interval(value, count, figure)
 
 
 def bootstrap(rocs: Sequence[Roc], is_lens: Flags, *, seed: int = 0) -> Work[Intervals]:
@@ -44,5 +73,5 @@ def bootstrap(rocs: Sequence[Roc], is_lens: Flags, *, seed: int = 0) -> Work[Int
 
     count = int(np.clip(5e7 / len(is_lens), 200, 1000))
     return Intervals(
-        np.array((yield from gather("Finding the intervals", resample, range(count), size=4)))
+        np.array((yield from gather("Finding the intervals", resample, range(count), size=4))), rocs
     )

@@ -68,6 +68,18 @@ class Comparison:
         known = known[np.argsort(values[known])]
         return known, values[known]
 
+    def cumulative(self, quantity: str = RADIUS) -> tuple[Indices, Floats, Indices]:
+        """Return all the lenses in order of a quantity, some limits of it, and the count up to each.
+
+        Lenses that lack the quantity come last, and join the last step. So that step has all the
+        lenses, and its AUC is the overall one.
+        """
+        known, values = self.lenses_by(quantity)
+        lenses = np.append(known, np.setdiff1d(np.flatnonzero(self.is_lens), known))
+        ends = quantile_ends(values, STEPS)
+        limits, ends[-1:] = values[ends - 1], len(lenses)
+        return lenses, limits, ends
+
     def for_python(self) -> Table:
         """Return the `records` as a table, with a pair of columns for each interval."""
         records, columns = self.records(), {}
@@ -84,20 +96,18 @@ class Comparison:
 
     def records(self) -> list[dict[str, Any]]:
         """Return each ranking's figures as plain values. Differences are from the first ranking."""
-        lenses, radii = self.lenses_by()
-        ends = quantile_ends(radii, STEPS)
+        lenses, radii, ends = self.cumulative(self.truth.radius)
+        limit = "max_arcsec" if self.truth.radius == RADIUS else "max_pix"
         records = []
         for at, (ranking, roc) in enumerate(zip(self.rankings, self.rocs, strict=True)):
-            steps = zip(
-                radii[ends - 1].tolist(), auc_up_to(roc, lenses, ends).tolist(), strict=True
-            )
+            steps = zip(radii.tolist(), auc_up_to(roc, lenses, ends).tolist(), strict=True)
             record = {
                 "name": ranking.name,
                 **roc.figures(),
                 "lenses": roc.lenses,
                 "non_lenses": roc.non_lenses,
             }
-            record["by_radius"] = [{"max_arcsec": radius, "auc": auc} for radius, auc in steps]
+            record["by_radius"] = [{limit: radius, "auc": auc} for radius, auc in steps]
             if self.intervals:
                 record |= {
                     f"{figure}_interval": self.intervals.of(at, figure) for figure in FIGURES

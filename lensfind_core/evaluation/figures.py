@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from lensfind_core.evaluation.bootstrap import FIGURES
-from lensfind_core.evaluation.comparison import STEPS, Comparison, auc_up_to, quantile_ends
+from lensfind_core.evaluation.bootstrap import FIGURES, least_interval
+from lensfind_core.evaluation.comparison import Comparison, auc_up_to, quantile_ends
 from lensfind_core.evaluation.exhibits import Exhibit, Gallery, Plot, Series, Tally, thinned
 from lensfind_core.evaluation.rankings import RADIUS, Ranking
 from lensfind_core.evaluation.roc import Roc
@@ -22,6 +22,7 @@ def sections(
 ) -> dict[str, Callable[[], list[Exhibit]]]:
     """Return every exhibit under its heading, each heading worked out when it is asked for."""
     c = comparison
+    quantity = c.truth.radius if quantity == RADIUS else quantity
     return {
         "Curves": lambda: [roc_plot(c, log_x), auc_plot(c, quantity), figures_tally(c)],
         "By radius": lambda: [auc_plot(c, quantity, binned=True), truth_plot(c, quantity)],
@@ -87,8 +88,12 @@ def yield_plot(c: Comparison) -> Plot:
 
 def auc_plot(c: Comparison, quantity: str, *, binned: bool = False) -> Plot:
     """Return the AUC of the lenses up to each value of a quantity (figure 14), or in bins of it."""
-    lenses, values = c.lenses_by(quantity)
-    edges, series = np.append(0, quantile_ends(values, BINS if binned else STEPS)), []
+    if binned:
+        lenses, values = c.lenses_by(quantity)
+        ends = quantile_ends(values, BINS)
+    else:
+        lenses, values, ends = c.cumulative(quantity)
+    edges, series = np.append(0, ends), []
     for at, (ranking, roc) in enumerate(
         zip(c.rankings, c.rocs, strict=True) if len(values) else ()
     ):
@@ -98,26 +103,27 @@ def auc_plot(c: Comparison, quantity: str, *, binned: bool = False) -> Plot:
                 for of in (values, roc.beaten(lenses))
             )
         else:
-            x, y = values[edges[1:] - 1], auc_up_to(roc, lenses, edges[1:])
+            x, y = values, auc_up_to(roc, lenses, ends)
         starts = edges[:-1] * binned
         error = np.array(
             [_auc_error(roc, lenses[a:b]) for a, b in zip(starts, edges[1:], strict=True)]
         )
-        bars = np.clip(y - error, 0, 1), np.clip(y + error, 0, 1)
+        low, high = least_interval(y, np.minimum(ends - starts, roc.non_lenses), "auc", sigmas=1)
+        bars = np.clip(y - error, 0, low), np.clip(y + error, high, 1)
         series.append(
             Series(ranking.name, x, y, "line", at, partial(_between, c.rows[lenses], edges), bars)
         )
     return Plot(
         f"AUC of the lenses {'in each bin' if binned else 'up to each value'} (±1σ)",
-        "maximum " * (not binned) + _axis(c, quantity, lenses),
+        "maximum " * (not binned) + _axis(c, quantity),
         "AUC",
         series,
         note=f"The truth gives no {quantity.partition(' (')[0]}.",
     )
 
 
-def _axis(c: Comparison, quantity: str, lenses: Indices) -> str:
-    return quantity + (c.truth.radius_origins(c.rows[lenses]) if quantity == RADIUS else "")
+def _axis(c: Comparison, quantity: str) -> str:
+    return quantity + c.truth.origins(quantity, c.rows[c.is_lens])
 
 
 def truth_plot(c: Comparison, quantity: str) -> Plot:
@@ -134,7 +140,7 @@ def truth_plot(c: Comparison, quantity: str) -> Plot:
         series = [_histogram("lenses", values, c.rows[lenses], edges, 0)]
     return Plot(
         "The lenses",
-        _axis(c, quantity, lenses),
+        _axis(c, quantity),
         "lenses",
         series,
         log_x=wide,

@@ -15,7 +15,7 @@ from lensfind_core.tables.index import all_differ
 from lensfind_core.tables.spelling import refuse_damaged, without_floats
 from lensfind_core.tables.table import Table
 
-RADIUS = "Einstein radius (arcsec)"
+RADIUS, RADIUS_PIX = "Einstein radius (arcsec)", "Einstein radius (pixels)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,8 @@ class Truth:
     table: Table = field(default_factory=lambda: Table({}))
     rows: Indices | None = None  # of the table, for each object
     stand_in: str = ""  # whose grades serve as the reference, where nobody knows the truth
-    # Einstein radii for objects that the table has none for, by origin, the most trusted first.
-    other_radii: Mapping[str, Floats] = field(default_factory=dict)
+    # The network's `RADIUS` and `RADIUS_PIX`, for the lenses that the table gives no radius.
+    estimates: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, ids: Sequence[str] | None = None) -> Self:
@@ -79,26 +79,35 @@ class Truth:
             for n, c in head.columns.items()
             if n not in roles and c.ndim == 1 and head.typed(n).dtype != object
         ]
-        return [RADIUS] * bool(self.table.find("radius") or self.other_radii) + others
+        return [self.radius] * bool(self.table.find("radius") or self.estimates) + others
+
+    @property
+    def radius(self) -> str:
+        """The name of the Einstein radius: in pixels, if no lens has one in arcseconds."""
+        in_pixels = RADIUS_PIX in self.estimates and np.isnan(self.quantity(RADIUS)).all()
+        return RADIUS_PIX if in_pixels else RADIUS
+
+    @property
+    def lenses_without_radius(self) -> Flags:
+        """Which objects are lenses with neither a true nor an estimated radius."""
+        return np.asarray((self.labels == 1) & np.isnan(self.quantity(self.radius)))
 
     def quantity(self, name: str = RADIUS) -> Floats:
         """Return the Einstein radius or another column for each object, NaN where unknown."""
         values = self._listed(name)
-        for others in self.other_radii.values() if name == RADIUS else ():
-            values = np.where(np.isnan(values), others, values)
-        return values
+        return np.where(np.isnan(values), self.estimates.get(name, np.nan), values)
 
-    def radius_origins(self, places: Indices) -> str:
-        """Say how many of some objects' radii are of each origin, unless all are the truth's own."""
-        counts, left = {}, np.ones(len(places), bool)
-        for origin, radii in {"true": self._listed(RADIUS), **self.other_radii}.items():
-            counts[origin] = np.count_nonzero(left & ~np.isnan(radii[places]))
-            left &= np.isnan(radii[places])
+    def origins(self, name: str, places: Indices) -> str:
+        """Say how many of some objects' values are estimated or unknown, if any are."""
+        listed, known = (
+            np.isfinite(of(name)[places]).sum() for of in (self._listed, self.quantity)
+        )
+        counts = {"true": listed, "estimated": known - listed, "unknown": len(places) - known}
         said = ", ".join(f"{count:,} {origin}" for origin, count in counts.items() if count)
-        return f": {said}" if counts["true"] < len(places) else ""
+        return f": {said}" if listed < len(places) else ""
 
     def _listed(self, name: str) -> Floats:
-        if self.rows is None:
+        if self.rows is None or name == RADIUS_PIX:
             return np.full(len(self.ids), np.nan)
         if name not in self._read:
             column = self.table.named(name)

@@ -1,9 +1,13 @@
 """Gathering every ranking of a review's objects: eyes, finders and other people's files."""
 
+import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from lensfind_core.analysis.store import ResultFile
 from lensfind_core.cutouts.collection import Cutouts
@@ -13,14 +17,14 @@ from lensfind_core.evaluation.rankings import Ranking, Truth, rankings_in
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.identity.roster import Roster
 from lensfind_core.review import marks
-from lensfind_core.review.fits import own_radii_arcsec
 from lensfind_core.review.inputs import ReviewContents, ReviewReader
 from lensfind_core.review.poll import Poll
 from lensfind_core.review.review import Review
-from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.reading import read_table
 from lensfind_core.tables.table import distinct
+from lensfind_core.teams.radii import with_estimated_radii
 from lensfind_core.teams.submissions import Submission, read_submissions
 from lensfind_core.teams.union import Union
 from lensfind_core.teams.votes import VoteOptions, holds_votes
@@ -32,6 +36,7 @@ EYE, TEAM, MAX_GRADERS = "Eye", "Team", 12
 class ReviewRankings:
     """The rankings of a review. `of` copies what it needs, so that another thread can go on."""
 
+    source: Source
     cutouts: Cutouts
     path: Path
     scores_path: Path
@@ -40,14 +45,19 @@ class ReviewRankings:
     rankings: list[Ranking]
     team: Poll | None = None
     notes: list[str] = field(default_factory=list)
-    radii: dict[str, Floats] = field(default_factory=dict)  # drawn and fitted
 
     @classmethod
     def of(cls, review: Review) -> "ReviewRankings":
         """Return the review's own grades and scores."""
         settings = review.settings
-        names = {key: title[:1].upper() + title[1:] for key, title in settings.finders.items()}
         scoring = review.findings.get(SCORING.name)
+        in_use = [scoring.run.stored_key] if scoring else []
+        latest = {_model_of(key): key for key in [*settings.finders, *in_use]}.values()
+        names = {
+            key: title[:1].upper() + title[1:]
+            for key, title in settings.finders.items()
+            if key in latest
+        }
         own = [
             Ranking.of_grades(TEAM if review.team else EYE, marks.grades(review.final_marks())),
             Ranking(
@@ -59,9 +69,14 @@ class ReviewRankings:
             ),
         ]
         found = cls(
-            review.cutouts, review.path, review.findings.path, names, settings.rankings, own
+            review.source,
+            review.cutouts,
+            review.path,
+            review.findings.path,
+            names,
+            settings.rankings,
+            own,
         )
-        found.radii = own_radii_arcsec(review)
         if review.team:
             found.team = review.team.poll_of(review.record_keys(), names=settings.show_names)
         return found
@@ -91,7 +106,7 @@ class ReviewRankings:
             self.notes += [f"Merge {path.name} into this review to see it." for path in graded]
         elif graded:
             yield from self._add_team(graded)
-        kept = [ranking for ranking in self.rankings if ranking.count]
+        kept = _without_repeats([ranking for ranking in self.rankings if ranking.count])
         self.rankings = [
             replace(r, name=n) for r, n in zip(kept, distinct([r.name for r in kept]), strict=True)
         ]
@@ -100,10 +115,17 @@ class ReviewRankings:
         """Return the truth; with none, take the first grader out of the rankings to stand in."""
         grader = next((ranking for ranking in self.rankings if ranking.is_grade), None)
         if truth is not None or grader is None:
-            return truth and replace(truth, other_radii=self.radii)
+            return truth
         self.rankings = [r for r in self.rankings if r is not grader and r.name != "Consensus"]
         named = replace(grader, name="this review") if grader.name in (EYE, TEAM) else grader
-        return replace(Truth.from_grades(self.ids, named), other_radii=self.radii)
+        return Truth.from_grades(self.ids, named)
+
+    def with_radii(self, truth: Truth | None) -> Work[Truth | None]:
+        """Return the truth with a radius for every lens. Estimates are kept with the scores."""
+        if truth is None:
+            return None
+        keep_in = self.scores_path if os.access(self.scores_path, os.W_OK) else None
+        return (yield from with_estimated_radii(truth, self.source, self.cutouts, keep_in))
 
     def _add_team(self, paths: list[Path]) -> Work[None]:
         reader, own = ReviewReader(self.cutouts), ReviewContents.at(self.path)
@@ -144,6 +166,22 @@ class ReviewRankings:
             except LensfindError as error:
                 self.notes.append(str(error))
         return union
+
+
+def _model_of(key: str) -> tuple[str, bool]:
+    """Return what the keys of one model's scores share, however the data was read."""
+    name = key if key.startswith("function ") else re.split("[ +]", key)[0]
+    return name, key.endswith(" learnt")
+
+
+def _without_repeats(rankings: Sequence[Ranking]) -> list[Ranking]:
+    """Leave out scores that an earlier ranking has too, as a model's own table does."""
+    kept: list[Ranking] = []
+    for new in rankings:
+        same = (np.allclose(new.values, old.values, 1e-4, 1e-6, equal_nan=True) for old in kept)
+        if new.is_grade or not any(same):
+            kept.append(new)
+    return kept
 
 
 def usable_together(truth: Truth, rankings: Sequence[Ranking]) -> list[Ranking]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,14 @@ from lensfind_core.identity.ids import match_rows
 from lensfind_core.identity.roster import Roster
 from lensfind_core.review.file import is_review
 from lensfind_core.review.inputs import ReviewContents, ReviewReader
+from lensfind_core.review.opening import copy_review
 from lensfind_core.review.poll import Poll
 from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import at_rows
 from lensfind_core.tables.reading import TableLike, read_table
 from lensfind_core.tables.table import Table, distinct, text_column
+from lensfind_core.teams.radii import with_estimated_radii, with_listed_estimates
 from lensfind_core.teams.submissions import Submission
 from lensfind_core.teams.union import Union, add_review
 from lensfind_core.teams.votes import votes_in, with_grades_as_numbers
@@ -28,8 +32,13 @@ def compare_files(
     columns: Mapping[str, str],
     *,
     with_consensus: bool = False,
+    source: Source | None = None,
 ) -> Work[Comparison]:
-    """Return the rankings in tables and reviews, side by side."""
+    """Return the rankings in tables and reviews, side by side.
+
+    A lens with no true radius gets the network's: from a table that has it, or else from the
+    pixels of ``source`` or of a review.
+    """
     reader, inputs = ReviewReader(), list[Submission]()
     for path in (truth, *paths):
         inputs.append(
@@ -50,12 +59,15 @@ def compare_files(
             table if by_score else with_grades_as_numbers(table, {}), facts.ids, name
         )
         rankings += found
+        facts = with_listed_estimates(facts, table)
         if with_consensus and any(ranking.is_grade for ranking in found):
             graded.append(given if isinstance(given, ReviewContents) else votes_in(table, {}))
     if with_consensus:
         union = Union(graded, Roster() if roster.agrees else roster)
         rankings += [_consensus(union, facts.ids)]
         notes += union.count.remarks
+    if facts.lenses_without_radius.any():
+        facts = yield from _with_radii_from_pixels(facts, source, [truth, *paths])
     notes += [
         f"{ranking.name} ranks {ranking.count:,} of the {len(facts.ids):,} objects of {known.name}."
         for ranking in rankings
@@ -63,6 +75,18 @@ def compare_files(
     for text in notes:
         yield Progress(note=text)
     return Comparison(facts, rankings)
+
+
+def _with_radii_from_pixels(
+    truth: Truth, source: Source | None, paths: Sequence[TableLike]
+) -> Work[Truth]:
+    if source:
+        return (yield from with_estimated_radii(truth, source, source.open()))
+    for path in paths:
+        if is_review(path):
+            with suppress(LensfindError), copy_review(Path(path)) as review:  # its data may be gone
+                return (yield from with_estimated_radii(truth, review.source, review.cutouts))
+    return truth
 
 
 def _name_of(given: TableLike, table: Table) -> str:

@@ -120,9 +120,10 @@ def evaluate(
     columns : mapping
         Unusual column names by role.
     report : path
-        An HTML file that gets every plot. For it alone, ``data`` gives the cutouts for galleries,
-        ``against`` a column of the truth in place of the radius, and ``base_rate`` the share of
-        lenses, 0.001 by default.
+        An HTML file that gets every plot. For it alone, ``against`` gives a column of the truth in
+        place of the radius, and ``base_rate`` the share of lenses, 0.001 by default.
+    data : Cutouts, path or ndarray
+        For the galleries, and to estimate the radii that the truth lacks.
 
     Returns
     -------
@@ -133,13 +134,15 @@ def evaluate(
     from lensfind_core.teams.evaluating import compare_files
 
     path, source = path_or_none(report), None if data is None else source_of(data)
-    for_report = {"data": data, "against": against, "base_rate": base_rate}
+    for_report = {"against": against, "base_rate": base_rate}
     if idle := [name for name, given in for_report.items() if given is not None and not path]:
         raise LensfindError(f"`{idle[0]}` is for the report; give a `report` too, or leave it out.")
     if not rankings:
         raise LensfindError("There is nothing to judge; give scores or grades after the truth.")
     guard([path], [truth, source, *rankings])
-    comparison = yield from compare_files(truth, rankings, columns or {}, with_consensus=consensus)
+    comparison = yield from compare_files(
+        truth, rankings, columns or {}, with_consensus=consensus, source=source
+    )
     yield Progress(note=comparison.summary)
     yield from comparison.find_intervals()
     if path:

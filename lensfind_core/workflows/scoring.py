@@ -8,11 +8,13 @@ from typing import Any, TextIO
 import numpy as np
 
 from lensfind_core.analysis.external import as_ranker
+from lensfind_core.analysis.joining import with_columns_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.calibration import at_base_rate
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.finder.scoring import finder_in
+from lensfind_core.radius.estimating import ESTIMATING
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import Work
 from lensfind_core.runtime.files import PathLike
@@ -38,6 +40,7 @@ def score(
     *,
     version: str | None = None,
     base_rate: float | None = None,
+    estimate_radii: bool = False,
     scheduler: str | None = None,
     out: PathLike | TextIO | None = None,
 ) -> Work[Table | None]:
@@ -53,6 +56,8 @@ def score(
         Your name for this version of a function. Only with one does a stopped run resume.
     base_rate : float
         The share of lenses, which adds a ``probability``; scores are only ranks.
+    estimate_radii : bool
+        Add ``radius_estimate_arcsec`` with its error, and ``radius_estimate_pix``.
     scheduler : str
         The address of a Dask scheduler, whose workers then do the scoring.
     out : path
@@ -70,7 +75,8 @@ def score(
         raise LensfindError("`base_rate` is the share of lenses; give one between 0 and 1.")
     options = {"finder": as_ranker(finder), "version": version, "keep_features": False}
     finish = partial(_with_probability, base_rate) if base_rate else iter
-    return tabulate(SCORING, data, options, scheduler=scheduler, out=out, finish=finish)
+    analysis = with_columns_of(SCORING, ESTIMATING) if estimate_radii else SCORING
+    return tabulate(analysis, data, options, scheduler=scheduler, out=out, finish=finish)
 
 
 def _with_probability(base_rate: float, parts: Iterable[Table]) -> Iterator[Table]:

@@ -113,11 +113,19 @@ def score(
             help="Add probabilities, if this share are lenses.",
         ),
     ] = None,
+    estimate_radii: Annotated[
+        bool, Option("--estimate-radii", help="Add the Einstein radius that a network estimates.")
+    ] = False,
 ) -> None:
     """Score every object from 0 to 1. A stopped run resumes when it is started again."""
     with resumable(out):
         run(
             lf.score.steps(
-                source, model, base_rate=base_rate, scheduler=scheduler, out=out or sys.stdout
+                source,
+                model,
+                base_rate=base_rate,
+                estimate_radii=estimate_radii,
+                scheduler=scheduler,
+                out=out or sys.stdout,
             )
         )

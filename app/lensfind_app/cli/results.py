@@ -92,7 +92,8 @@ def evaluate(
         Path | None, Option(metavar="FILE.html", help="Write every plot into one file.")
     ] = None,
     data: Annotated[
-        Path | None, Option(metavar="PATH", help="The cutouts, for the report's galleries.")
+        Path | None,
+        Option(metavar="PATH", help="The cutouts, for galleries and to estimate radii."),
     ] = None,
     against: Annotated[
         str | None, Option(metavar="COLUMN", help="For the report, in place of the radius.")
