@@ -17,7 +17,7 @@ _disable_telemetry()
 
 # The public functions of each module of workflows/.
 _FUNCTIONS = {
-    "data": "clear cut list_cutouts open_cutouts render select simulate",
+    "data": "clear cut info list_cutouts open_cutouts render select simulate",
     "fields": "detect",
     "fetching": "fetch",
     "training": "diagnose train",

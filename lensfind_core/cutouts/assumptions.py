@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
 from lensfind_core.cutouts.sample import FEWEST, Sample
 from lensfind_core.errors import LensfindError
@@ -19,6 +20,8 @@ SPACE_WIDTHS_ARCSEC = (0.0, 0.35)
 BRIGHTER = 1.2  # the ratio of fluxes that counts
 NEARLY_ALL = 0.8
 SIGMAS = 2.5
+WIDE_PIX, WIDE_ARCSEC = 256, 45  # an image that exceeds both is unlike a cutout
+FEW_IMAGES = 10  # and among more than these, only one of twice as many pixels is
 LIKE_SHARPNESS = 1.4  # a greater ratio of two bands' widths would pass for a colour
 
 
@@ -29,6 +32,7 @@ class Remedy(StrEnum):
     CHOOSE_BANDS = "choose bands"
     PIXEL_SCALE = "pixel scale"
     TRAIN = "train"
+    DETECT = "detect"
 
 
 ADVICE = {
@@ -36,6 +40,7 @@ ADVICE = {
     Remedy.CHOOSE_BANDS: "List the bands to use, from blue to red, with `bands`.",
     Remedy.PIXEL_SCALE: "State the scale with `pixel_scale_arcsec`.",
     Remedy.TRAIN: "Train a model on this data.",
+    Remedy.DETECT: "If it is a field, find its galaxies with `detect`.",
 }
 
 
@@ -100,6 +105,20 @@ def assumed_scale(sample: Sample, scale_arcsec: float | None) -> list[Assumption
         sentence = f"{said}, which is doubtful: {width}."
         return [Assumption(sentence, Remedy.PIXEL_SCALE, Doubt.DOUBTFUL)]
     return [Assumption(f"{said}.", Remedy.PIXEL_SCALE)]
+
+
+def assumed_cutouts(cutouts: Cutouts) -> list[Assumption]:
+    """Return the assumption that each image shows one object, if the first is wide enough to doubt it."""
+    if not len(cutouts) or not (first := cutouts.read(cutouts.ids[0])[1]):
+        return []
+    side, scale = max(first.pixels.shape[1:]), first.pixel_scale_arcsec
+    few = len(cutouts) <= FEW_IMAGES
+    wide = side * (scale or 0) > WIDE_ARCSEC and side >= WIDE_PIX * (1 if few else 2)
+    if not (wide or (few and side >= 2 * WIDE_PIX)):
+        return []
+    width = f'{side * scale:.0f}"' if scale else f"{side:,} pixels"
+    sentence = f"{first.id} is {width} wide, but it is taken for the cutout of one object."
+    return [Assumption(sentence, Remedy.DETECT, Doubt.DOUBTFUL)]
 
 
 def assumed_order(sample: Sample, said: str) -> Assumption:

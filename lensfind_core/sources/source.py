@@ -11,12 +11,14 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from lensfind_core.cutouts.assumptions import Assumption, assumed_cutouts
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.fields.catalogue import FieldCatalogue
 from lensfind_core.cutouts.fields.detection import FieldSearch
 from lensfind_core.cutouts.fields.recognising import holds_fields
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
+from lensfind_core.cutouts.formats.containers import kind_of
 from lensfind_core.cutouts.given import Given
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
@@ -321,10 +323,18 @@ class Source:
             tables.append(Matched(replace(self.found.table, name=DETECTION), every))
         return Attached(tables, len(cutouts))
 
+    def assumptions(self, cutouts: Cutouts) -> list[Assumption]:
+        """Return what opening the data has assumed. ``detect``, either way, settles it."""
+        if self.detect is not None or type(cutouts) is not FolderCutouts or not len(cutouts):
+            return []
+        is_fits = kind_of(cutouts.files(cutouts.ids[0])[0].path) == "fits"
+        return assumed_cutouts(cutouts) if is_fits else []
+
     def notes(self, cutouts: Cutouts) -> list[str]:
         """Return what the user should know about how the data and the tables were read."""
         matched = (table for table in self.given_tables if table is not self.listing(cutouts))
-        return [*cutouts.notes, *(matched_note(match_rows(cutouts.ids, t), t) for t in matched)]
+        remarks = [*cutouts.notes, *map(str, self.assumptions(cutouts))]
+        return [*remarks, *(matched_note(match_rows(cutouts.ids, t), t) for t in matched)]
 
     def truth_path(self) -> Path | None:
         """Return the table of truth that simulations keep with their cutouts."""

@@ -12,7 +12,7 @@ from lensfind_core.cutouts.fields.detection import CACHED
 from lensfind_core.cutouts.given import by_object_and_band
 from lensfind_core.errors import LensfindError
 from lensfind_core.runtime.arrays import AnyArray, Bytes
-from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.runtime.batches import Progress, Work, finish, notes
 from lensfind_core.runtime.files import PathLike, data_folder
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
@@ -25,6 +25,7 @@ from lensfind_core.workflows.workflow import workflow
 
 if TYPE_CHECKING:
     from lensfind_core.mocks.collection import MockCutouts
+    from lensfind_core.sources.info import DataInfo
 
 
 @checked_arguments
@@ -154,6 +155,39 @@ def list_cutouts(data: Data, *, out: PathLike | None = None) -> Work[Table]:
 
 
 @workflow
+def info(data: Data) -> "Work[DataInfo]":
+    """Say what lensfind has understood of some data, and where each fact is from.
+
+    Parameters
+    ----------
+    data : Cutouts, path or ndarray
+        Or a review, with what it remembers. A field is searched only for its first objects.
+
+    Returns
+    -------
+    Table
+        A row for each band: ``band, pixel_scale_arcsec, unit, zero_point, fwhm_arcsec, fwhm_pix,
+        noise``, and their origins in ``pixel_scale_from`` and the like. Each number is the median of
+        a few objects. ``meta`` has the ``layout`` and the ``count``.
+    """
+    from lensfind_core.review.file import is_review
+    from lensfind_core.review.opening import copy_review
+    from lensfind_core.sources.info import data_info
+
+    source = source_of(data)
+    yield Progress("Opening")
+    if is_review(Path(source.path)):
+        with copy_review(Path(source.path), source) as review:
+            found = data_info(review.source, review.cutouts)
+    else:
+        source = source if isinstance(data, Cutouts) else replace(source, so_far=0)
+        finish(source.prepare())
+        found = data_info(source, source.open())
+    yield from notes(found.notes)
+    return found
+
+
+@workflow
 def simulate(
     survey: str = "kids",
     *,
@@ -254,8 +288,10 @@ def cut(
     size_pix: int | None = None,
     bands: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
 ) -> Work[dict[str, str]]:
-    """Write a FITS cutout of each object in each band, with its WCS.
+    """Write a FITS cutout of each object in each band, with its WCS, noise, PSF and zero point.
 
     Parameters
     ----------
@@ -265,7 +301,7 @@ def cut(
         FITS tiles, or their folder.
     out : path
         A new or empty folder.
-    size_pix, bands, columns
+    size_pix, bands, columns, fwhm_arcsec, zero_point
         As for `open_cutouts`. Pixels beyond a tile's edge are NaN.
 
     Returns
@@ -281,8 +317,9 @@ def cut(
     if not paths:
         raise LensfindError("There is nothing to cut from; give some `tiles`.")
     size = DEFAULT_SIZE_PIX if size_pix is None else size_pix
-    assembler = Source.of(paths[0], bands=bands).assembler
-    cutouts = TileCutouts(paths, read_table(catalogue, columns), size, assembler)
+    source = Source.of(paths[0], bands=bands, fwhm_arcsec=fwhm_arcsec, zero_point=zero_point)
+    cutouts = TileCutouts(paths, read_table(catalogue, columns), size, source.assembler)
+    source.calibrate(cutouts)
     yield from notes(cutouts.notes)
     problems = yield from write_cutouts(cutouts, folder)
     yield Progress(note=f"Wrote {len(cutouts) - len(problems):,} objects to {folder}.")

@@ -15,6 +15,7 @@ simulate --count 60 --seed 1 --lens-fraction 0.5 --out mocks
 simulate --count 60 --artifact-fraction 0.4 --out dirty
 simulate --count 40 --passes 2 --out passes
 list mocks --out list.ecsv
+info mocks --fwhm 0.8 --zero-point 30
 score mocks --out scores.parquet
 score mocks --scheduler {scheduler} --out scores.vot
 train mocks --labels mocks/truth.csv --fine-tune --finder hybrid --out tuned.lfmodel

@@ -28,6 +28,13 @@ def list_objects(
 
 
 @commands.command()
+@opt.with_source
+def info(source: Annotated["Source", opt.DataOrReview]) -> None:
+    """Say what was understood of the data, and where each fact is from."""
+    typer.echo(run(lf.info.steps(source)))
+
+
+@commands.command()
 def simulate(
     out: opt.OutFolder,
     survey: Annotated[
@@ -78,10 +85,15 @@ def cut(
     size: opt.Size = None,
     bands: opt.Bands = None,
     column: opt.Columns = None,
+    fwhm: opt.Fwhm = None,
+    zero_point: opt.ZeroPoint = None,
 ) -> None:
-    """Write a cutout of each object in each band, with its WCS."""
+    """Write a cutout of each object in each band, with its WCS, noise and PSF."""
     columns = opt.column_roles(column)
-    run(lf.cut.steps(catalogue, tiles, out=out, size_pix=size, bands=bands, columns=columns))
+    told = opt.calibration(fwhm, zero_point)
+    run(
+        lf.cut.steps(catalogue, tiles, out=out, size_pix=size, bands=bands, columns=columns, **told)
+    )
 
 
 @commands.command()

@@ -23,9 +23,12 @@ def detect(
     out: opt.OutTable = None,
     bands: opt.Bands = None,
     pixel_scale: opt.PixelScale = None,
+    fwhm: opt.Fwhm = None,
+    zero_point: opt.ZeroPoint = None,
 ) -> None:
     """Find the galaxies of a field that has no catalogue."""
-    work = lf.detect.steps(path, bands=bands, pixel_scale_arcsec=pixel_scale, out=out)
+    told = opt.calibration(fwhm, zero_point)
+    work = lf.detect.steps(path, bands=bands, pixel_scale_arcsec=pixel_scale, out=out, **told)
     with resumable(path):
         print_unless_written(run(work), out)
 

@@ -74,6 +74,11 @@ def column_roles(pairs: list[str] | None) -> dict[str, str]:
     return roles
 
 
+def calibration(fwhm: list[str] | None, zero_point: list[str] | None) -> dict[str, Any]:
+    """Return ``--fwhm`` and ``--zero-point`` as the parameters of the Python functions."""
+    return {"fwhm_arcsec": fwhm, "zero_point": zero_point}
+
+
 def with_source(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that describe data, in place of its first parameter, a `Source`.
 
@@ -97,7 +102,7 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
         if column and path.is_dir() and not (table or own.get("labels")):
             raise LensfindError("--column names a column of a table; give one with --table.")
         told: dict[str, Any] = {"bands": bands, "pixel_scale_arcsec": pixel_scale, "size_pix": size}
-        told |= {"fwhm_arcsec": fwhm, "zero_point": zero_point}
+        told |= calibration(fwhm, zero_point)
         command(
             Source.of(path, table=table, detect=detect, columns=column_roles(column), **told), **own
         )
