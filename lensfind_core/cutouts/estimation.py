@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.cutouts.formats.facts import Fact, Origin
@@ -12,8 +13,9 @@ from lensfind_core.cutouts.sample import Sample, Sharpness
 USUAL_FWHM_ARCSEC = 0.8  # from the ground
 USUAL_SCALE_ARCSEC = {"space": 0.1, "ground": 0.2, "pictures": 0.2}
 USUAL_FWHM_PIX = {"space": 1.8, "ground": 3.8, "pictures": 4.0}
-SMALLEST_OVER_PSF = 1.2  # the smallest sources are mostly galaxies, and wider than the PSF
-LIMITS = {"space": (0.6, 1.25), "ground": (0.6, 2.5), "pictures": (0.6, 1.25)}  # of the usual
+# The smallest sources are mostly galaxies. On mocks and on real data they are 1.0 to 1.3 PSFs wide.
+SMALLEST_OVER_PSF = 1.15
+INFRARED_NM = 1000
 
 
 def estimated_fwhms_pix(cutouts: Cutouts) -> dict[str, Fact[float]]:
@@ -32,9 +34,12 @@ def estimated_fwhms_pix(cutouts: Cutouts) -> dict[str, Fact[float]]:
 def fwhms_from(sharpness: Sequence[Sharpness | None], example: Cutout) -> dict[str, Fact[float]]:
     """Return the estimate for each band. One with too few sources takes that of the others."""
     usual = usual_fwhm_pix(example)
-    low, high = (factor * usual for factor in LIMITS[family_of(example)])
     measured = {
-        band: float(np.clip(found.smallest_pix / SMALLEST_OVER_PSF, low, high))
+        band: float(
+            np.clip(
+                found.smallest_pix / SMALLEST_OVER_PSF, 0.6 * usual, _most(example, band) * usual
+            )
+        )
         for band, found in zip(example.bands, sharpness, strict=True)
         if found
     }
@@ -49,6 +54,12 @@ def fwhms_from(sharpness: Sequence[Sharpness | None], example: Cutout) -> dict[s
         else other
         for band in example.bands
     }
+
+
+def _most(example: Cutout, band: str) -> float:
+    """Return how many times the usual width an estimate may be, as a sample may hold no star."""
+    steady = family_of(example) == "space" and (wavelength_nm(band) or 0) < INFRARED_NM
+    return 1.25 if example.is_picture or (steady and example.pixel_scale_arcsec) else 3.0
 
 
 def scale_or_usual(cutout: Cutout) -> float:

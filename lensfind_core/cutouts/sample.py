@@ -1,6 +1,7 @@
 """What a few cutouts show of their collection: how sharp it is, and which planes are the redder."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -54,12 +55,7 @@ class Sample:
     @cached_property
     def sharpness(self) -> list[Sharpness | None]:
         """That of each band, if it has enough sources."""
-        found: list[Sharpness | None] = []
-        for band in range(len(self.example.bands)):
-            widths = [w for snr, _ in self._signals for w in _widths_pix(snr[band])]
-            enough = len(widths) >= FEWEST
-            found.append(Sharpness(*np.percentile(widths, [10, 50]).tolist()) if enough else None)
-        return found
+        return sharpness_of([snr for snr, _ in self._signals], len(self.example.bands))
 
     @cached_property
     def light(self) -> Light:
@@ -80,6 +76,23 @@ class Sample:
         """The signal-to-noise and the noise of each object that has the example's bands."""
         alike = (above_sky(c.pixels) for c in self.cutouts if c.bands == self.example.bands)
         return [(signal / noise[:, None, None], noise) for signal, noise in alike]
+
+
+def sharpness_of(images: Sequence[Pixels], bands: int) -> list[Sharpness | None]:
+    """Return that of each band with enough sources. ``images`` are signal-to-noise, (band, y, x)."""
+    return [_sharpness([image[band] for image in images]) for band in range(bands)]
+
+
+def _sharpness(planes: list[Pixels]) -> Sharpness | None:
+    widths = [width for plane in planes for width in _widths_pix(plane)]
+    if len(widths) < FEWEST:
+        return None
+    found = Sharpness(*np.percentile(widths, [10, 50]).tolist())
+    if found.smallest_pix > 0.8 * PATCH_PIX:  # too wide for the patch, so bin the pixels
+        rows = (p[:-1:2] + p[1::2] for p in planes)
+        if binned := _sharpness([(p[:, :-1:2] + p[:, 1::2]) / 2 for p in rows]):
+            return Sharpness(2 * binned.smallest_pix, 2 * binned.typical_pix)
+    return found
 
 
 def middle(pixels: Pixels, reach_pix: int) -> Pixels:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from lensfind_core.runtime.arrays import Floats, Pixels
+from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
 
 OVERSAMPLING = 2
 MARGIN_PIX = 6  # so that light from just outside is blurred in, and none wraps round
@@ -117,8 +117,8 @@ class Canvas:
         ]
         self.light += (fluxes[:, None, None] * np.outer(*weights)).astype(np.float32)
 
-    def observed(self, transfers: Pixels) -> Pixels:
-        """Return the cutout, shape (band, y, x), seen through the PSFs from `moffat`."""
+    def observed(self, transfers: AnyArray) -> Pixels:
+        """Return the cutout, shape (band, y, x), seen through the PSFs from `moffat` or `transfer`."""
         blurred = fft.irfft2(fft.rfft2(self.light) * transfers, self._padded)
         height, width = self.shape_pix
         return np.asarray(blurred[:, MARGIN_PIX:, MARGIN_PIX:][:, :height, :width])
@@ -130,6 +130,22 @@ class Canvas:
         squared = y[:, None] ** 2 / float(stretch) + x**2 * float(stretch)
         psfs = (1 + squared / cores_pix.astype(np.float32)[:, None, None] ** 2) ** float(-beta)
         return np.asarray(fft.rfft2(psfs / psfs.sum(axis=(1, 2), keepdims=True)).real)
+
+    def transfer(self, kernel: Floats) -> AnyArray:
+        """Return the Fourier transform of a PSF that is given on the pixels, with odd sides.
+
+        Both it and the light are averaged over each pixel, so that blur is taken out once.
+        """
+        wrapped = np.zeros(self._padded, np.float32)
+        y, x = (
+            (np.arange(side) - side // 2) % size
+            for side, size in zip(kernel.shape, self._padded, strict=True)
+        )
+        np.add.at(wrapped, (y[:, None], x), kernel.astype(np.float32))
+        pixel = np.sinc(fft.fftfreq(self._padded[0]))[:, None] * np.sinc(
+            fft.rfftfreq(self._padded[1])
+        )
+        return np.asarray(fft.rfft2(wrapped) / pixel, np.complex64)
 
 
 @cache

@@ -9,11 +9,12 @@ import numpy as np
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.mocks.arcs import signal_to_noise
-from lensfind_core.mocks.painting import ArcPainter, signal_of, with_light
+from lensfind_core.mocks.painting import ArcPainter, signal_of, stated_psfs, with_light
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 WIDEST = 0.35  # of a cutout's side: the largest radius that the painter paints
-EXAMPLES, SHARPEST = 400, 3.0  # cutouts, and the percentile of their sources' widths for the PSF
+EXAMPLES = 400  # cutouts, for the colours
+CALIBRATED = 15  # of those, for the typical PSF and zero point
 APERTURE_ARCSEC = 2.0  # the radius within which a galaxy's brightness is measured
 
 
@@ -25,6 +26,7 @@ class Injector:
     radii_arcsec: tuple[float, float]
     arc_snr: tuple[float, float]
     seed: int
+    zero_point: float | None = None  # of the middle band, for the hosts that have none
 
     @classmethod
     def for_survey(
@@ -34,27 +36,22 @@ class Injector:
         *,
         radii_arcsec: tuple[float, float] | None,
         arc_snr: tuple[float, float],
-        fwhm_arcsec: Sequence[float] = (),
     ) -> "Injector":
         """Return the injector that suits a collection, with radii that fit into its cutouts.
 
         Training favours the sources on caustics and the off-centre groups that searches publish. A
-        selection function must not, and needs the PSF of the very sharpest sources.
+        selection function must not, and needs the width of the PSF itself.
         """
         places = np.random.default_rng(seed).permutation(len(cutouts))[:EXAMPLES]
-        sharpest = (
-            {} if cutouts.example().is_picture else {"sharpest": SHARPEST}
-        )  # a stretch widens
-        painter = ArcPainter.for_survey(cutouts, [cutouts.ids[at] for at in places], **sharpest)
-        painter = replace(painter, caustic_share=0, group_offset=0)
-        if len(fwhm_arcsec):
-            if len(fwhm_arcsec) not in (1, len(painter.units)) or min(fwhm_arcsec) <= 0:
-                raise LensfindError(
-                    f"`fwhm_arcsec` is the seeing; give one, or one for each of {len(painter.units)} bands."
-                )
-            fwhms_pix = np.resize(fwhm_arcsec, len(painter.units)) / painter.pixel_scale_arcsec
-            painter = replace(painter, fwhms_pix=fwhms_pix)
-        widest = WIDEST * min(cutouts.example().pixels.shape[1:]) * painter.pixel_scale_arcsec
+        ids = [cutouts.ids[at] for at in places]
+        painter = replace(ArcPainter.for_survey(cutouts, ids), caustic_share=0, group_offset=0)
+        example, looks = cutouts.example(), (cutouts.read(name)[1] for name in ids[:CALIBRATED])
+        alike = [one for one in looks if one and one.bands == example.bands] or [example]
+        if not example.is_picture or cutouts.given.fwhm_arcsec:  # a stretch widens the sources
+            widths = [[psf.value.fwhm_pix for psf in one.calibration.psfs] for one in alike]
+            painter = replace(painter, fwhms_pix=np.median(widths, axis=0))
+        points = [point for one in alike if np.isfinite(point := _zero_point(one))]
+        widest = WIDEST * min(example.pixels.shape[1:]) * painter.pixel_scale_arcsec
         usual = painter.einstein_radius_arcsec
         low, high = radii_arcsec or (min(usual[0], widest) / 2, usual[-1])
         if low > widest:
@@ -62,13 +59,20 @@ class Injector:
                 f"These cutouts hold no ring wider than {widest:.2g}″; give smaller `radii_arcsec`."
             )
         radii = low, min(high, widest)
-        return cls(painter=painter, radii_arcsec=radii, arc_snr=arc_snr, seed=seed)
+        return cls(
+            painter=painter,
+            radii_arcsec=radii,
+            arc_snr=arc_snr,
+            seed=seed,
+            zero_point=float(np.median(points)) if points else None,
+        )
 
     def inject(self, hosts: Cutouts, ids: Sequence[str], turn: int) -> tuple[Cutouts, Floats]:
         """Return some hosts with arcs, under their own IDs, and what was painted.
 
         That has the shape (object, 3): the radius, the matched-filter signal-to-noise against the
-        sky in all bands, and the host's magnitude in the middle band for a zero point of 0.
+        sky in all bands, and the host's magnitude in the middle band. With no known zero
+        point, that is for one of 0.
         """
         painted, truth = {}, []
         for name in ids:
@@ -79,10 +83,13 @@ class Injector:
                 np.exp(rng.uniform(*np.log(e))) for e in (self.radii_arcsec, self.arc_snr)
             )
             signal, noise = signal_of(host := hosts[name])
-            arcs, radius = self.painter.arcs(signal, noise, rng, radius_arcsec=radius)
+            arcs, radius = self.painter.arcs(
+                signal, noise, rng, radius_arcsec=radius, psfs=stated_psfs(host)
+            )
             arcs *= snr / (signal_to_noise(arcs, noise) or 1)
             painted[name] = with_light(host, arcs)
-            truth.append((radius, snr, self._magnitude(signal[len(signal) // 2])))
+            point = np.nan_to_num(_zero_point(host), nan=self.zero_point or 0.0)
+            truth.append((radius, snr, point + self._magnitude(signal[len(signal) // 2])))
         return _Held(painted, hosts.bands), np.array(truth)
 
     def _magnitude(self, signal: Pixels) -> float:
@@ -90,6 +97,10 @@ class Injector:
         inside = np.hypot(y[:, None], x) * self.painter.pixel_scale_arcsec <= APERTURE_ARCSEC
         flux = float(signal[inside].sum())
         return -2.5 * np.log10(flux) if flux > 0 else np.nan
+
+
+def _zero_point(cutout: Cutout) -> float:
+    return float(cutout.zero_point[len(cutout.bands) // 2])
 
 
 class _Held(Cutouts):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from lensfind_core.cutouts.bands import wavelength_nm
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.estimation import SMALLEST_OVER_PSF, estimated_fwhms_pix, fwhms_from
 from lensfind_core.cutouts.families import family_of
+from lensfind_core.cutouts.sample import sharpness_of
 from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.sky import above_sky
 from lensfind_core.imaging.unstretching import NOISE_RANGE, restretched, unstretched
@@ -29,7 +30,7 @@ GLARE = 0.1  # this share of the light under an arc hides it as noise does
 class ArcPainter:
     """What arcs must share with a survey: its PSF, and its flux unit in each band."""
 
-    fwhms_pix: Floats
+    fwhms_pix: Floats  # for the objects whose PSF neither the user nor the data gives
     units: Floats  # of a source with the same flux in every band
     wavelengths_nm: Floats
     pixel_scale_arcsec: float
@@ -40,22 +41,25 @@ class ArcPainter:
     red_share: float = 0.0  # see `add_arcs`
 
     @classmethod
-    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str], sharpest: float = 12) -> "ArcPainter":
+    def for_survey(cls, cutouts: Cutouts, ids: Sequence[str]) -> "ArcPainter":
         """Return the painter that suits some objects of a collection."""
         example, looks = cutouts.example(), (cutouts.read(name)[1] for name in ids)
         alike = [c for c in looks if c and c.bands == example.bands and not c.missing_bands]
         return cls.matching(
-            alike or [example], space=family_of(example) == "space", sharpest=sharpest
+            alike or [example],
+            space=family_of(example) == "space",
+            fwhms_pix=[width.value for width in estimated_fwhms_pix(cutouts).values()],
         )
 
     @classmethod
     def matching(
-        cls, examples: Sequence[Cutout], *, space: bool, sharpest: float = 12
+        cls, examples: Sequence[Cutout], *, space: bool, fwhms_pix: Sequence[float] = ()
     ) -> "ArcPainter":
         """Return the painter for a survey, from a few hundred of its cutouts with the same bands.
 
-        The PSF is as wide as the ``sharpest`` per cent of sources. The units come from the galaxies' colours,
-        so they need no zero points.
+        Its arcs are as sharp as the smallest sources, which are a little wider than the PSF of
+        ``fwhms_pix``; by default that is estimated from the examples. The units come from the
+        galaxies' colours, so they need no zero points.
         """
         first = examples[0]
         scale = first.pixel_scale_arcsec or (0.1 if space else 0.2)
@@ -63,14 +67,11 @@ class ArcPainter:
         known = [wavelength_nm(band) for band in first.bands]
         wavelengths = np.array(known if all(known) and not first.is_picture else spread, float)
         signals = [signal_of(cutout) for cutout in examples]
-        widths = [
-            [w for signal, noise in signals for w in _widths_pix(signal[at] / noise[at])]
-            for at in range(len(spread))
-        ]
-        usual = (0.18 if space else 0.8) / scale
-        fwhms = np.array(
-            [max(np.percentile(w, sharpest), 1.2) if len(w) >= 20 else usual for w in widths]
-        )
+        if len(fwhms_pix) != len(spread):
+            snrs = [signal / noise[:, None, None] for signal, noise in signals]
+            estimates = fwhms_from(sharpness_of(snrs, len(spread)), first)
+            fwhms_pix = [width.value for width in estimates.values()]
+        fwhms = np.maximum(SMALLEST_OVER_PSF * np.array(fwhms_pix), 1.2)
         painter = cls(
             fwhms_pix=fwhms,
             units=_units(signals, wavelengths),
@@ -80,10 +81,10 @@ class ArcPainter:
         )
         if not first.is_picture:
             return painter
-        # A stretch widens sources and changes colours with brightness, so pictures go by custom.
+        # A stretch changes widths and colours with brightness, so pictures go by custom.
         return replace(
             painter,
-            fwhms_pix=np.full_like(fwhms, max(0.85 * fwhms.min(), 1.2)),
+            fwhms_pix=np.full_like(fwhms, fwhms.max()),
             units=(wavelengths / wavelengths[0]) ** -PICTURE_BLUENESS,
             einstein_radius_arcsec=(1.3, 2.8, 7.5),
             arc_snr=(40, 80, 240),
@@ -104,7 +105,11 @@ class ArcPainter:
         ``lensed``, the same light comes as plain neighbours, which is the control for the painting.
         """
         arcs, radius = self.arcs(
-            *signal_of(cutout), rng, radius_arcsec=radius_arcsec, lensed=lensed
+            *signal_of(cutout),
+            rng,
+            radius_arcsec=radius_arcsec,
+            lensed=lensed,
+            psfs=stated_psfs(cutout),
         )
         return with_light(cutout, arcs * flux), radius
 
@@ -116,8 +121,12 @@ class ArcPainter:
         *,
         radius_arcsec: float = 0,
         lensed: bool = True,
+        psfs: Sequence[Floats | None] = (),
     ) -> tuple[Pixels, float]:
-        """Return arcs for the galaxy in ``signal`` (band, y, x; no sky or NaN), and their radius."""
+        """Return arcs for the galaxy in ``signal`` (band, y, x; no sky or NaN), and their radius.
+
+        They are seen through ``psfs``, or in a band with none through about the painter's width.
+        """
         shape, scale = signal.shape[1:], self.pixel_scale_arcsec
         y, x = (max(size - MAX_CANVAS_PIX, 0) // 2 for size in shape)
         inner = np.s_[:, y : shape[0] - y, x : shape[1] - x]
@@ -141,10 +150,14 @@ class ArcPainter:
         else:
             add_neighbours(canvas, radius, rng)
         seeing = self.fwhms_pix * scale * rng.uniform(0.9, 1.25)
+        transfers = canvas.moffat(seeing, MOFFAT_BETA)
+        if any(psf is not None for psf in psfs):
+            own = zip(psfs, transfers, strict=True)
+            transfers = np.array(
+                [usual if psf is None else canvas.transfer(psf) for psf, usual in own]
+            )
         arcs = np.zeros_like(signal)
-        arcs[inner] = (
-            canvas.observed(canvas.moffat(seeing, MOFFAT_BETA)) * self.units[:, None, None]
-        )
+        arcs[inner] = canvas.observed(transfers) * self.units[:, None, None]
         snr = signal_to_noise(arcs, noise, GLARE * signal)
         arcs *= draw(self.arc_snr, rng) * max(radius / 2, 1) ** 0.4 / (snr or 1)
         return arcs, radius
@@ -176,6 +189,11 @@ class PaintedCutouts(Cutouts):
             return cutout
         rng = np.random.default_rng([self._seed, number])
         return self._painter.paint(cutout, rng, lensed=bool(self.labels[number]))[0]
+
+
+def stated_psfs(cutout: Cutout) -> list[Floats | None]:
+    """Return the kernel of each band for which the user or the data gives a PSF."""
+    return [psf.value.kernel if psf else None for psf in cutout.calibration.stated_psfs]
 
 
 def with_light(cutout: Cutout, light: Pixels) -> Cutout:
@@ -215,15 +233,3 @@ def _units(signals: Sequence[tuple[Pixels, Pixels]], wavelengths_nm: Floats) -> 
 def _core(signal: Pixels) -> Pixels:
     y, x = (max(size // 2 - 5, 0) for size in signal.shape[1:])
     return np.asarray(signal[:, y : y + 11, x : x + 11].mean(axis=(1, 2)))
-
-
-def _widths_pix(snr: Pixels) -> list[float]:
-    """Return the FWHM of each clear peak, from the area that is above half of it."""
-    peaks = np.argwhere((snr > 15) & (snr == ndimage.maximum_filter(snr, 7)))
-    widths = []
-    for y, x in peaks[:20]:
-        patch = snr[max(y - 8, 0) : y + 9, max(x - 8, 0) : x + 9]
-        if patch.shape == (17, 17) and patch.max() == snr[y, x]:
-            area = np.clip((patch / snr[y, x] - 0.35) / 0.3, 0, 1).sum()  # a soft edge at one half
-            widths += [2 * math.sqrt(area / math.pi)] if area > 1.5 else []  # not a cosmic ray
-    return widths

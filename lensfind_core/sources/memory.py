@@ -53,7 +53,9 @@ class MemorySource(Source):
     def search(self) -> FieldSearch:
         # Cutouts that are open already were found without any review's catalogue.
         return (
-            super().search if self.cutouts is None else FieldSearch(Path(self.path), self.assembler)
+            super().search
+            if self.cutouts is None
+            else FieldSearch(Path(self.path), self.assembler, given=self.given)
         )
 
     def open(self, rows: Table | None = None) -> Cutouts:

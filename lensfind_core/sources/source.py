@@ -194,7 +194,7 @@ class Source:
     @cached_property
     def search(self) -> FieldSearch:
         """The search for the objects, as far as it has come."""
-        return FieldSearch(Path(self.path), self.assembler, self.kept)
+        return FieldSearch(Path(self.path), self.assembler, self.kept, self.given)
 
     @cached_property
     def found(self) -> FieldCatalogue:

@@ -12,7 +12,7 @@ from lensfind_core.errors import LensfindError, with_options
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.publish import summary
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
-from lensfind_core.publish.completeness import MAGNITUDE, SIMULATED, Completeness
+from lensfind_core.publish.completeness import SIMULATED, Completeness
 from lensfind_core.publish.shortlist import opened_whole, review_of
 from lensfind_core.review.analysing import complete
 from lensfind_core.review.columns import review_table
@@ -51,7 +51,7 @@ def completeness(
     radii_arcsec: tuple[float, float] | None = None,
     arc_snr: tuple[float, float] = USUAL_SNR,
     fwhm_arcsec: float | Sequence[float] | None = None,
-    zero_point: float = 0.0,
+    zero_point: float | Sequence[float] | None = None,
     known: "Catalogues | None" = None,
     known_radius_arcsec: float | None = None,
     min_grade: int = summary.CANDIDATE,
@@ -75,8 +75,8 @@ def completeness(
         Whether to screen. By default, yes for data, and for a review if it was screened.
     radii_arcsec, arc_snr : pair of float
         The ranges to paint, evenly in the logarithm.
-    fwhm_arcsec, zero_point : float
-        The seeing, by default that of the sharpest sources; the middle band's zero point.
+    fwhm_arcsec, zero_point
+        As for `open_cutouts`. By default the data's own; else an estimate, and a zero point of 0.
     known, known_radius_arcsec, min_grade
         As for `recovered`.
 
@@ -95,8 +95,7 @@ def completeness(
     for name, ends in {"radii_arcsec": radii_arcsec, "arc_snr": arc_snr}.items():
         if ends and not 0 < ends[0] <= ends[1] < np.inf:
             raise LensfindError(f"`{name}` is a range; give two numbers above 0, the lower first.")
-    source, folder = source_of(data), path_or_none(out)
-    fwhms = [] if fwhm_arcsec is None else np.atleast_1d(fwhm_arcsec).tolist()
+    source, folder = source_of(data).calibrated_by(fwhm_arcsec, zero_point), path_or_none(out)
     yield Progress("Opening")
     with review_of(source) as review:
         yield from opened_whole(review)
@@ -104,7 +103,7 @@ def completeness(
             make_empty_folder(folder)
         summary.use_own_scores(review)
         injector = Injector.for_survey(
-            review.cutouts, seed, radii_arcsec=radii_arcsec, arc_snr=arc_snr, fwhm_arcsec=fwhms
+            review.cutouts, seed, radii_arcsec=radii_arcsec, arc_snr=arc_snr
         )
         lenses = yield from known_lenses(review, Matching(known, known_radius_arcsec))
         if screening is None:
@@ -134,7 +133,6 @@ def completeness(
         about = {k: v for k, v in provenance(review).items() if k in ABOUT}
         seen = np.array(hidden_results(review)[0], float).reshape(-1, 2)
     cells = dict(injections.columns)
-    cells[MAGNITUDE] = (cells[MAGNITUDE] + zero_point).round(4)
     cells["passed"] = ((cells["score"] >= cut.score) & (cells["rejected"] == 0)).astype(np.int64)
     remarks = [
         SIMULATED,
@@ -153,7 +151,7 @@ def completeness(
             if lenses
             else "To check these shares against real lenses, give a catalogue with `known`."
         )
-    about |= {"scorecut": str(cut), "zeropt": f"{zero_point:g}", "seed": str(seed)}
+    about |= {"scorecut": str(cut), "zeropt": f"{injector.zero_point or 0:g}", "seed": str(seed)}
     widths = injector.painter.fwhms_pix * injector.painter.pixel_scale_arcsec
     about |= {"seeing": ", ".join(f"{width:.2f}" for width in widths), "hosts": where or "any"}
     result = Completeness(

@@ -295,16 +295,14 @@ def test_pictures_run_from_blue_to_red_and_upwards(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("pattern", ["obj{at}_{part}.fits", "Band{part}/obj{at}.fits"])
-def test_unclear_sets_are_asked_about_once(tmp_path, pattern):
+def test_unclear_sets_are_asked_about(tmp_path, pattern):
     for at in range(4):
         for part in range(3):
             write(tmp_path / pattern.format(at=at, part=part + 1), STACK[at, part])
     with pytest.raises(AmbiguousError, match=r"4 sets of .*`bands` g,r,i"):
         open_cutouts(tmp_path)
-    for bands in (["i", "r", "g"], None):
-        assert np.array_equal(open_cutouts(tmp_path, bands=bands)["obj2"].pixels, STACK[2, ::-1])
-    for bands in (["separate"], None):
-        assert len(open_cutouts(tmp_path, bands=bands)) == 12
+    assert np.array_equal(open_cutouts(tmp_path, bands="i,r,g")["obj2"].pixels, STACK[2, ::-1])
+    assert len(open_cutouts(tmp_path, bands=["separate"])) == 12
 
 
 def test_headers_settle_unclear_sets(tmp_path):

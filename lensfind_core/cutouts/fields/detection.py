@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,12 +23,14 @@ from lensfind_core.cutouts.fields.patches import (
 )
 from lensfind_core.cutouts.fields.tiles import OPEN_TILES
 from lensfind_core.cutouts.formats.handles import OpenFiles
+from lensfind_core.cutouts.formats.sidecars import sidecars_of
+from lensfind_core.cutouts.given import Given
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.opening import find_objects
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats
 from lensfind_core.runtime.batches import Progress, Work
-from lensfind_core.runtime.files import cache_folder, replacing
+from lensfind_core.runtime.files import cache_folder, file_version, replacing
 from lensfind_core.runtime.pools import may_start_processes, on_processes
 from lensfind_core.tables.sky import iau_names, separations_arcsec
 from lensfind_core.tables.table import Table, distinct, text_column
@@ -36,6 +38,9 @@ from lensfind_core.version import __version__
 
 CACHED = "field-*/*.npy"  # in the cache folder
 MANY_PATCHES = 12  # from which on processes repay their start
+# Where tiles overlap, an object with a gap within the first of these is taken from another tile, if
+# that has none within the second. With one within the third, both may keep it, so it is looked up.
+GAP_REACHES_ARCSEC = (1.5, 3.0, 4.5)
 STAGE = "Finding the galaxies"
 
 
@@ -43,9 +48,16 @@ class FieldSearch:
     """The tiles under a path. What each patch holds is cached, so a search that is stopped resumes."""
 
     def __init__(
-        self, path: Path, assembler: Assembler, kept: FieldCatalogue | None = None
+        self,
+        path: Path,
+        assembler: Assembler,
+        kept: FieldCatalogue | None = None,
+        given: Callable[[Sequence[str]], Given] = lambda _: Given(),
     ) -> None:
-        """Tiles that the catalogue ``kept`` covers are not searched again, whatever their bands."""
+        """Tiles that the catalogue ``kept`` covers are not searched again, whatever their bands.
+
+        ``given`` returns what the user has said about the calibration of some bands.
+        """
         self.path, self._kept = path, kept
         named, assembler, self.notes = find_objects([path], assembler)
         self.open_files = OpenFiles(OPEN_TILES)
@@ -66,15 +78,24 @@ class FieldSearch:
         found = [band for tile in self.tiles for band in tile.bands]
         named_bands = found if are_named(found) else []
         self.bands = assembler.expecting(named_bands, len(self.tiles[0].bands), False, path).bands
+        self._given = given(self.bands)
+        blurred = [
+            b
+            for b in self.bands
+            if all(b.casefold() not in t.layers for t in self.tiles)
+            and any(b in t.blurred for t in self.tiles)
+        ]
+        if blurred:
+            self.bands = tuple(band for band in self.bands if band not in blurred)
+            self.notes.append(f"Left out of the search, as too blurred: {', '.join(blurred)}.")
         self._footprints = {tile.name: _footprint(tile) for tile in self.tiles}
         searched = kept.searched if kept else ()
         due = [tile for tile in self.tiles if not self._footprints[tile.name].is_among(searched)]
         self.patches = [patch for tile in due for patch in tile.patches()]
-        key = hashlib.sha256(
-            repr((__version__, self.tiles, self.bands, [tile.name for tile in due])).encode(
-                errors="replace"
-            )
-        ).hexdigest()
+        files = (file for tile in due for file in tile.files)
+        maps = [file_version(path) for one in files for _, path in sidecars_of(one.path, one.band)]
+        inputs = self.tiles, self.bands, [tile.name for tile in due], maps, self._given.zero_point
+        key = hashlib.sha256(repr((__version__, inputs)).encode(errors="replace")).hexdigest()
         self._folder = cache_folder() / f"field-{key[:16]}"
         self._found: list[AnyArray] = []  # of the first patches
         self._on_seams = np.empty((0, 2))
@@ -93,7 +114,10 @@ class FieldSearch:
         """
         for rows in self._cached():
             self._add(rows)
-        waiting, compute = self.patches[len(self._found) :], partial(search, self.bands)
+        waiting, compute = (
+            self.patches[len(self._found) :],
+            partial(search, self.bands, self._given),
+        )
         if enough is None and len(waiting) >= MANY_PATCHES and may_start_processes():
             with on_processes(compute) as run:  # not threads: sep holds the interpreter's lock
                 yield from self._take(run(waiting))
@@ -171,13 +195,24 @@ class FieldSearch:
         self._on_seams = np.vstack([self._on_seams, self._places(rows[_on_seam(rows)])])
 
     def _owned(self, patch: Patch, rows: AnyArray) -> AnyArray:
-        """Leave out what lies deeper in another tile, and what was found across a seam before."""
+        """Leave out what another tile shows better, and what was found across a seam before.
+
+        The better tile is the one with no gap near the object, and else that on which it lies deeper.
+        """
         own = _depth_arcsec(patch.tile, rows["x"], rows["y"])
         for other in self._neighbours(patch.tile):
             assert other.wcs is not None
-            theirs = _depth_arcsec(other, *other.wcs.to_pixel(rows["ra"], rows["dec"]))
-            lead = np.where(theirs > 0, (own - theirs) / 2, np.nan)
-            rows["seam_arcsec"] = np.fmin(rows["seam_arcsec"], lead)
+            x, y = other.wcs.to_pixel(rows["ra"], rows["dec"])
+            theirs = _depth_arcsec(other, x, y)
+            if not len(both := np.flatnonzero(theirs > 0)):
+                continue
+            here = patch.tile.lacks_data(rows["x"][both], rows["y"][both], GAP_REACHES_ARCSEC)
+            there = other.lacks_data(x[both], y[both], GAP_REACHES_ARCSEC)
+            lead = (own - theirs)[both] / 2
+            lead[here[2] | there[2]] = lead[here[2] | there[2]].clip(max=0)
+            lead[there[1]] = 0
+            lead[here[0] & ~there[1] & (theirs[both] > GAP_REACHES_ARCSEC[0])] = -np.inf
+            rows["seam_arcsec"][both] = np.fmin(rows["seam_arcsec"][both], lead)
         kept = rows["seam_arcsec"] > -SEAM_ARCSEC
         doubtful = np.flatnonzero(kept & _on_seam(rows))
         places, earlier = self._places(rows[doubtful]), self._on_seams

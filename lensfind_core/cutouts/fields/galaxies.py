@@ -3,11 +3,13 @@
 Reviews of fields know their objects by what is found here, so the recipe is part of their format.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import sep
 
+from lensfind_core.cutouts.fields.gaps import gaps_in, has_true_zeros
 from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Pixels
 
 SKY_MESH_PIX = 64  # after binning
@@ -20,17 +22,26 @@ REACH_RADII = 5.0
 REACH_ARCSEC, SPACE_REACH_ARCSEC = (1.0, 4.0), (1.0, 2.5)  # the lenses that need space are smaller
 SPACE_PIXEL_ARCSEC = 0.3  # after binning
 KRON_RADII = 2.5
+# Few counts have a longer tail than a Gaussian. Adding this share of one count to the noise keeps
+# false peaks as rare: it is the Cornish-Fisher term for skewness, at `FAINTEST_PEAK`.
+COUNT_TAIL = 0.45
+SMOOTHED_NOISE = 6  # of independent pixels with a noise of 1, after `_smoothed`
 SHAPE = ("x", "y", "half_light_radius", "a", "b", "angle_deg", "snr")
 
 
-def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
+def find_galaxies(
+    bands: Sequence[Pixels], pixel_arcsec: float, variances: Sequence[Pixels | None] = ()
+) -> Floats:
     """Return a row for each object: the columns of `SHAPE`, and then its flux in each band.
 
     Parameters
     ----------
     bands : sequence of ndarray, shape (y, x)
-        On one grid, from blue to red, and used up. NaN and zero are pixels with no data.
+        On one grid, from blue to red, and used up. See `gaps_in` for the pixels with no data.
     pixel_arcsec : float
+    variances : sequence of ndarray or None
+        Of each band that has a map. Only its pattern counts, since many maps are relative; the
+        level of the noise is measured. NaN means no data.
 
     Returns
     -------
@@ -38,15 +49,28 @@ def find_galaxies(bands: Sequence[Pixels], pixel_arcsec: float) -> Floats:
         Lengths are in pixels. The flux is that in the ellipse of 2.5 radii of Kron (1980), as
         SExtractor's FLUX_AUTO, and NaN where a band has no data at the centre.
     """
-    gaps = [~(np.abs(band) < 1e30) | (band == 0) for band in bands]
-    noises = [_remove_sky(band, gap) for band, gap in zip(bands, gaps, strict=True)]
+    variances = variances or [None] * len(bands)
+    gaps = [
+        gaps_in(band) if variance is None else gaps_in(band) | ~np.isfinite(variance)
+        for band, variance in zip(bands, variances, strict=True)
+    ]
+    counted = [has_true_zeros(band) for band in bands]
+    noises = [
+        (_remove_sky_of_counts if counts else _remove_sky)(band, gap)
+        for band, gap, counts in zip(bands, gaps, counted, strict=True)
+    ]
     usable = [at for at, noise in enumerate(noises) if noise > 0]
     if not usable:
         return np.empty((0, len(SHAPE) + len(bands)))
     # Red bands count for more, so that a lens outshines its arcs.
     weights = {at: (1 + at) / noises[at] for at in usable}
     total = np.sum([bands[at] * weights[at] for at in usable], axis=0)
-    pieces, snr = _extract(total, np.logical_and.reduce([gaps[at] for at in usable]))
+    pattern = None
+    if any(variances[at] is not None for at in usable):
+        pattern = sum((1 + at) ** 2 * _relative(variances[at], gaps[at]) for at in usable)
+    least_noise = math.hypot(*(1 + at for at in usable if counted[at]))
+    everywhere = np.logical_and.reduce([gaps[at] for at in usable])
+    pieces, snr = _extract(total, everywhere, pattern, least_noise)
     x, y = _centres(total, pieces)
     core_pix = max(CORE_ARCSEC / pixel_arcsec, 1)
     cores = np.array([sep.sum_circle(bands[at], x, y, core_pix)[0] / noises[at] for at in usable])
@@ -74,6 +98,28 @@ def _remove_sky(band: Pixels, gaps: Flags) -> float:
     return 0.0 if gaps[::2, ::2].all() else float(np.nan_to_num(sky.globalrms))
 
 
+def _remove_sky_of_counts(band: Pixels, gaps: Flags) -> float:
+    """Do as `_remove_sky` for a sky of few counts, whose median and clipped scatter are 0."""
+    values = band[~gaps]
+    if not (values > 0).any():
+        return 0.0
+    count = float(np.percentile(values[values > 0], 10))  # what one photon adds
+    for _ in range(5):
+        values = values[values <= values.mean() + 4 * values.std() + 2 * count]
+    band -= values.mean()
+    band[gaps] = 0
+    return float(values.std()) + COUNT_TAIL * count
+
+
+def _relative(variance: Pixels | None, gaps: Flags) -> Pixels:
+    """Return a variance over its median, which is 1 if there is no map; 0 in the gaps."""
+    if variance is None:
+        return (~gaps).astype(np.float32)
+    good = variance[::2, ::2][~gaps[::2, ::2]]
+    typical = np.median(good[:: 1 + len(good) // 10_000]) if len(good) else np.float32(1)
+    return np.where(gaps, np.float32(0), variance / typical)
+
+
 def _sky_of(image: Pixels, gaps: Flags) -> sep.Background:
     """Measure the sky on every fourth pixel, which is ample."""
     some, bad = (np.ascontiguousarray(whole[::2, ::2]) for whole in (image, gaps))
@@ -84,17 +130,30 @@ def _enlarged(half: Pixels, shape: tuple[int, ...]) -> Pixels:
     return half.repeat(2, axis=1)[:, : shape[1]].repeat(2, axis=0)[: shape[0]]
 
 
-def _extract(total: Pixels, gaps: Flags) -> tuple[AnyArray, Floats]:
+def _smoothed(image: Pixels, middle: int = 2) -> Pixels:
+    """Return an image convolved with (1, ``middle``, 1) along both axes."""
+    smooth = np.pad(image, 1)
+    smooth = smooth[:-2] + smooth[2:] + middle * smooth[1:-1]
+    return smooth[:, :-2] + smooth[:, 2:] + middle * smooth[:, 1:-1]
+
+
+def _extract(
+    total: Pixels, gaps: Flags, pattern: Pixels | None, least_noise: float
+) -> tuple[AnyArray, Floats]:
     """Return sep's detections and the significance of their peaks.
 
-    The noise is measured after smoothing, since that of resampled images is correlated.
+    The noise is measured after smoothing, since that of resampled images is correlated. ``pattern``
+    is the variance of ``total`` but for a factor, and ``least_noise`` a floor for a pixel's noise.
     """
-    smooth = np.pad(total, 1)
-    smooth = smooth[:-2] + smooth[2:] + 2 * smooth[1:-1]
-    smooth = smooth[:, :-2] + smooth[:, 2:] + 2 * smooth[:, 1:-1]
-    sky = _sky_of(smooth, gaps)
+    smooth = _smoothed(total)
+    factor = None if pattern is None else np.sqrt(_smoothed(pattern, 4)) + np.float32(1e-6)
+    sky = _sky_of(smooth if factor is None else smooth / factor, gaps)
     noise = _enlarged(np.fmax(sky.rms(), sky.globalrms), smooth.shape)
-    lit = np.count_nonzero(smooth > OUTLINE * sky.globalrms)
+    if factor is not None:
+        noise *= factor
+    if least_noise:
+        noise = np.fmax(noise, np.float32(SMOOTHED_NOISE * least_noise))
+    lit = np.count_nonzero(smooth > OUTLINE * noise)
     sep.set_extract_pixstack(2 * lit + 10_000)
     sep.set_sub_object_limit(max(lit // 20, 1024))
     pieces = sep.extract(

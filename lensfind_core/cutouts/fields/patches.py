@@ -3,29 +3,32 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
 
 from lensfind_core.cutouts.bands import band_index, numbered
+from lensfind_core.cutouts.fields.gaps import gaps_in
 from lensfind_core.cutouts.fields.tiles import Layer, open_layers
 from lensfind_core.cutouts.formats.containers import naming_file, version_of
 from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.limits import FEW_BANDS
-from lensfind_core.cutouts.formats.naming import ImageFile
+from lensfind_core.cutouts.formats.maps import noise_of, zero_point_of
+from lensfind_core.cutouts.formats.naming import LAYOUTS, ImageFile
 from lensfind_core.cutouts.formats.planes import Plane
+from lensfind_core.cutouts.given import Given
 from lensfind_core.cutouts.layouts.alignment import aligned
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.wcs import Shifted, Wcs
 from lensfind_core.errors import UnreadableError
-from lensfind_core.runtime.arrays import AnyArray, Floats, Pixels
+from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Pixels
 
 CORE_PIX, RIM_PIX = 1024, 48  # after binning
 ASSUMED_SCALE_ARCSEC = 0.2
 SEAM_ARCSEC = 1.0  # two patches or tiles may differ by so much on where an object is
-ZERO_POINT_CARDS = ("MAGZERO", "MAGZP", "MAGZPT", "PHOTZP", "ZEROPT", "ZP")
+BLURRED = 4  # a band whose pixels are over so many times the finest takes no part
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,7 @@ class Tile:
     version: str
     bands: tuple[str, ...]  # of the files' layers
     layers: dict[str, int]  # the place among those of each band in use, by its name in lower case
+    blurred: tuple[str, ...]  # the bands that are left out, since they would merge the objects
     finest: int
     shape: tuple[int, ...]
     scale_arcsec: float
@@ -55,6 +59,42 @@ class Tile:
     def wcs(self) -> Wcs | None:
         """Where its grid lies."""
         return self.open()[self.finest].wcs
+
+    def read(self, layer: Layer, rows: slice, columns: slice) -> tuple[Pixels, Pixels | None]:
+        """Return a part of a band on the grid, and its variance if there is a map; both binned."""
+        finest = self.open()[self.finest]
+        pixels, noise = naming_file(layer.file.path, partial(_read, layer, finest, rows, columns))
+        if noise is None:
+            return _binned(pixels, self.binning), None
+        # Over a typical value, since the square of a noise may lie beyond the range of float32.
+        typical = np.fmin.reduce(noise[::16, ::16], axis=None, initial=np.nan)
+        scaled = noise / (typical if typical > 0 else 1)
+        with np.errstate(over="ignore"):
+            return _binned(pixels, self.binning), _binned(scaled * scaled, self.binning)
+
+    def lacks_data(self, x: Floats, y: Floats, reaches_arcsec: Sequence[float]) -> Flags:
+        """Tell whether any band has a gap within each reach of some places, shape (reach, place)."""
+        step = self.binning
+        reaches = np.ceil(np.array(reaches_arcsec) / self.scale_arcsec / step).astype(int)[:, None]
+        (bottom, top), (left, right) = box = [
+            np.clip([at.min() - reaches.max() - 1, at.max() + reaches.max() + 2], 0, size // step)
+            .astype(int)
+            .tolist()
+            for at, size in zip((y / step, x / step), self.shape, strict=True)
+        ]
+        gaps = np.zeros((top - bottom, right - left), bool)
+        for at in self.layers.values() if gaps.size else ():
+            part = (slice(start * step, stop * step) for start, stop in box)
+            pixels, variance = self.read(self.open()[at], *part)
+            gaps |= gaps_in(pixels) if variance is None else gaps_in(pixels) | np.isnan(variance)
+        if not gaps.any():
+            return np.zeros((len(reaches), len(x)), bool)
+        sums = np.pad(gaps.cumsum(0, np.int32).cumsum(1), (1, 0))  # a summed-area table
+        (y0, y1), (x0, x1) = (
+            np.clip([at.astype(int) - reaches, at.astype(int) + reaches + 1], 0, size)
+            for at, size in zip((y / step - bottom, x / step - left), gaps.shape, strict=True)
+        )
+        return np.asarray(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0] > 0)
 
     def patches(self) -> Iterator["Patch"]:
         """Yield patches of about equal size that cover it."""
@@ -94,11 +134,19 @@ def tiles_in(
     for chip, used in chips.items():
         finest = min(used.values(), key=lambda at: round(layers[at].pixel_scale_arcsec or 0, 3))
         scale = layers[finest].pixel_scale_arcsec or said.pixel_scale_arcsec
+        blurred = {
+            key: bands[at]
+            for key, at in used.items()
+            if bands[at] in LAYOUTS["psf"]["blurred_bands"]
+            or (layers[at].pixel_scale_arcsec or 0) > BLURRED * (scale or math.inf)
+        }
+        blurred = {} if len(blurred) == len(used) else blurred
         yield Tile(
             name=f"{name}[{chip + 1}]" if len(chips) > 1 else name,
             files=files,
             version=version,
-            layers=used,
+            layers={key: at for key, at in used.items() if key not in blurred},
+            blurred=tuple(blurred.values()),
             bands=tuple(bands),
             finest=finest,
             shape=layers[finest].image.shape[-2:],
@@ -113,7 +161,7 @@ def depth_pix(x: Floats, y: Floats, rows: Sequence[int], columns: Sequence[int])
     return np.asarray(np.min(inside, axis=0) + 0.5)
 
 
-def search(bands: Sequence[str], patch: Patch) -> AnyArray:
+def search(bands: Sequence[str], given: Given, patch: Patch) -> AnyArray:
     """Return a record for each object of a patch, and for those just beyond its seams."""
     from lensfind_core.cutouts.fields.galaxies import SHAPE, find_galaxies
 
@@ -125,11 +173,10 @@ def search(bands: Sequence[str], patch: Patch) -> AnyArray:
     layers = tile.open()
     present = {b: layers[tile.layers[b.casefold()]] for b in bands if b.casefold() in tile.layers}
     part = slice(bottom, top), slice(left, right)
-    images = [
-        _binned(naming_file(one.file.path, partial(_read, one, layers[tile.finest], *part)), step)
-        for one in present.values()
-    ]
-    found = find_galaxies(images, tile.scale_arcsec * step)
+    read = [tile.read(layer, *part) for layer in present.values()]
+    found = find_galaxies(
+        [one[0] for one in read], tile.scale_arcsec * step, [one[1] for one in read]
+    )
     # Until there are scores, pages follow this order: large, bright objects first.
     found = found[
         np.argsort(-found[:, SHAPE.index("snr")] * found[:, SHAPE.index("a")], kind="stable")
@@ -152,26 +199,32 @@ def search(bands: Sequence[str], patch: Patch) -> AnyArray:
     }
     for band in bands:
         flux = measured.get(f"flux_{band}", np.full(np.count_nonzero(kept), np.nan))
-        zero_point = _zero_point(present[band]) if band in present else np.nan
+        zero_point = _zero_point(present[band], band, tile, given) if band in present else np.nan
         columns[f"flux_{band}"] = flux
         columns[f"mag_{band}"] = zero_point - 2.5 * np.log10(np.where(flux > 0, flux, np.nan))
     return np.asarray(np.rec.fromarrays(list(columns.values()), [(n, "<f8") for n in columns]))
 
 
-def _read(layer: Layer, finest: Layer, rows: slice, columns: slice) -> Pixels:
-    """Return a part of a band on the grid of the finest."""
-    shape = rows.stop - rows.start, columns.stop - columns.start
+def _read(layer: Layer, finest: Layer, rows: slice, columns: slice) -> tuple[Pixels, Pixels | None]:
+    """Return a part of a band on the grid of the finest, and its noise if there is a map."""
+    corner, shape = (
+        (columns.start, rows.start),
+        (rows.stop - rows.start, columns.stop - columns.start),
+    )
     if layer.wcs == finest.wcs and layer.image.shape[-2:] == finest.image.shape[-2:]:
-        return layer.section((columns.start, rows.start), shape).pixels
-    if not (layer.wcs and finest.wcs):
-        return np.full(shape, np.nan, np.float32)
-    wcs = Shifted(finest.wcs, (columns.start, rows.start), finest.wcs.matrix)
-    grid = Plane(np.empty(shape, np.float32), finest.band, wcs, finest.pixel_scale_arcsec)
-    x, y = layer.wcs.to_pixel(*wcs.to_sky(*grid.centre_pix))
-    if not math.isfinite(x + y):
-        return np.full(shape, np.nan, np.float32)
-    side = math.hypot(*shape) * wcs.pixel_scale_arcsec / layer.wcs.pixel_scale_arcsec
-    return aligned(layer.cut(x, y, math.ceil(side))[0], grid)
+        noise = noise_of(plane := layer.section(corner, shape))
+        return plane.pixels, noise.value if noise else None
+    if layer.wcs and finest.wcs:
+        wcs = Shifted(finest.wcs, corner, finest.wcs.matrix)
+        grid = Plane(np.empty(shape, np.float32), finest.band, wcs, finest.pixel_scale_arcsec)
+        x, y = layer.wcs.to_pixel(*wcs.to_sky(*grid.centre_pix))
+        if math.isfinite(x + y):
+            side = math.hypot(*shape) * wcs.pixel_scale_arcsec / layer.wcs.pixel_scale_arcsec
+            noise = noise_of(plane := layer.cut(x, y, math.ceil(side))[0])
+            return aligned(plane, grid), aligned(
+                replace(plane, pixels=noise.value), grid
+            ) if noise else None
+    return np.full(shape, np.nan, np.float32), None
 
 
 def _binned(pixels: Pixels, step: int) -> Pixels:
@@ -187,11 +240,12 @@ def _on_sky(wcs: Wcs | None, x: Floats, y: Floats) -> Floats:
     return np.full((2, len(x)), np.nan) if wcs is None else wcs.all_to_sky(x, y)
 
 
-def _zero_point(layer: Layer) -> float:
-    for header in (layer.image.header, layer.image.primary):
-        if header.string("BUNIT").lower().startswith(("nanomagg", "nmgy")):
-            return 22.5
-        for value in map(header.number, ZERO_POINT_CARDS):
-            if value is not None:
-                return value
-    return math.nan
+def _zero_point(layer: Layer, band: str, tile: Tile, given: Given) -> float:
+    """Return the AB magnitude of a sum of 1 on the tile's grid."""
+    plane = layer.section((0, 0), (1, 1))
+    if (point := given.number(given.zero_point, band)) is None:
+        stated = zero_point_of(replace(plane, band=band))
+        point = stated.value if stated else math.nan
+    if plane.is_surface_brightness and plane.pixel_scale_arcsec:
+        point += 5 * math.log10(plane.pixel_scale_arcsec / tile.scale_arcsec)
+    return point

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -10,11 +11,13 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.fields.gaps import has_true_zeros, without_fill
 from lensfind_core.cutouts.formats.containers import naming_file, version_of
 from lensfind_core.cutouts.formats.fitsbands import cube_bands, sky_images
 from lensfind_core.cutouts.formats.fitsfile import FitsFile, FitsImage
 from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.cutouts.formats.limits import MAX_SIDE_PIX
+from lensfind_core.cutouts.formats.maps import noise_of
 from lensfind_core.cutouts.formats.naming import ImageFile
 from lensfind_core.cutouts.formats.planes import Place, Plane
 from lensfind_core.cutouts.layouts.assembly import Assembler
@@ -27,6 +30,8 @@ from lensfind_core.tables.table import Table, distinct
 
 DEFAULT_SIZE_PIX = 101
 OPEN_TILES = 16
+MOST_SPARES = 7  # other tiles that are tried for an object
+FEW_BAD = 0.02  # a share of bad pixels that is no reason to take another tile
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,11 @@ class Layer:
     def cut(self, x: float, y: float, size_pix: int) -> tuple[Plane, tuple[int, int]]:
         """Return the cutout whose centre is nearest to a pixel, padded with NaN, and its corner."""
         left, bottom = (math.ceil(centre - size_pix / 2) for centre in (x, y))
-        return self.section((left, bottom), (size_pix, size_pix)), (left, bottom)
+        plane = self.section((left, bottom), (size_pix, size_pix))
+        if (pixels := without_fill(plane.pixels)) is not plane.pixels:
+            plane.stored = plane.pixels if plane.stored is None else plane.stored
+            plane.pixels = pixels
+        return plane, (left, bottom)
 
     def section(self, corner: tuple[int, int], shape: tuple[int, ...]) -> Plane:
         """Return the part that starts at x, y = ``corner``, padded with NaN."""
@@ -57,7 +66,10 @@ Cut = tuple[Layer, Plane, tuple[int, int]]  # with the corner
 
 
 class TileCutouts(Cutouts):
-    """A catalogue's objects, each cut from the tile on which it lies farthest from an edge."""
+    """A catalogue's objects, each cut from the tile on which it lies farthest from an edge.
+
+    If that tile has bad pixels there, another one that has fewer is taken.
+    """
 
     open_files: OpenFiles
 
@@ -79,6 +91,7 @@ class TileCutouts(Cutouts):
         self._versions = {at: version_of(files) for at, files in self._tiles.items()}
         self.open_files = OpenFiles(OPEN_TILES)
         self._tile_of = np.full(len(catalogue), -1)
+        self._spares = np.empty((len(catalogue), 0), np.int32)  # its other tiles, and then -1
         opened = self._place(catalogue, notes)
         self.on_tiles = self._on_sky
         self.placed = int(np.count_nonzero(self._tile_of >= 0))
@@ -99,11 +112,14 @@ class TileCutouts(Cutouts):
     def versions_at(self, places: Indices) -> Iterator[str]:
         for start in range(0, len(places), 10_000):
             some = places[start : start + 10_000]
-            columns = (
-                values[some].tolist() for values in (self._tile_of, self._first, self._second)
-            )
-            for tile, first, second in zip(*columns, strict=True):
-                yield f"{self._versions.get(tile, '')}@{first},{second},{self.size_pix}"
+            columns = (self._tile_of, self._spares, self._first, self._second)
+            for tile, spares, first, second in zip(
+                *(c[some].tolist() for c in columns), strict=True
+            ):
+                version = self._versions.get(tile, "")
+                for spare in spares:
+                    version += f" {self._versions[spare]}" if spare >= 0 else ""
+                yield f"{version}@{first},{second},{self.size_pix}"
 
     def files(self, object_id: str) -> tuple[ImageFile, ...]:
         return self._tiles.get(int(self._tile_of[self._places[object_id]]), ())
@@ -113,9 +129,9 @@ class TileCutouts(Cutouts):
 
     def part(self, places: Indices) -> Self:
         part = super().part(places)
-        for name in ("_tile_of", "_first", "_second", "_x", "_y"):
+        for name in ("_tile_of", "_spares", "_first", "_second", "_x", "_y"):
             setattr(part, name, getattr(self, name)[places])
-        used = set(part._tile_of.tolist()) - {-1}
+        used = {*part._tile_of.tolist(), *part._spares.ravel().tolist()} - {-1}
         part._tiles = {at: self._tiles[at] for at in used}
         part._versions = {at: self._versions[at] for at in used}
         return part
@@ -139,11 +155,23 @@ class TileCutouts(Cutouts):
         at = self._places[object_id]
         if (tile := int(self._tile_of[at])) < 0:
             raise UnreadableError("lies on no tile")
+        if not (spares := [spare for spare in self._spares[at].tolist() if spare >= 0]):
+            return self._cut_from(tile, at)
+        best = self._cut_from(tile, at)
+        least = _bad_share(best, len(self.bands))
+        for spare in spares:
+            with suppress(UnreadableError):
+                if least > FEW_BAD:
+                    share = _bad_share(other := self._cut_from(spare, at), len(self.bands))
+                    best, least = (other, share) if share < least - FEW_BAD else (best, least)
+        return best
+
+    def _cut_from(self, tile: int, at: int) -> list[Cut]:
         layers = self._layers(tile)
         finest = min(layer.pixel_scale_arcsec or math.inf for layer in layers)
         cut = []
         for layer in layers:
-            if layer.wcs == layers[0].wcs or not self._on_sky:
+            if (layer.wcs == layers[0].wcs and tile == self._tile_of[at]) or not self._on_sky:
                 x, y = self._x[at], self._y[at]
             elif layer.wcs:
                 x, y = layer.wcs.to_pixel(float(self._first[at]), float(self._second[at]))
@@ -201,10 +229,19 @@ class TileCutouts(Cutouts):
             places = [self._pixels_on(layer, rows) for layer in grids.values()]
             (x, y, _), margin = places[0], np.fmax.reduce([margin for _, _, margin in places])
             better = margin > margins[rows]
+            on_both = (margin > -0.5) & (self._tile_of[rows] >= 0)
+            self._add_spares(rows[on_both], np.where(better, self._tile_of[rows], tile)[on_both])
             rows = rows[better]
             margins[rows], self._x[rows], self._y[rows] = margin[better], x[better], y[better]
             self._tile_of[rows] = tile
         return opened
+
+    def _add_spares(self, rows: Indices, tiles: Indices) -> None:
+        free = np.count_nonzero(self._spares[rows] >= 0, axis=1)
+        if len(rows) and free.max() == self._spares.shape[1] < MOST_SPARES:
+            self._spares = np.pad(self._spares, [(0, 0), (0, 1)], constant_values=-1)
+        fits = free < self._spares.shape[1]
+        self._spares[rows[fits], free[fits]] = tiles[fits]
 
     def _pixels_on(self, layer: Layer, rows: Indices) -> tuple[Floats, Floats, Floats]:
         """Return x and y of some rows in a band, and how far inside its edge they lie."""
@@ -234,6 +271,20 @@ def row_names(catalogue: Table, first_row: int = 0) -> list[str]:
     column = catalogue.find("id")
     names = catalogue.text(column) if column else [""] * len(catalogue)
     return names if all(names) else [n or str(row) for row, n in enumerate(names, first_row)]
+
+
+def _bad_share(cuts: list[Cut], bands: int) -> float:
+    """Return the share of an object's pixels that hold no data; those near its centre count most."""
+    good = 0.0
+    for _, plane, _ in cuts:
+        pixels, noise = plane.pixels, noise_of(plane)
+        usable = np.isfinite(pixels if noise is None else pixels + noise.value)
+        if not has_true_zeros(pixels):
+            usable &= pixels != 0
+        if pixels.min() != pixels.max():  # else it is all one fill value
+            weights = np.exp(-0.5 * np.linspace(-3, 3, len(pixels)) ** 2)
+            good += float(weights @ usable @ weights / weights.sum() ** 2)
+    return 1 - min(good / bands, 1)
 
 
 def _best_of_each_band(cuts: list[Cut]) -> list[Cut]:

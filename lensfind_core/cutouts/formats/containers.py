@@ -38,7 +38,7 @@ FORMATS = {
 }
 KINDS = {suffix: kind for kind, known in FORMATS.items() for suffix in known.suffixes}
 # Raise a kind's number when a release reads it otherwise, so that reviews and scores look again.
-READING = dict.fromkeys(FORMATS, "r3")
+READING = dict.fromkeys(FORMATS, "r3") | {"npy": "r2"}
 # What the libraries raise for a damaged file.
 DAMAGE = (
     OSError, ValueError, KeyError, IndexError, EOFError, RuntimeError, SyntaxError, MemoryError,
