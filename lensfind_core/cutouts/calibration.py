@@ -69,7 +69,7 @@ class Calibration:
         planes, facts = self._planes(), []
         for band, pixels in zip(self._cutout.bands, self._cutout.pixels, strict=True):
             fact = self._stated_noise(band, planes, pixels.shape) or Fact(
-                np.float32(sky_and_noise(pixels)[1]), Origin.ESTIMATE, "the sky"
+                np.array(sky_and_noise(pixels)[1]), Origin.ESTIMATE, "the sky"
             )
             noise = np.where(np.isnan(pixels) | ~(fact.value > 0), np.nan, fact.value)
             facts.append(Fact(noise.astype(np.float32), fact.origin, fact.detail))

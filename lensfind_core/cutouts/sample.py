@@ -90,7 +90,7 @@ def _sharpness(planes: list[Pixels]) -> Sharpness | None:
     found = Sharpness(*np.percentile(widths, [10, 50]).tolist())
     if found.smallest_pix > 0.8 * PATCH_PIX:  # too wide for the patch, so bin the pixels
         rows = (p[:-1:2] + p[1::2] for p in planes)
-        if binned := _sharpness([(p[:, :-1:2] + p[:, 1::2]) / 2 for p in rows]):
+        if binned := _sharpness([np.asarray((p[:, :-1:2] + p[:, 1::2]) / 2) for p in rows]):
             return Sharpness(2 * binned.smallest_pix, 2 * binned.typical_pix)
     return found
 

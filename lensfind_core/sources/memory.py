@@ -2,6 +2,7 @@
 
 import copy
 import os
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,6 +39,12 @@ class MemorySource(Source):
     @property
     def vanished(self) -> bool:
         return self.name != IN_MEMORY and super().vanished
+
+    @cached_property
+    def calibrated_reading(self) -> str:
+        given = None if self.cutouts is None else self.cutouts.given
+        has_arrays = given and (given.noise is not None or given.psf is not None)
+        return super().calibrated_reading + (f" {uuid.uuid4().hex}" if has_arrays else "")
 
     @cached_property
     def given_tables(self) -> list[Table]:
@@ -78,6 +85,7 @@ def source_of(
     if isinstance(data, Cutouts):
         origin = data.source if isinstance(data.source, Source) else Source(path=IN_MEMORY)
         described = origin.record
+        described |= {"fwhm_arcsec": data.given.fwhm_arcsec, "zero_point": data.given.zero_point}
         described["detect"] = origin.detects or (origin.detect and None)
         return MemorySource(**described, cutouts=data, rows=origin.given_tables)
     if hasattr(data, "shape"):

@@ -137,6 +137,10 @@ class Source:
         """The `reading` for results that also depend on the PSF or the zero point, as a fit does."""
         return f"{self.reading} fwhm {[*self.fwhm_arcsec]} zero point {[*self.zero_point]}"
 
+    def reads_as(self, reading: str) -> bool:
+        """Tell whether results that were made under a `reading` or a `calibrated_reading` still hold."""
+        return reading in (self.reading, self.calibrated_reading)
+
     @property
     def name(self) -> str:
         """A short name for the data."""
@@ -277,8 +281,8 @@ class Source:
     def calibrate(self, cutouts: C) -> C:
         """Tell newly opened cutouts what the user has said about their calibration."""
         if self.fwhm_arcsec or self.zero_point:
-            given = self.given(cutouts.bands)
-            cutouts.given = replace(given, noise=cutouts.given.noise, psf=cutouts.given.psf)
+            new, old = self.given(cutouts.bands), cutouts.given
+            cutouts.given = replace(new, bands=old.bands or new.bands, noise=old.noise, psf=old.psf)
         if self.fwhm_arcsec and not self.remembered:
             _check_fwhm(self.fwhm_arcsec, cutouts)
         return cutouts
@@ -325,7 +329,12 @@ class Source:
 
     def assumptions(self, cutouts: Cutouts) -> list[Assumption]:
         """Return what opening the data has assumed. ``detect``, either way, settles it."""
-        if self.detect is not None or type(cutouts) is not FolderCutouts or not len(cutouts):
+        if (
+            self.detect is not None
+            or self.has_table
+            or type(cutouts) is not FolderCutouts
+            or not cutouts
+        ):
             return []
         is_fits = kind_of(cutouts.files(cutouts.ids[0])[0].path) == "fits"
         return assumed_cutouts(cutouts) if is_fits else []

@@ -98,3 +98,19 @@ def test_a_teams_eyes_and_known_lenses_stand_beside_it(survey, model, tmp_path, 
     assert len(lenses) == known.count("\n")
     assert lenses.isdisjoint(row["host"] for row in rows_of(tmp_path / "c/injections.csv"))
     assert "Known lenses" in (tmp_path / "c/report.html").read_text()
+
+
+def test_arcs_are_seen_through_the_datas_psf_and_magnitudes_use_its_zero_point():
+    pixels = np.random.default_rng(0).normal(size=(2, 61, 61)) + 5 * np.exp(
+        -np.hypot(*np.mgrid[-30:31, -30:31]) / 3
+    )
+    centred = np.exp(-(np.hypot(*np.mgrid[-10:11, -10:11]) ** 2) / 4)
+    arcs, magnitudes = [], []
+    for psf, zero_point in ((centred, None), (np.roll(centred, 3, axis=1), 30)):
+        hosts = lf.open_cutouts(pixels, pixel_scale_arcsec=0.2, psf=psf, zero_point=zero_point)
+        injector = Injector.for_survey(hosts, 0, radii_arcsec=(1.5, 1.5), arc_snr=(80, 80))
+        painted, truth = injector.inject(hosts, ["0"], 0)
+        arcs.append(painted["0"].pixels[0] - pixels[0])
+        magnitudes.append(truth[0, 2])
+    assert arcs[1][:, 3:] == pytest.approx(arcs[0][:, :-3], abs=0.01 * arcs[0].max())
+    assert magnitudes[1] - magnitudes[0] == pytest.approx(30)

@@ -130,3 +130,12 @@ def test_a_team_with_namesakes_and_a_second_deal_opens_whole(unpacked):
 def test_a_model_scores_as_it_did(name, scores):
     found = lf.score(HERE / "format1/cutouts.npz", HERE / f"format2/{name}.lfmodel")
     assert list(found["score"]) == pytest.approx(scores, abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["rubin", "webb", "tiles"])
+def test_grades_follow_pixels_that_are_now_read_otherwise(unpacked, name):
+    """It applied no mask of Rubin's DP2, shared MJy/sr out as flux, and kept a tile's gaps."""
+    unpacked("calibration")
+    expected = {f"J{at}": [str(at + 2), ""] for at in range(3)}
+    assert cells(f"{name}.lensfind", "grade problem") == expected
+    assert len(lf.read_review(f"{name}.lensfind")) == 3

@@ -92,8 +92,8 @@ class FieldSearch:
         searched = kept.searched if kept else ()
         due = [tile for tile in self.tiles if not self._footprints[tile.name].is_among(searched)]
         self.patches = [patch for tile in due for patch in tile.patches()]
-        files = (file for tile in due for file in tile.files)
-        maps = [file_version(path) for one in files for _, path in sidecars_of(one.path, one.band)]
+        images = (file for tile in due for file in tile.files)
+        maps = [file_version(path) for one in images for _, path in sidecars_of(one.path, one.band)]
         inputs = self.tiles, self.bands, [tile.name for tile in due], maps, self._given.zero_point
         key = hashlib.sha256(repr((__version__, inputs)).encode(errors="replace")).hexdigest()
         self._folder = cache_folder() / f"field-{key[:16]}"

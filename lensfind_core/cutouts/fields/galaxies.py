@@ -67,7 +67,9 @@ def find_galaxies(
     total = np.sum([bands[at] * weights[at] for at in usable], axis=0)
     pattern = None
     if any(variances[at] is not None for at in usable):
-        pattern = sum((1 + at) ** 2 * _relative(variances[at], gaps[at]) for at in usable)
+        pattern = np.sum(
+            [_relative(variances[at], gaps[at]) * (1 + at) ** 2 for at in usable], axis=0
+        )
     least_noise = math.hypot(*(1 + at for at in usable if counted[at]))
     everywhere = np.logical_and.reduce([gaps[at] for at in usable])
     pieces, snr = _extract(total, everywhere, pattern, least_noise)

@@ -68,7 +68,7 @@ class Tile:
             return _binned(pixels, self.binning), None
         # Over a typical value, since the square of a noise may lie beyond the range of float32.
         typical = np.fmin.reduce(noise[::16, ::16], axis=None, initial=np.nan)
-        scaled = noise / (typical if typical > 0 else 1)
+        scaled: Pixels = noise / np.float32(typical if typical > 0 else 1)
         with np.errstate(over="ignore"):
             return _binned(pixels, self.binning), _binned(scaled * scaled, self.binning)
 

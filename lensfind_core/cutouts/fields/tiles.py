@@ -281,7 +281,9 @@ def _bad_share(cuts: list[Cut], bands: int) -> float:
         usable = np.isfinite(pixels if noise is None else pixels + noise.value)
         if not has_true_zeros(pixels):
             usable &= pixels != 0
-        if pixels.min() != pixels.max():  # else it is all one fill value
+        if np.fmin.reduce(pixels, None) < np.fmax.reduce(
+            pixels, None
+        ):  # else it is all one fill value
             weights = np.exp(-0.5 * np.linspace(-3, 3, len(pixels)) ** 2)
             good += float(weights @ usable @ weights / weights.sum() ** 2)
     return 1 - min(good / bands, 1)

@@ -93,7 +93,8 @@ def read_planes(file: ImageFile) -> list[Plane]:
     for plane in planes if survey else ():
         assert survey is not None
         if survey.masked_value is not None:
-            plane.pixels[plane.pixels == survey.masked_value] = float("nan")
+            for pixels in (one for one in (plane.pixels, plane.stored) if one is not None):
+                pixels[pixels == survey.masked_value] = float("nan")
         if not survey.on_sky:
             plane.wcs = None
     return planes

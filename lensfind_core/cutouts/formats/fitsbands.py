@@ -96,19 +96,20 @@ def read_fits(path: str, band: str | None) -> list[Plane]:
 
 def _added_as_mask(mask: FitsImage, image: FitsImage) -> bool:
     """Give an image the extension after it as its mask, if that says which bits mean bad pixels."""
-    if not mask.holds_integers:
-        return False
     header, names = mask.header, LAYOUTS["mask"]
     numbers = (header.number(card) for card in names["bit_cards"])
-    if bits := {int(bit) for bit in numbers if bit is not None and 0 <= bit < 63}:
+    bits = {int(bit) for bit in numbers if bit is not None and 0 <= bit < 63}
+    keys = [key for key, _ in Header(header.cards(_MASK_NAMES)).entries()]
+    if not (bits or keys) or not mask.holds_integers:
+        return False
+    if bits:
         image.mask = mask, sum(1 << bit for bit in bits)
         return True
-    keys = [key for key, _ in Header(header.cards(_MASK_NAMES)).entries()]
     bad = (key for key in keys if header.string(key).upper() in names["planes"])
     values = {int(header.number(f"MSKM{key[4:]}") or 0) for key in bad}
     if flags := sum(value for value in values if 0 < value < 2**63):
         image.named_masks.append((mask, flags))
-    return bool(keys)
+    return True
 
 
 def _without_maps(images: list[FitsImage]) -> list[FitsImage]:

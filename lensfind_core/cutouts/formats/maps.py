@@ -61,7 +61,7 @@ def noise_of(plane: Plane) -> Fact[Pixels] | None:
     """Return the standard deviation of each pixel; NaN where the map says that there is no data."""
     for found in _maps(plane, *NOISE_POWERS):
         with suppress(*_UNREADABLE):
-            if (values := _map_values(found.values, plane)) is not None:
+            if (values := _map_values(found, plane)) is not None:
                 with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                     power = NOISE_POWERS[found.kind]
                     noise = values if power == 1 else np.sqrt(values if power > 0 else 1 / values)
@@ -137,19 +137,25 @@ def _number(plane: Plane, kind: str) -> Fact[float] | None:
     return None
 
 
-def _map_values(values: Any, plane: Plane) -> Pixels | None:
+def _map_values(found: Map, plane: Plane) -> Pixels | None:
     """Return a map's values for the pixels of a plane, or its one value for all of them."""
-    place = plane.place
+    place, values = plane.place, found.values
     assert place is not None
     if place.bands_last and values.shape == place.image.shape:
         layers = entry_of(values, 3, place.index[:-1], place.counts[:-1])
         return as_pixels(layers[..., place.index[-1]])
     is_image = tuple(values.shape[-2:]) == place.sides
     if not isinstance(values, FitsImage):
-        found = entry_of(values, 2 * is_image, place.index, place.counts)
-        if found is None or not is_image:
-            return found if found is None else as_pixels(found)
-        return padded_section(as_pixels(found), *place.corner[::-1], plane.pixels.shape)
+        if not (is_image or found.kind in LAYOUTS["arrays"]["noise_levels"]):
+            return None
+        if (entry := entry_of(values, 2 * is_image, place.index, place.counts)) is None:
+            return None
+        own = as_pixels(np.asarray(entry))
+        return (
+            padded_section(own, place.corner[1], place.corner[0], plane.pixels.shape)
+            if is_image
+            else own
+        )
     at = matching_index(values.shape[:-2], place.index, place.counts)
     if at is None or not is_image:
         return None

@@ -1,7 +1,7 @@
 """One band of one object, as every kind of file hands it over."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from lensfind_core.cutouts.wcs import Wcs
 from lensfind_core.runtime.arrays import AnyArray, Pixels
 
 
-class Place(NamedTuple):
+@dataclass(slots=True)
+class Place:
     """Where in its file a plane lies, so that its noise and its PSF can be found."""
 
     image: Any  # a `FitsImage` or an `ArrayFile`

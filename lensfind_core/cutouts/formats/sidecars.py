@@ -82,7 +82,7 @@ def _listed_maps(folder: str, kind: str, _changed: int) -> dict[object, list[tup
             if (named := named_kind(name)) and not named[1]:
                 found[None].append((named[0], path))
         elif FORMATS[container].open_array:
-            if named := named_kind(stem) or (kind and (kind, _subject(stem))):
+            if named := named_kind(stem) or ((kind, _subject(stem)) if kind else None):
                 found[named[1]].append((named[0], path))
             for pattern, word in rules:
                 if match := pattern.fullmatch(stem):
