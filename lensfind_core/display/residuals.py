@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lensfind_core.cutouts.collection import Cutout
+from lensfind_core.cutouts.sample import middle
 from lensfind_core.display.asinh import TOP, coloured, hue_places
 from lensfind_core.display.bigeye import bigeye, burnout_levels
 from lensfind_core.display.palette import may_have_sharp_band, palette_of
@@ -27,6 +28,9 @@ CLEAR_CORE, WINGS_PIX = 20, 2.5
 LINEAR_ERROR, PICTURE_ERROR = 0.03, 0.08
 # Of a smoothed pixel: what may be burnt or missing; and the less that two bands of a picture bear.
 BURNT_SHARE, TRACE = 0.3, 0.04
+RIM_SHARE = 0.2  # likewise, for the rim of a burnt core; tuned on the Legacy Surveys `train` part
+CENTRE_PIX = 4  # how far from the middle a burnt core may begin
+HATCH_LEVELS, HATCH_PIX = (12, 60), 4  # of 255, either side of the sky's level; the period
 
 
 def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
@@ -36,7 +40,8 @@ def blue_less_red(cutout: Cutout, stretch: Stretch) -> Picture:
     snr = matched(*shown_snr(cutout, stretch, places))
     galaxy = _red_as_blue(snr[0], snr[1:].mean(axis=0))[None]
     error, share = (PICTURE_ERROR, TRACE) if cutout.is_picture else (LINEAR_ERROR, BURNT_SHARE)
-    return _deep(credible(snr[:1] - galaxy, galaxy, _known(cutout, stretch, share), error), stretch)
+    known = _known(cutout, stretch, share)
+    return _deep(credible(snr[:1] - galaxy, galaxy, known, error), stretch, known)
 
 
 def _red_as_blue(blue: Pixels, red: Pixels) -> Pixels:
@@ -46,11 +51,11 @@ def _red_as_blue(blue: Pixels, red: Pixels) -> Pixels:
     any are added: that would take a ring away.
     """
     height, width = red.shape
-    middle = np.s_[
+    inner = np.s_[
         2 * height // 5 : height - 2 * height // 5, 2 * width // 5 : width - 2 * width // 5
     ]
     bright = np.zeros(red.shape, bool)
-    bright[middle] = red[middle] > max(0.15 * red[middle].max(), 0)
+    bright[inner] = red[inner] > max(0.15 * red[inner].max(), 0)
     if not bright.any():
         return np.zeros_like(red)
     if red[bright].max() > CLEAR_CORE:
@@ -68,11 +73,13 @@ def subtracted(cutout: Cutout, stretch: Stretch) -> Picture:
     palette = palette_of(cutout)
     sharp = has_sharp_band(cutout) and cutout.bands[palette.sharpest] not in cutout.missing_bands
     if stretch.bands or not sharp:
-        return _deep(without_galaxy(cutout, stretch, shown_places(cutout, stretch)), stretch)
+        residual = without_galaxy(cutout, stretch, shown_places(cutout, stretch))
+        return _deep(residual, stretch, _known(cutout, stretch, RIM_SHARE))
     detail = without_galaxy(cutout, stretch, [palette.sharpest])
     hues = smooth(without_galaxy(cutout, stretch, hue_places(cutout, stretch)), 1.5).clip(0) + 2.5
     shown = TOP * _brightness(detail, stretch)[0]
-    return finished(coloured(shown, hues / hues.mean(axis=0)), detail, stretch)
+    levels = coloured(shown, hues / hues.mean(axis=0))
+    return finished(_hatched(levels, detail, _known(cutout, stretch, RIM_SHARE)), detail, stretch)
 
 
 def without_galaxy(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixels:
@@ -85,7 +92,7 @@ def without_galaxy(cutout: Cutout, stretch: Stretch, places: list[int]) -> Pixel
     noise = np.full(len(snr), _noise_left(cutout, stretch), np.float32)
     model = galaxy_model(snr, noise, known, stiff=cutout.is_picture)
     if cutout.is_picture:
-        return without_blemishes(snr - model, model, known)
+        return without_blemishes(snr - model, model, ~_core(_known(cutout, stretch, RIM_SHARE)))
     # The seeing is matched last: a ring passes for worse seeing, and blurring would hide it.
     return matched(snr, pixel_noise, credible(snr - model, model, known, LINEAR_ERROR))
 
@@ -141,5 +148,21 @@ def _brightness(snr: Pixels, stretch: Stretch) -> Pixels:
     return np.asarray(stretched / math.asinh(level / soft + PEDESTAL), np.float32)
 
 
-def _deep(snr: Pixels, stretch: Stretch) -> Picture:
-    return finished(255 * _brightness(snr, stretch), snr, stretch)
+def _deep(snr: Pixels, stretch: Stretch, known: Flags) -> Picture:
+    return finished(_hatched(255 * _brightness(snr, stretch), snr, known), snr, stretch)
+
+
+def _core(known: Flags) -> Flags:
+    """Return the unknown pixels that are connected to the middle. Burnt neighbours are not."""
+    from scipy.ndimage import label
+
+    regions, _ = label(~known)
+    central = middle(regions[None], CENTRE_PIX)
+    return np.isin(regions, central[central > 0])
+
+
+def _hatched(levels: Pixels, residual: Pixels, known: Flags) -> Pixels:
+    """Draw dim stripes where nothing is known and nothing is shown, so that it does not pass for sky."""
+    y, x = np.nonzero(~known & ~residual.any(axis=0))
+    levels[:, y, x] = np.take(HATCH_LEVELS, (x + y) % HATCH_PIX == 0)
+    return levels

@@ -13,7 +13,7 @@ from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.shipped import FAMILIES
-from lensfind_core.tables.meanings import labels_for
+from lensfind_core.identity.ids import labels_for
 from lensfind_core.tables.reading import read_table
 
 

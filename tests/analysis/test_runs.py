@@ -32,12 +32,13 @@ from lensfind_core.tables.reading import read_parts, read_table
 from lensfind_core.tables.writing import write_table
 from tests.making import mocks, rows_of, sky, write
 
-COUNT = 4200  # enough for worker processes
-# As on a node without Qt's libraries.
+COUNT = 1300
+# As on a node without Qt's libraries; and with worker processes for so few objects.
 COMMAND = [
     sys.executable,
     "-c",
-    "import sys; sys.modules['PyQt6'] = None; from lensfind_app.cli import main; main()",
+    "import sys; sys.modules['PyQt6'] = None; from lensfind_core.runtime import pools; "
+    "pools.MANY = 1000; from lensfind_app.cli import main; main()",
 ]
 
 

@@ -17,7 +17,7 @@ from tests.stand_in import serving
 @pytest.fixture(autouse=True)
 def unranked(monkeypatch):
     """Start no process: these tests are of what arrives."""
-    monkeypatch.setattr(Runner, "start", lambda *_: None)
+    monkeypatch.setattr(Runner, "start", lambda *_, **__: None)
     monkeypatch.setattr("lensfind_app.session.session.in_child_process", lambda task: task())
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import lensfind_core as lf
 from lensfind_core.display.picture import Stretch
 from lensfind_core.display.residuals import shown_snr, without_galaxy
+from lensfind_core.imaging.sampling import polar_offsets, sample
 from lensfind_core.imaging.stretches import burnt
 from lensfind_core.mocks.rendering import viewer_light, viewer_picture
 
@@ -28,6 +29,13 @@ def residual(cutout):
     """Return it in the noise of a pixel."""
     _, noise = shown_snr(cutout, Stretch(), [0, 1, 2])
     return without_galaxy(cutout, Stretch(), [0, 1, 2]) / noise[:, None, None]
+
+
+def shows_a_ring(cutout):
+    """Tell whether the view is bright round 70% of some circle of 2 to 23 pixels."""
+    grey = lf.render(cutout, view="subtracted").mean(axis=2, dtype=np.float32)
+    (polar,) = sample(grey[None], *polar_offsets(np.arange(2.0, 24), 48), (63.5, 63.5))
+    return np.quantile(np.maximum(polar[:-1], polar[1:]), 0.3, axis=1).max() > 100
 
 
 def signal(cutout):
@@ -73,6 +81,9 @@ def run(_folder):
         some = [cutouts[name] for name in ids]
         left = np.array([residual(cutout) for cutout in some])
         print(f"  {len(some)} {kind} galaxies")
+        for name, folder in {"all the pictures": cutouts, "only these": cutouts[ids]}.items():
+            rings = sum(shows_a_ring(folder[one]) for one in ids)
+            print(f"    {rings} show a ring, in a folder of {name}")
         for average in (np.median, np.mean):
             worst = np.abs([average(left[:, :, ring], axis=2) for ring in RINGS]).max(axis=(0, 2))
             print(f"    no ring's {average.__name__} is over the noise in {np.mean(worst < 1):.0%}")

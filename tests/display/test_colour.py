@@ -6,6 +6,7 @@ from skimage.registration import phase_cross_correlation
 import lensfind_core as lf
 from lensfind_core.display.look import Look
 from lensfind_core.display.picture import Stretch
+from lensfind_core.display.residuals import HATCH_LEVELS
 from lensfind_core.imaging.registration import matched, registered
 from lensfind_core.imaging.smoothing import smooth
 from lensfind_core.imaging.stretches import light_of, stretch_strength
@@ -103,9 +104,19 @@ def test_a_burnt_core_leaves_no_ring_and_a_true_ring_stays():
     cutouts = lf.open_cutouts(np.array(pictures, np.uint8))
     *plain, lens = (lf.render(cutouts[name], "subtracted").astype(float) for name in cutouts)
     for picture in plain:
-        rings = [picture[R.astype(int) == radius].mean() for radius in range(20)]
+        rings = [picture[R.astype(int) == radius].mean() for radius in range(1, 20)]
         assert np.abs(rings - picture[R > 35].mean()).max() < 15
     assert lens[np.abs(R - 14) < 1, 2].mean() > 200
+    assert set(np.unique(plain[-1][R < 3])) == set(HATCH_LEVELS)
+
+
+@pytest.mark.parametrize("scale_pix", [2.5, 4])
+def test_a_disc_that_is_bluer_outside_shows_no_ring(scale_pix):
+    scales = scale_pix * np.array([1.15, 1.05, 1])[:, None, None]
+    disc = np.array([0.3, 0.6, 0.9])[:, None, None] * np.exp(-np.hypot(legacy.R, 3) / scales)
+    noise = np.random.default_rng(0).normal(0, 0.002, disc.shape)
+    shown = viewer_picture((disc + noise).astype(np.float32))[::-1]
+    assert not legacy.shows_a_ring(lf.open_cutouts(np.array([shown], np.uint8))["0"])
 
 
 @pytest.mark.parametrize(("complete", "least"), [(False, 0.75), (True, 0.3)])

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core
-from lensfind_core.analysis import runs
+from lensfind_core.analysis import driver
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import score_with
@@ -33,7 +33,7 @@ def test_a_cancelled_run_resumes_and_rescores_only_changed_files(
     data, kept = shutil.copytree(survey, tmp_path / "data"), tmp_path / "scores"
     finder, cutouts = Finder.load(model), lensfind_core.open_cutouts(data)
     whole = finish(score_with(finder, cutouts))["score"]
-    monkeypatch.setattr(runs, "SAVE_EVERY_S", -1)
+    monkeypatch.setattr(driver, "SAVE_EVERY_S", -1)
     work = score_with(finder, cutouts, keep_in=kept)
     assert next(progress.done for progress in work if progress.done >= 64) == 64
     work.close()

@@ -10,7 +10,7 @@ import pytest
 from astropy.io import fits
 
 import lensfind_core as lf
-from lensfind_core.cutouts.fingerprints import same_object
+from lensfind_core.identity.objects import share_a_band
 from lensfind_core.screening.model import load
 from lensfind_core.screening.questions import ARTIFACTS
 from lensfind_core.screening.watching import watch
@@ -69,7 +69,7 @@ def test_a_truncated_batch_gives_what_it_has(tmp_path):
 def test_a_shared_template_does_not_make_two_alerts_one(tmp_path):
     save(tmp_path / "b.avro", map(packet, (1, 2)))
     cutouts = lf.open_cutouts(tmp_path)
-    assert not same_object(cutouts["1"].fingerprint, cutouts["2"].fingerprint)
+    assert not share_a_band(cutouts["1"].fingerprint, cutouts["2"].fingerprint)
 
 
 def test_a_star_that_faded_is_as_real_as_one_that_brightened(tmp_path):
