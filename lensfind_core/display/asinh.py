@@ -18,6 +18,7 @@ FINER = 1.5  # than bigeye's smoothing: a stretch that is linear near the sky ne
 SOFTENING = 0.15  # where the stretch bends, over the noise floor
 PEDESTAL = 0.4  # the sky's light over that: it is dark grey, and its noise is not clipped
 LEAST_RANGE = 20  # from the bend to white
+HUE_SMOOTHING_PIX, GREY_LIGHT = 0.7, 1.5  # the second, in the noise, is added to every band
 TOP = 0.85  # the brightness of the brightest galaxies, which so keep some colour
 
 
@@ -58,8 +59,11 @@ def hue_places(cutout: Cutout, stretch: Stretch) -> list[int]:
 def hues_of(signal: Pixels, levels: Levels, places: list[int], stretch: Stretch) -> Pixels:
     """Return the colour of bands in one seeing, with a mean of 1. Faint light tends to grey."""
     gains = _gains(levels, places, stretch)
-    light = smooth(signal, 0.7) * (gains / np.mean(gains * levels.noise[places]))[:, None, None]
-    light = np.maximum(light, 0) + np.float32(1.5)
+    light = (
+        smooth(signal, HUE_SMOOTHING_PIX)
+        * (gains / np.mean(gains * levels.noise[places]))[:, None, None]
+    )
+    light = np.maximum(light, 0) + np.float32(GREY_LIGHT)
     return np.asarray(light / light.mean(axis=0))
 
 

@@ -20,6 +20,7 @@ from lensfind_core.runtime.arrays import Floats, Pixels
 
 MUCH_SHARPER = 0.7  # a band's width over that of the next sharpest
 GALAXY_PIX = 6  # the sigma of the window under which a central galaxy's colour is taken
+BLUEST_SHARE = 0.35  # of the central galaxies, which are not taken for ellipticals
 GROUND_BANDS = frozenset("ugrizyY")
 PICTURE_NOISE = 0.004  # at least, of white: one level of 255
 
@@ -97,7 +98,7 @@ class Palette:
         if colours:
             logs = np.log(colours) - np.log(colours).mean(axis=1, keepdims=True)
             redness = logs[:, -1] - logs[:, max(len(noise) - 3, 0) if len(noise) < 4 else 1]
-            galaxy = np.exp(np.median(logs[redness >= np.quantile(redness, 0.35)], axis=0))
+            galaxy = np.exp(np.median(logs[redness >= np.quantile(redness, BLUEST_SHARE)], axis=0))
             galaxy *= (noise / galaxy).mean()
         peak = np.percentile(peaks, 90, axis=0)
         return Levels(*(np.asarray(figure, np.float32) for figure in (noise, galaxy, peak)))

@@ -23,7 +23,9 @@ from lensfind_core.runtime.arrays import Flags, Pixels
 RESIDUAL_FLOOR = 0.6  # of the usual noise floor: with the galaxy gone, fainter light can show
 BEND, PEDESTAL = 0.3, 0.25  # of the stretch, over that floor; the sky's light, over the bend
 MAX_CORRELATION = 3.5
-CLEAR_CORE, WINGS_PIX = 20, 2.5
+CLEAR_CORE, WINGS_PIX = 20, 2.5  # a core's signal-to-noise; the sigma of a PSF's wings
+WING_SHARES = (-0.6, 0.1)  # the most that is taken from, and added to, the red band
+CORE_SHARE = 0.15  # of the peak: brighter pixels give the galaxy's colour
 # Of the galaxy's light: what PSFs of unlike shape leave of it; and what 8 bits and JPEG leave.
 LINEAR_ERROR, PICTURE_ERROR = 0.03, 0.08
 # Of a smoothed pixel: what may be burnt or missing; and the less that two bands of a picture bear.
@@ -55,13 +57,13 @@ def _red_as_blue(blue: Pixels, red: Pixels) -> Pixels:
         2 * height // 5 : height - 2 * height // 5, 2 * width // 5 : width - 2 * width // 5
     ]
     bright = np.zeros(red.shape, bool)
-    bright[inner] = red[inner] > max(0.15 * red[inner].max(), 0)
+    bright[inner] = red[inner] > max(CORE_SHARE * red[inner].max(), 0)
     if not bright.any():
         return np.zeros_like(red)
     if red[bright].max() > CLEAR_CORE:
         wings = smooth(red, WINGS_PIX)
         (own, share), *_ = np.linalg.lstsq(np.transpose([red[bright], wings[bright]]), blue[bright])
-        red = red + wings * np.float32(np.clip(share / own, -0.6, 0.1) if own > 0 else 0)
+        red = red + wings * np.float32(np.clip(share / own, *WING_SHARES) if own > 0 else 0)
     return np.asarray(red * max(np.median(blue[bright] / np.maximum(red[bright], 1e-3)), 0))
 
 

@@ -16,6 +16,7 @@ from lensfind_core.runtime.arrays import Pixels
 
 SHAPES = (*["ring level"] * 5, *["ring harmonic"] * 3, "two-sidedness")
 PAD = 4  # rings, so that the centre and the rim do not meet in the transform
+LOG_WIDTH = 0.45  # a filter's sigma in the logarithm of frequency: 1.5 octaves at half maximum
 FLOOR = 0.01  # keeps the logarithm of an empty channel finite
 
 
@@ -141,7 +142,9 @@ def log_gabor_bank(frequencies: tuple[float, ...], rings: int, angles: int) -> P
     """
     outward, round_ = np.meshgrid(fft.fftfreq(rings + 2 * PAD), fft.fftfreq(angles), indexing="ij")
     size = np.maximum(np.hypot(outward, round_), 1e-9)
-    radial = np.exp(-0.5 * (np.log(size / np.array(frequencies)[:, None, None, None]) / 0.45) ** 2)
+    radial = np.exp(
+        -0.5 * (np.log(size / np.array(frequencies)[:, None, None, None]) / LOG_WIDTH) ** 2
+    )
     turn = np.angle((outward + 1j * round_) * np.exp(-0.25j * np.pi * np.arange(4))[:, None, None])
     below_nyquist = (outward != -0.5) & (round_ != -0.5)  # which has no mirror image
     return np.asarray(radial * np.exp(-0.5 * (turn / 0.5) ** 2) * below_nyquist, np.float32)

@@ -15,6 +15,9 @@ from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.runtime.files import replacing
 
 STEPS_PER_CHECKPOINT = 100
+WEIGHT_DECAY = 0.05
+WARM_UP_SHARE = 0.03  # of the steps
+KIND_WEIGHT = 0.2  # of the loss of the kind of non-lens, beside the main loss
 ARC_WEIGHT = 4  # of the loss of an arc map, beside the main loss
 
 
@@ -84,7 +87,10 @@ def minimise(
     others = [part for at, part in enumerate(flat) if at not in matrices]
     optimisers: tuple[torch.optim.Optimizer, ...] = (
         torch.optim.Muon(
-            [flat[at] for at in matrices], rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
+            [flat[at] for at in matrices],
+            rate,
+            weight_decay=WEIGHT_DECAY,
+            adjust_lr_fn="match_rms_adamw",
         ),
         torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0),
     )
@@ -103,7 +109,7 @@ def minimise(
         torch.autograd.backward(loss_of(parameters))
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min(
-                (step + 1) / (0.03 * steps), 1 - step / steps
+                (step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps
             )
             optimiser.step()
             optimiser.zero_grad()
@@ -204,7 +210,7 @@ def train_network(
             logits[:, 0], (kind == 0).float(), pos_weight=lens_weight
         )
         kind_loss = functional.cross_entropy(logits[:, 1:], kind - 1, ignore_index=-1)
-        loss = lens_loss + 0.2 * kind_loss.nan_to_num()
+        loss = lens_loss + KIND_WEIGHT * kind_loss.nan_to_num()
         if arcs is not None:
             shown = torch.from_numpy(arcs[chosen.numpy()]).to(device).float().roll(turn, dims=-1)
             for layer, arc_head in zip(maps[2:], heads, strict=True):

@@ -7,6 +7,10 @@ import numpy as np
 from lensfind_core.imaging.compiled import compiled
 from lensfind_core.runtime.arrays import Pixels
 
+OVERSHOOT = 1.8  # a plain step to the centroid goes only about half of the way to the peak
+TOLERANCE_PIX = 0.003
+CENTRAL_PREFERENCE = 0.75  # a peak at the limit of the search counts exp(-0.75), or about a half
+
 
 @compiled
 def find_centre(
@@ -47,11 +51,11 @@ def find_centre(
                 along_x += light * across[at]
         if total <= 0:
             break
-        step_y, step_x = 1.8 * along_y / total, 1.8 * along_x / total  # a plain step falls short
+        step_y, step_x = OVERSHOOT * along_y / total, OVERSHOOT * along_x / total
         y, x = y + step_y - start_y, x + step_x - start_x
         back = min(1.0, max_shift_pix / max(math.hypot(y, x), 1e-9))
         y, x = start_y + back * y, start_x + back * x
-        if math.hypot(step_y, step_x) < 0.003:
+        if math.hypot(step_y, step_x) < TOLERANCE_PIX:
             break
     return y, x
 
@@ -81,7 +85,7 @@ def brightest_near(
             light = smooth[row, column]
             if away > 1 or trust * light <= best:
                 continue
-            favoured = light * math.exp(-0.75 * away**2)
+            favoured = light * math.exp(-CENTRAL_PREFERENCE * away**2)
             favoured *= trust if away * reach_pix < 2 * sigma_pix else 1
             if (
                 favoured > best

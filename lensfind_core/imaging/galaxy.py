@@ -7,6 +7,7 @@ from lensfind_core.imaging.centre import find_centre
 from lensfind_core.imaging.sampling import sample
 from lensfind_core.runtime.arrays import Flags, Floats, Indices, Pixels
 
+# The settings for pictures were chosen on the `train` part of the Legacy Surveys pictures.
 SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5, 6])  # denser where the PSF rules
 STIFF_SIGMAS_PIX = 1.35 * 1.72 ** np.array([0, 0.8, 1.5, 2.2, 3, 4, 5, 6])
 STIFF_CORE_PIX = 3.5  # wider parts of a stiff model have wings
@@ -14,6 +15,9 @@ ROUNDS = 4
 MODEL_ERROR = 0.01  # of the galaxy's brightness: real galaxies are no smoother
 CLEAR_CORE = 20  # over the noise
 OUTLIER_SIGMA = 2.0
+ELONGATIONS = (0.0, 1.2, 2.6)  # of the three Gaussians of each size, over the measured one
+MAX_ELONGATION = 0.9
+BLUE_CANCELLED = 0.6  # the share of the core's light that goes when the blue band is subtracted
 FULL_RADIUS_PIX = 9  # farther out the fit takes ever fewer of the pixels
 
 
@@ -74,7 +78,9 @@ def _centre(snr: Pixels, known: Flags) -> tuple[float, float]:
         np.s_[max(height // 2 - 2, 0) : height // 2 + 3, max(width // 2 - 2, 0) : width // 2 + 3],
     )
     if len(snr) > 1 and red[core].mean() > CLEAR_CORE:
-        red = red - snr[0] * (0.6 * red[core].mean() / max(snr[0][core].mean(), red[core].mean()))
+        red = red - snr[0] * (
+            BLUE_CANCELLED * red[core].mean() / max(snr[0][core].mean(), red[core].mean())
+        )
     burnt_pix = 0 if known[core].all() else np.count_nonzero(~known[height // 2])
     red = np.ascontiguousarray(red if red.any() else snr[0])
     return find_centre(red, max(0.9, 0.4 * burnt_pix), 5.0)
@@ -112,8 +118,8 @@ def _forms(ys: Pixels, xs: Pixels, light: Pixels, sigmas_pix: Floats) -> Pixels:
     )
     moments = (windows * light.clip(0)) @ np.transpose([place**2, np.abs(place) ** 2])
     stretch = moments[:, 0] / (moments[:, 1].real + 1e-9)
-    stretch = np.outer(stretch, (0.0, 1.2, 2.6)).ravel()
-    stretch *= np.minimum(1, 0.9 / (np.abs(stretch) + 1e-9))
+    stretch = np.outer(stretch, ELONGATIONS).ravel()
+    stretch *= np.minimum(1, MAX_ELONGATION / (np.abs(stretch) + 1e-9))
     scale = 1 / (2 * np.repeat(sigmas_pix, 3) ** 2 * np.sqrt(1 - np.abs(stretch) ** 2))
     return np.asarray(scale * [1 - stretch.real, -2 * stretch.imag, 1 + stretch.real], np.float32).T
 

@@ -7,7 +7,10 @@ import numpy as np
 from lensfind_core.imaging.smoothing import fill_gaps
 from lensfind_core.runtime.arrays import Pixels
 
-SAMPLE = 2500
+SAMPLE = 2500  # pixels: enough for the noise to about 3%
+BELOW_ONE_SIGMA = 0.1587  # the share of a Gaussian
+CLIP_SIGMAS = 2.5  # pixels so far above the sky are taken for sources
+PADDING_SHARE = 0.02  # with fewer exact zeros than this, none is taken for padding
 
 
 def sky_and_noise(plane: Pixels) -> tuple[float, float]:
@@ -32,13 +35,13 @@ def sky_and_noise(plane: Pixels) -> tuple[float, float]:
     if not values.size:
         return 0.0, 1.0
     first, last = values.searchsorted(np.float32(0)), values.searchsorted(np.float32(0), "right")
-    if last - first > 0.02 * values.size and _zeros_are_padding(values, first, last):
+    if last - first > PADDING_SHARE * values.size and _zeros_are_padding(values, first, last):
         values = np.concatenate([values[:first], values[last:]])
     count = values.size
     for _ in range(3):
         sky = float(values[count // 2])
-        noise = sky - float(values[int(0.1587 * count)])
-        count = int(values.searchsorted(np.float32(sky + 2.5 * noise), "right"))
+        noise = sky - float(values[int(BELOW_ONE_SIGMA * count)])
+        count = int(values.searchsorted(np.float32(sky + CLIP_SIGMAS * noise), "right"))
     return sky, noise or float(np.std(values, dtype=np.float64)) or 1.0
 
 
@@ -47,7 +50,7 @@ def _zeros_are_padding(values: Pixels, first: np.intp, last: np.intp) -> bool:
     rest = np.concatenate([values[:first], values[last:]])
     if rest.size < 50:
         return False
-    low, middle = rest[int(0.1587 * rest.size)], rest[rest.size // 2]
+    low, middle = rest[int(BELOW_ONE_SIGMA * rest.size)], rest[rest.size // 2]
     continuous = np.count_nonzero(np.diff(rest)) > rest.size // 2
     return bool((first > 0 and continuous) or middle > 10 * (middle - low))
 

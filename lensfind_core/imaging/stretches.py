@@ -11,14 +11,20 @@ USUAL_STRENGTH = 3.0
 STRENGTHS = np.arange(0.2, 8, 0.05)
 STEP, HIGHEST = 0.04, 0.56  # of white; above, photons and rounding add noise of their own
 FEWEST_PIXELS = 60
-RIM = 0.85
+RIM = 0.85  # of white: from here up, pixels give the colour of a burnt core
+PALE, PALE_SHARE = 0.6, 0.7  # of white; of the pixels
 BURNT = 0.97  # of white: a JPEG does not keep a flat top
 
 
 def brightness(pixels: Pixels, full_scale: float) -> Pixels:
     """Return a picture (band, y, x) from 0 to 1. One that is dark on white is turned over."""
     values = np.nan_to_num(pixels) / np.float32(full_scale)
-    return 1 - values if (values > 0.6).mean() > 0.7 else values
+    return 1 - values if is_dark_on_white(values) else values
+
+
+def is_dark_on_white(values: Pixels) -> bool:
+    """Tell whether most of a picture, whose values run from 0 to 1, is pale."""
+    return bool((values > PALE).mean() > PALE_SHARE)
 
 
 def stretch_strength(pictures: Iterable[Pixels]) -> float:

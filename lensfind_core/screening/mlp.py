@@ -13,6 +13,8 @@ import numpy as np
 from lensfind_core.evaluation.calibration import chance
 from lensfind_core.runtime.arrays import Floats, Pixels
 
+# AdamW's settings. The design was chosen on 7,000 DES detections and 640 ZTF cutouts.
+MEAN_RATE, SQUARE_RATE = 0.1, 0.01  # 1 - beta for the gradient's first and second moments
 HIDDEN = (128, 64)
 BATCH, RATE, DECAY, DROPOUT, WARM_UP = 256, 5e-3, 0.05, 0.1, 50
 
@@ -59,8 +61,8 @@ class Mlp:
         for step in range(steps):
             batch = rng.integers(len(rows), size=BATCH)
             gradient = learner.gradient(rows[batch], targets[batch], rng)
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient + 1e-20 - square)  # no slow subnormal numbers
+            mean += MEAN_RATE * (gradient - mean)
+            square += SQUARE_RATE * (gradient * gradient + 1e-20 - square)  # no subnormals
             pace = rate * min((step + 1) / WARM_UP, 1 - step / steps)
             weights -= pace * (mean / (np.sqrt(square) + 1e-8) + DECAY * weights)
         return learner

@@ -15,6 +15,8 @@ from lensfind_core.runtime.arrays import AnyArray, Flags, Floats, Pixels
 
 DETECTED = 5.0  # the signal-to-noise in any window
 MAX_SIDE_PIX = 129
+CENTROID_SIGMA_PIX = 1.6  # of the Gaussian window: about a star's
+MAX_STEP_PIX = 1.5
 
 Parameters = dict[str, AnyArray]
 
@@ -99,11 +101,13 @@ def _moments(light: Pixels, x: Pixels, y: Pixels, sigmas: Sequence[float], order
 def _centroids(light: Pixels, max_shift_pix: float) -> tuple[Pixels, Pixels]:
     x, y = np.zeros((2, len(light)), np.float32)
     for _ in range(4):  # Newton's steps towards the peak of the smoothed image
-        sums = _moments(light, x, y, [1.6], 2)[:, :, 0]
+        sums = _moments(light, x, y, [CENTROID_SIGMA_PIX], 2)[:, :, 0]
         bend = np.maximum(sums[0, 0] - (sums[2, 0] + sums[0, 2]) / 2, 0.2 * sums[0, 0])
-        gain = 1.6 / np.maximum(bend, 10)  # noise alone moves it little
+        gain = CENTROID_SIGMA_PIX / np.maximum(bend, 10)  # noise alone moves it little
         x, y = (
-            (at + (gain * pull).clip(-1.5, 1.5)).clip(-max_shift_pix, max_shift_pix)
+            (at + (gain * pull).clip(-MAX_STEP_PIX, MAX_STEP_PIX)).clip(
+                -max_shift_pix, max_shift_pix
+            )
             for at, pull in ((x, sums[1, 0]), (y, sums[0, 1]))
         )
     return x, y
