@@ -70,7 +70,9 @@ class Tile:
         typical = np.fmin.reduce(noise[::16, ::16], axis=None, initial=np.nan)
         scaled: Pixels = noise / np.float32(typical if typical > 0 else 1)
         with np.errstate(over="ignore"):
-            return _binned(pixels, self.binning), _binned(scaled * scaled, self.binning)
+            return _binned(pixels, self.binning), _binned(
+                np.square(scaled, out=scaled), self.binning
+            )
 
     def lacks_data(self, x: Floats, y: Floats, reaches_arcsec: Sequence[float]) -> Flags:
         """Tell whether any band has a gap within each reach of some places, shape (reach, place)."""

@@ -62,10 +62,7 @@ def noise_of(plane: Plane) -> Fact[Pixels] | None:
     for found in _maps(plane, *NOISE_POWERS):
         with suppress(*_UNREADABLE):
             if (values := _map_values(found, plane)) is not None:
-                with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                    power = NOISE_POWERS[found.kind]
-                    noise = values if power == 1 else np.sqrt(values if power > 0 else 1 / values)
-                noise = np.where((noise > 0) & (noise < NO_DATA_NOISE), noise, np.float32(np.nan))
+                noise = _as_noise(values, NOISE_POWERS[found.kind])
                 return Fact(np.broadcast_to(noise, plane.pixels.shape), detail=found.detail)
     return None
 
@@ -120,6 +117,18 @@ def matching_index(
         ):
             return tuple(at % size for at, size in zip(index[axes], leading, strict=True))
     return None
+
+
+def _as_noise(values: Pixels, power: float) -> Pixels:
+    noise = np.array(values)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if power < 0:
+            np.reciprocal(noise, out=noise)
+        if power != 1:
+            np.sqrt(noise, out=noise)
+    if not 0 < noise.min() <= noise.max() < NO_DATA_NOISE:
+        noise[~((noise > 0) & (noise < NO_DATA_NOISE))] = np.nan
+    return noise
 
 
 def _headers(plane: Plane) -> list[Header]:
