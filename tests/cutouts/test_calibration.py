@@ -58,6 +58,24 @@ def cubes(folder):
     return folder
 
 
+def cubes_with_maps_by_band(folder):
+    for at in range(4):
+        psfs = {f"PSF_{band}": psf for band, psf in zip("gri", PSFS[at], strict=True)}
+        extensions(folder / f"{at}.fits", STACK[at], fits.Header({"BANDS": "gri"}), **psfs)
+        for band, noise in zip("gri", NOISE[at], strict=True):
+            write(folder / f"{at}_rms_{band}.fits", noise)
+    return folder
+
+
+def unnamed_extensions(folder):
+    for at, band in np.ndindex(4, 3):
+        mask = fits.ImageHDU(np.zeros((21, 21), "i2"), fits.Header({"MP_BAD": 0}))
+        hdus = [fits.ImageHDU(STACK[at, band]), mask, fits.ImageHDU(NOISE[at, band] ** 2)]
+        hdus += [fits.ImageHDU(PSFS[at, band], name="PSF")]
+        fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(folder / f"{at}_{'gri'[band]}.fits")
+    return folder
+
+
 def hdf5(folder):
     with h5py.File(folder / "s.h5", "w") as file:
         file.update(image_array=STACK, image_ivar=NOISE**-2, psf=PSFS, weight=np.ones(4))
@@ -81,6 +99,8 @@ LAYOUTS = {
     "word before band": lambda folder: sidecars(folder, "{at}.{kind}.{band}.fits"),
     "folders of maps": lambda folder: sidecars(folder, "{kind}/{at}_{band}.fits"),
     "cubes": cubes,
+    "maps by band": cubes_with_maps_by_band,
+    "unnamed extensions": unnamed_extensions,
     "fits stack": lambda folder: extensions(folder / "s.fits", STACK, ERR=NOISE, PSF=PSFS),
     "hdf5": hdf5,
     "npy": npy,

@@ -214,41 +214,58 @@ def _maps(plane: Plane, *kinds: str) -> list[Map]:
         return []
     image = plane.place.image
     if (key := (plane.band, kinds)) not in image.maps:
-        inside = sorted(_inside(plane.place, kinds), key=lambda one: kinds.index(one.kind))
+        inside = sorted(
+            _inside(plane.place, plane.band, kinds), key=lambda one: kinds.index(one.kind)
+        )
         image.maps[key] = [*inside, *_beside(plane.place, plane.band, kinds)]
     found: list[Map] = image.maps[key]
     return found
 
 
-def _inside(place: Place, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _inside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[Map]:
     image = place.image
     if isinstance(image, ArrayFile):
         # A copy without `maps`, so that the file does not come to refer to itself.
-        yield from _arrays(ArrayFile(image.shape, image.read, arrays=image.arrays), kinds, "array ")
+        yield from _arrays(
+            ArrayFile(image.shape, image.read, arrays=image.arrays), band, kinds, "array "
+        )
     elif not image.alone:
         with suppress(*_UNREADABLE):
-            yield from _extensions(FitsFile(image.path), image, kinds)
+            yield from _extensions(FitsFile(image.path), image, band, kinds)
 
 
-def _arrays(file: ArrayFile, kinds: tuple[str, ...], prefix: str) -> Iterator[Map]:
+def _arrays(
+    file: ArrayFile, band: str | None, kinds: tuple[str, ...], prefix: str
+) -> Iterator[Map]:
     for name, values in file.arrays.items():
-        if (named := named_kind(name)) and named[0] in kinds and values.dtype.kind in "iuf":
-            yield Map(named[0], values, prefix + name, file)
+        kind, rest = named_kind(name) or ("", "")
+        if kind in kinds and values.dtype.kind in "iuf" and _suits(rest, band):
+            yield Map(kind, values, prefix + name, file)
 
 
-def _extensions(file: FitsFile, image: FitsImage, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _suits(name: str, band: str | None) -> bool:
+    """Tell whether a name speaks of a band, or of none."""
+    named = band_in(name)
+    return named is None or named.casefold() == str(band).casefold()
+
+
+def _extensions(
+    file: FitsFile, image: FitsImage, band: str | None, kinds: tuple[str, ...]
+) -> Iterator[Map]:
     """Yield an image's maps: those named for its band, or else those that follow it."""
-    images = [one.number for one in sky_images(file)]
+    images = [one.number for one in sky_images(file, None if image.among_others else image.band)]
     latest, own = images[0], (named_kind(f"{image.name}_psf") or ("", ""))[1]
     for other in file.extensions:
-        if other.number in images or other.number == image.number:
+        name = other.name or other.header.string("EXTTYPE")
+        if not name and image.band and image.mask and other.number == image.mask[0].number + 1:
+            name, latest = "VARIANCE", image.number  # HSC's follows the mask
+        elif other.number in images or other.number == image.number:
             latest = other.number
             continue
-        name = other.name or other.header.string("EXTTYPE")
         if (named := named_kind(name)) and named[0] in kinds:
             kind, rest = named
-            if band_in(rest) and len(images) > 1:
-                fits = rest == own or band_in(rest) == image.band
+            if band_in(rest) and (len(images) > 1 or len(image.shape) > 2):
+                fits = rest == own or _suits(rest, band)
             else:  # VAR_POISSON and its like are only a part of the noise
                 fits = latest == image.number and not (kind == "var" and rest and not band_in(rest))
             if fits:
@@ -264,7 +281,7 @@ def _beside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[
         with suppress(*_UNREADABLE):
             if kind_of(path) != "fits":
                 arrays = open_array(path)
-                found = [*_arrays(arrays, kinds, f"{name}, ")]
+                found = [*_arrays(arrays, band, kinds, f"{name}, ")]
                 yield from found or [Map(kind, arrays.images, name, arrays)]
                 continue
             file = FitsFile(path)

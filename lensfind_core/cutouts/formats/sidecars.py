@@ -38,7 +38,7 @@ def sidecars_of(path: str, band: str | None) -> list[tuple[str, str]]:
     stem = split_suffix(name)[0]
     subject, tail = _subject(stem), _plain(band or "")
     beside = _maps_in(folder)
-    found = [*beside.get(subject, ())]
+    found = [*beside.get(f"{subject}_{tail}", ()), *beside.get(subject, ())]
     for rule in LAYOUTS["noise_file"]:
         if match := re.fullmatch(rule["image"], stem, re.IGNORECASE):
             found += beside.get(match.groups(), ())
@@ -46,8 +46,9 @@ def sidecars_of(path: str, band: str | None) -> list[tuple[str, str]]:
         for kind, of_maps in _maps_in(parent).get(None, ()):  # as psf/J1_g.fits
             inside = _maps_in(of_maps, kind)
             found += inside.get(subject, ())
-    # A PSF may be that of a band, or of everything in the folder.
-    shared = [one for key in dict.fromkeys([tail, ""]) for one in beside.get(key, ())]
+    # A PSF may be that of an object, of a band, or of everything in the folder.
+    owner = subject.removesuffix(f"_{tail}")
+    shared = [one for key in (owner, tail, "") for one in beside.get(key, ())]
     found += [(kind, file) for kind, file in shared if kind == PSF or subject == tail]
     return [(kind, file) for kind, file in dict.fromkeys(found) if file != path]
 
