@@ -27,7 +27,7 @@ def _load(_: Source, cutouts: Cutouts) -> Plan:
         "No pixel scale is stated, so radii are only in pixels.", Remedy.PIXEL_SCALE
     )
     run = Run(
-        key=f"radius {hashlib.sha256(shipped_network().weights).hexdigest()[:16]}",
+        key=f"radius {hashlib.sha256(shipped_network().weights.tobytes()).hexdigest()[:16]}",
         title="radius network",
         summary="radius network",
         assumptions=() if cutouts.example().pixel_scale_arcsec else (unscaled,),
