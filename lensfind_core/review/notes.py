@@ -60,6 +60,12 @@ def tags_in(note: Value) -> list[str]:
     return list(json.loads(str(note or "[]")))
 
 
+def tags_note(tags: Iterable[str]) -> str | None:
+    """Return some tags as they are stored: sorted, and each once."""
+    kept = sorted({tag.strip() for tag in tags} - {""})
+    return json.dumps(kept) if kept else None
+
+
 def note_text(field: str, note: Value, stated_scale_arcsec: float | None) -> str:
     """Return a note in a few words."""
     if field == TAGS:

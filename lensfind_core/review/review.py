@@ -25,7 +25,7 @@ from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_o
 from lensfind_core.review.notes import CLICKS, FIELDS, RADIUS, joint_notes, note_column
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
-from lensfind_core.review.settings import Settings
+from lensfind_core.review.settings import Settings, is_trial
 from lensfind_core.review.team import TeamVotes, checked_thresholds
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Work
@@ -87,6 +87,11 @@ class Review:
     def path(self) -> Path:
         """The review file."""
         return self.file.path
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether names and all that goes with them are hidden, so that no test stands out."""
+        return self.settings.mix_hidden or is_trial(self.settings.pass_name)
 
     @property
     def rejected(self) -> Flags:

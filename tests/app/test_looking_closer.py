@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QApplication
 
 from lensfind_app.grade import stage
 from lensfind_core.review.marks import UNSEEN
+from tests.app.test_inspector import facts_of
 from tests.making import folder_of, galaxy, rows_of
 
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -84,7 +85,7 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
     press("3")
     assert panes.cutout.id == "obj001"
     press("Left")
-    assert ": 3" in loupe.facts.text()
+    assert facts_of(window)["Drawn radius"].startswith("1.4")
     (first,) = rows_of(lensfind("export", placed.review.path, "--where", "grade > 0").out)
     assert (first["grade"], float(first["measured_radius_arcsec"])) == (
         "3",
@@ -92,9 +93,8 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
     )
 
 
-def test_tags_comments_and_their_undo(window, placed, press, answer):
-    answer("mine", "<b>look</b>")
-    press("Shift+R Shift+S Shift+R T N")
+def test_tags_comments_and_their_undo(window, placed, press):
+    press("Shift+R Shift+S Shift+R T M I N E Return N O K Return")
     assert captions(window, 0) == ["mine spiral ✎"]
     press("Ctrl+Z Ctrl+Z")
     assert (captions(window, 0), placed.review.marks[0]) == (["spiral"], UNSEEN)

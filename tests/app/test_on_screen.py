@@ -128,9 +128,8 @@ def test_a_button_that_is_held_in_the_grid_keeps_its_cell(window, workspaces, pr
     ("before", "unpainted"), [("", "PgDown"), ("Return", "Right"), ("Return", "PgDown")]
 )
 def test_nothing_is_written_to_what_was_not_painted(
-    window, workspaces, press, choose, answer, before, unpainted
+    window, workspaces, press, choose, before, unpainted
 ):
-    answer("a tag", "a comment")
     press(before)
     workspaces.stage.setUpdatesEnabled(False)
     press(f"{unpainted} 4 ' Shift+R T N")

@@ -1,9 +1,8 @@
-from PyQt6.QtWidgets import QLabel
-
 import lensfind_core as lf
 from lensfind_app.compare.workspace import TABS
 from lensfind_app.grade.captions import describe
 from lensfind_core.sources.source import Source
+from tests.app.test_inspector import facts_of
 from tests.making import folder_of
 
 
@@ -34,13 +33,10 @@ def test_a_leader_sees_the_votes_and_has_the_last_word(
     cells = [describe(session, at) for at in range(len(session.grading.page))]
     assert [(c.details[0][0], c.standing) for c in cells] == [("4|4", 4), ("3|0", 2), ("0|0", 0)]
 
-    def loupe():
-        return " ".join(label.text() for label in window.workspaces.stage.findChildren(QLabel))
-
     press("Right Return")
-    assert "ada: 3" in loupe()
+    assert facts_of(window).items() >= {"Mean": "1.50", "ada": "3", "bo": "0"}.items()
     choose("Show the graders' names")
-    assert "ada" not in loupe() and "grader 1: " in loupe()
+    assert "ada" not in facts_of(window) and "Grader 1" in facts_of(window)
     press("1 Esc Space")
     answer("0.5 1.5 2.5 4")
     choose("Thresholds")

@@ -50,6 +50,7 @@ class Grid(QWidget):
         self._look: object = None
         self._lettered: tuple[object, Lettering] = None, Lettering()
         self._pointer = QPoint()
+        self.clicked: int | None = None  # the cell of the last click, until a key or another page
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         font = self.font()
@@ -68,6 +69,12 @@ class Grid(QWidget):
         left, right = (self.width() * at // columns for at in (column, column + 1))
         top, bottom = (self.height() * at // rows for at in (row, row + 1))
         return QRect(left, top, right - left, bottom - top)
+
+    def return_to_clicked(self) -> None:
+        """Highlight the clicked cell again: on its way to the inspector, the pointer crosses others."""
+        clicked, self.clicked = self.clicked, None
+        if clicked is not None:
+            self._session.pager.point(clicked)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         assert event is not None
@@ -104,6 +111,7 @@ class Grid(QWidget):
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
         self._point(event.position().toPoint())
+        self.clicked = self._index_at(event.position().toPoint())
 
     def event(self, event: QEvent | None) -> bool:
         if isinstance(event, QHelpEvent):  # a problem may be too long for its cell
@@ -168,6 +176,7 @@ class Grid(QWidget):
         painter.drawText(start + QPointF(0, -5), label)
 
     def _show_page(self) -> None:
+        self.clicked = None
         self._cells = self._describe()
         self._render()
         self.repaint()  # now, or the next key would find another page on the screen

@@ -1,6 +1,5 @@
 """The loupe: the highlighted cutout in every view and band, with all that is known of it."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -9,10 +8,9 @@ from PyQt6.QtGui import QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from lensfind_app.grade import fit_view
-from lensfind_app.grade.captions import describe, sign_of
+from lensfind_app.grade.captions import describe
 from lensfind_app.grade.on_screen import OnScreen
 from lensfind_app.grade.panes import Pane, Panes
-from lensfind_app.grade.votes import votes_facts
 from lensfind_app.session.page_images import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
@@ -20,19 +18,15 @@ from lensfind_app.widgets.cells import Cell
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.display.picture import as_picture
 from lensfind_core.display.views import VIEWS, band_views
-from lensfind_core.review.marks import mark_of
 from lensfind_core.review.notes import RADIUS, DrawnRadius
-from lensfind_core.review.pages import split_entry
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.screening.verdicts import SCREENING
-from lensfind_core.tables.sky import iau_name
 
 HINT = (
     "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius. "
     "F fits a lens."
 )
-MAX_FACTS = 40
 MAX_EPOCHS = 8
 
 
@@ -100,8 +94,8 @@ class Loupe(QWidget):
         )
         if not panes.dragging:
             panes.radius_pix = self._drawn(info).in_pixels(self._scale_arcsec)
-        facts = [self.fit.summary] * bool(fitted) + self._facts(info)
-        self.facts.setText("     ".join(facts[:MAX_FACTS]))
+        self.facts.setText(self.fit.summary if fitted else "")
+        self.facts.setVisible(bool(fitted))
         if moved or not panes.underMouse():
             self._read_out(None)
         if moved:  # now, or the next key would find another object on the screen
@@ -178,39 +172,6 @@ class Loupe(QWidget):
             )
             panes.append(Pane(cell, session.pictures.image_of(cutout) if cutout else None))
         return panes
-
-    def _facts(self, info: CutoutInfo) -> list[str]:
-        session, review = self._session, self._session.review
-        name, _ = split_entry(info.id)
-        facts = [f"“{text}”"] if (text := review.note(info.id, "comment")) else []
-        if any(radius := self._drawn(info)):
-            facts.append(f"Einstein radius {radius}")
-        if session.anonymous or (place := review.cutouts.place(name)) is None:
-            return facts
-        facts += votes_facts(review, name, place)
-        if position := session.sky.position_of(info):
-            facts.append(iau_name(*position))
-        if known := session.sky.known_as(info):
-            facts.append(f"known as {known}")
-        for when, kind, pass_name, value in review.history.events_of(
-            review.registry.keys.get(name, -1)
-        )[-6:]:
-            if pass_name == session.settings.pass_name or session.settings.show_earlier:
-                what = f"{'' if kind == 'set' else kind} {sign_of(session, mark_of(value)) or 'unseen'} {pass_name}"
-                facts.append(
-                    f"{time.strftime('%d %b %H:%M', time.localtime(when))}: {what.strip()}"
-                )
-        # A fit shows only when asked for: that there is one would betray an earlier grade.
-        analysed = [
-            n for n, (found, _) in review.findings.columns.items() if not found.analysis.where
-        ]
-        shown = (
-            column
-            for column in (*analysed, *review.attached.table.columns)
-            if session.settings.show_scores
-        )
-        cells = {column: review.brief(column, place) for column in shown}
-        return facts + [f"{column} = {cell}" for column, cell in cells.items() if cell]
 
     def _read_out(self, place: tuple[float, float] | None) -> None:
         cutout = self.panes.cutout

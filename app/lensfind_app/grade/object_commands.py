@@ -1,6 +1,5 @@
 """Commands on the highlighted object: notes, other tools, and going to another."""
 
-import json
 import tempfile
 from pathlib import Path
 
@@ -15,8 +14,7 @@ from lensfind_app.widgets import dialogs
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish import neighbours
-from lensfind_core.review.columns import TAGS
-from lensfind_core.review.notes import tags_in
+from lensfind_core.review.notes import tags_in, tags_note
 from lensfind_core.review.positions import Positions
 from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Work
@@ -29,30 +27,7 @@ def toggle_tag(tag: str, session: Session, target: CutoutInfo | None = None) -> 
     """Put a tag on the object, or take it off."""
     target = target or target_of(session)
     tags = set(tags_in(session.review.note(target.id, "tags"))) ^ {tag}
-    session.set_note(target, "tags", json.dumps(sorted(tags)) if tags else None)
-
-
-def own_tag(session: Session) -> None:
-    """Ask for a tag, offering the user's own earlier ones."""
-    target, history = target_of(session), session.review.history
-    used = {
-        tag
-        for slot in history.notes
-        if slot.field == "tags"
-        for tag in tags_in(history.values[slot])
-    }
-    if tag := dialogs.ask_choice(
-        "Tag", "A tag of your own:", sorted(used - set(TAGS)), editable=True
-    ):
-        toggle_tag(tag.replace(",", " ").strip(), session, target)
-
-
-def comment(session: Session) -> None:
-    """Ask for a comment."""
-    target = target_of(session)
-    old = str(session.review.note(target.id, "comment") or "")
-    if (text := dialogs.ask_text("Comment", "About the highlighted object:", old)) is not None:
-        session.set_note(target, "comment", text or None)
+    session.set_note(target, "tags", tags_note(tags))
 
 
 def copy_position(session: Session) -> None:

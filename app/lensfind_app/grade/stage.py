@@ -129,6 +129,7 @@ class Stage(QStackedWidget):
         """See each press before any shortcut does; one that is accepted here fires none."""
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             self._presses.press(event)
+            self.grid.clicked = None
             closes = event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape)
             if self._presses.repeated or (closes and self._dialogs()):
                 event.accept()

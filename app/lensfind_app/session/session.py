@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lensfind_app.session.arrivals import DetectionArrivals
 from lensfind_app.session.fitting import LoupeFits
 from lensfind_app.session.jobs import Jobs
@@ -25,7 +27,7 @@ from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.positions import SkyLookup
 from lensfind_core.review.ranks import Ranks
 from lensfind_core.review.review import Review
-from lensfind_core.review.settings import MAX_BURNOUT, Settings, is_trial
+from lensfind_core.review.settings import MAX_BURNOUT, Settings
 from lensfind_core.runtime.batches import in_child_process
 from lensfind_core.tables.reading import read_table
 from lensfind_core.workflows import reviews
@@ -91,7 +93,13 @@ class Session(Signals):
     @property
     def anonymous(self) -> bool:
         """Whether names and all that goes with them are hidden, so that no test stands out."""
-        return self.settings.mix_hidden or is_trial(self.settings.pass_name)
+        return self.review.anonymous
+
+    @property
+    def inspected(self) -> CutoutInfo | None:
+        """The highlighted object; or the page's last, once the highlight has gone past it."""
+        page = self.grading.page
+        return page[min(self.grading.highlight, len(page) - 1)] if page else None
 
     @cached_property
     def truth(self) -> Truth | None:
@@ -99,7 +107,9 @@ class Session(Signals):
         return truth_of(self.review)
 
     def rank_of(self, place: int) -> int | None:
-        """Return a scored object's rank; but not while scores arrive, which would change it."""
+        """Return an object's rank; but not while scores arrive, which would change it."""
+        if np.isnan(self.review.scores[place]):
+            return None
         if self.runner(SCORING).busy and not self.review.ranking:
             return None
         version = self.review.findings.version, len(self.review.cutouts)
