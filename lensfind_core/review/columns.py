@@ -18,6 +18,7 @@ from lensfind_core.review.poll import grade_columns
 from lensfind_core.review.registry import Record
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
+from lensfind_core.tables.known import OWN_COLUMNS
 from lensfind_core.tables.table import LazyColumns, Table, blank_at, text_column
 
 TAGS = ("spiral", "ring", "merger", "quasar", "artifact")
@@ -71,6 +72,12 @@ def review_table(review: Review, *, attached: bool = True) -> Table:
         origins={name: f"lensfind {found.analysis.name}" for name, (found, _) in analysed.items()},
     )
     return with_attached(own, review.attached.table) if attached else own
+
+
+def filter_names(review: Review) -> list[str]:
+    """Return the columns that a filter may use, as it spells them."""
+    names = [*review_table(review).columns, *(OWN_COLUMNS if review.settings.known else ())]
+    return [name if name.isidentifier() else f"`{name}`" for name in names]
 
 
 def with_attached(own: Table, attached: Table, rows: Indices | None = None) -> Table:

@@ -356,6 +356,17 @@ class Review:
         with self.writing():
             self.file.set(f"list {title}", list(ids))
 
+    @cached_property
+    def hidden_panels(self) -> frozenset[str]:
+        """The panels that the user has taken out of the loupe."""
+        return frozenset(self.file.get("hidden panels", []))
+
+    def hide_panels(self, names: Iterable[str]) -> None:
+        """Set the `hidden_panels`."""
+        with self.writing():
+            self.file.set("hidden panels", sorted(names))
+        vars(self).pop("hidden_panels", None)
+
     def members(self, pass_name: str) -> list[str] | None:
         """Return the objects of a pass, or None if it has them all."""
         return self.listed(f"pass {pass_name}")

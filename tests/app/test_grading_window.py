@@ -74,7 +74,7 @@ def test_a_grade_frames_the_picture_and_hides_none_of_it(window, workspaces, pre
     press("4")
     cell = grid.grab(grid.cell_rect(0)).toImage()
     assert middle_of(grid, 0) == before
-    assert cell.pixelColor(6, cell.height() // 2) == QColor(GRADE_COLOURS[4])
+    assert cell.pixelColor(5, cell.height() // 2) == QColor(GRADE_COLOURS[4])
 
 
 def test_burnout_by_key_wheel_and_slider(window, workspaces, press, qapp):

@@ -7,6 +7,7 @@ import lensfind_core as lf
 from lensfind_app.grade.captions import describe
 from lensfind_app.session.runner import Runner
 from lensfind_app.widgets.cells import Cell, lettering_for
+from lensfind_core.finder.ranking import SCORING
 from lensfind_core.sources.source import Source
 from tests.making import galaxy, sky, write
 
@@ -88,7 +89,7 @@ def test_the_best_are_told_apart_by_rank(window, tmp_path):
         ("2", "#2"),
         ("1", "#3"),
     ]
-    assert cells[2].spare == "0.999960"
+    assert cells[2].spare == ">0.99"
 
 
 def test_a_long_name_is_whole_on_a_small_screen(qapp):
@@ -108,7 +109,10 @@ def test_every_workspace_fits_a_full_hd_screen_at_200_percent(window, survey, pr
 def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(window, survey, press, qtbot):
     window.open_path(survey)
     session = window.session
+    qtbot.waitUntil(lambda: session.review.scores.flags.writeable, timeout=60_000)
+    session.runner(SCORING).cancel()
     session.pager.results_arrive = lambda: True
+    session.pager.prefetch.start()
     ready = session.grading.upcoming()
     qtbot.waitUntil(lambda: session.pictures.has_ready(ready))
     session.pager.stop()

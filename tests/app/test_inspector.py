@@ -1,5 +1,6 @@
 """The inspector tells only what may be told, and its edits go where they began."""
 
+import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
@@ -107,3 +108,28 @@ def test_nothing_is_noted_on_an_object_that_has_gone_or_was_never_painted(window
     grade.stage.setUpdatesEnabled(True)
     press("4 Space Return")
     assert (grade.session.review.history.notes, saved(window)) == (set(), {})
+
+
+def test_the_filter_completes_names_and_keeps_the_keyboard_while_it_is_wrong(window, grade, press):
+    panel = grade.panel
+    panel.where.setFocus()
+    press("X > 1 Return 4")
+    assert "no column x" in panel.filter_error.text() and not window.banner.isVisible()
+    assert (panel.where.text(), saved(window)) == ("x>14", {})
+    press("Ctrl+A R A N Tab < 3 Return")
+    assert (grade.session.settings.order.where, panel.filter_error.isVisible()) == ("rank<3", False)
+
+
+def test_the_grid_offers_a_ranking_that_came_after_its_page(window, grade, press):
+    session, order = grade.session, grade.panel.order
+    press("Home")
+    assert (order.currentText(), grade.offer.isVisible()) == ("Score", False)
+    session.review.scores[:] = np.nan
+    session.settings_changed.emit()
+    assert (order.currentText(), grade.offer.isVisible()) == ("Name, until scored", False)
+    session.review.scores[:] = np.arange(6)
+    session.settings_changed.emit()
+    assert (order.currentText(), grade.offer.isVisible()) == ("Score, from next page", True)
+    click(window, grade.offer.button)
+    assert (session.grading.page[0].id, order.currentText()) == ("obj005", "Score")
+    assert grade.stage.hasFocus() and not grade.offer.isVisible()

@@ -1,10 +1,15 @@
+from itertools import combinations
+
 import pytest
-from PyQt6.QtCore import QPoint, QPointF, Qt
+from hypothesis import given
+from hypothesis import strategies as st
+from PyQt6.QtCore import QPoint, QPointF, QRect, QSize, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from lensfind_app.grade import stage
+from lensfind_app.grade.tiling import rooms_in
 from lensfind_core.review.marks import UNSEEN
 from tests.app.test_inspector import facts_of
 from tests.making import folder_of, galaxy, rows_of
@@ -50,10 +55,12 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
         "g band",
         "r band",
         "i band",
-        "polar",
-        "tangential filter",
-        "radial filter",
+        "Arc map",
+        "Polar",
+        "Tangential filter",
+        "Radial filter",
     ]
+    assert all(pane.image for pane in panes.panes)
     step = main.width() / 21
     QTest.mouseMove(panes, main.center() + QPoint(round(3 * step), -round(5 * step)))
     assert f"x 13  y 15     g {galaxy(0)[15, 13]:.4g}" in loupe.readout.text()
@@ -83,7 +90,7 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
     )
     assert (panes.zoom > 1.9, panes.place_at(corner), placed.settings.burnout) == (True, before, 1)
     press("3")
-    assert panes.cutout.id == "obj001"
+    assert (panes.cutout.id, loupe.readout.text()) == ("obj001", "")
     press("Left")
     assert facts_of(window)["Drawn radius"].startswith("1.4")
     (first,) = rows_of(lensfind("export", placed.review.path, "--where", "grade > 0").out)
@@ -91,6 +98,26 @@ def test_the_loupe_reads_zooms_and_measures(window, placed, press, qapp, qtbot, 
         "3",
         pytest.approx(1.4, abs=0.02),
     )
+
+
+def test_the_user_chooses_the_panels_and_the_arc_map_hides_with_the_scores(window, placed, press):
+    loupe = window.workspaces.stage.loupe
+    press("Return H")
+    loupe.menu.aboutToShow.emit()
+    for action in loupe.menu.actions()[1:-2]:
+        action.trigger()
+    names = [pane.cell.name for pane in loupe.panes.panes]
+    assert names == ["obj000", "i band", "Polar", "Tangential filter", "Radial filter"]
+    assert "band g" in placed.review.file.get("hidden panels")
+
+
+@given(st.integers(400, 2000), st.integers(400, 1200), st.integers(1, 20), st.sampled_from([0, 4]))
+def test_the_loupes_panels_stay_inside_it_and_apart(width, height, count, of_finder):
+    rooms = rooms_in(QSize(width, height), count, 1, [1, 0, 0, 0][:of_finder], 18)
+    assert len(rooms) == count + of_finder
+    rooms = [room.adjusted(1, 1, -1, -1) for room in rooms]  # for rounding
+    assert all(QRect(0, 0, width, height).contains(room) for room in rooms)
+    assert not any(one.intersects(other) for one, other in combinations(rooms, 2))
 
 
 def test_tags_comments_and_their_undo(window, placed, press):

@@ -6,7 +6,7 @@ from lensfind_app.grade.votes import voted_grade, votes_caption
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell
-from lensfind_core.display.marks import GRADE_COLOURS, score_text
+from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review.hidden import is_painted
 from lensfind_core.review.marks import PASSED
 from lensfind_core.review.notes import tags_in
@@ -32,7 +32,7 @@ def describe(session: Session, index: int) -> Cell:
         )
     if not session.anonymous and place is not None:
         if settings.show_scores and not np.isnan(review.scores[place]):
-            score, rank = score_text(review.scores[place]), session.rank_of(place)
+            score, rank = short_score(review.scores[place]), session.rank_of(place)
             details.append((f"#{rank:,}" if rank else score, ""))
             spare = score if rank else ""
         details.append((review.brief(settings.shown_column, place), ""))
@@ -64,6 +64,13 @@ def describe(session: Session, index: int) -> Cell:
         standing,
         spare,
     )
+
+
+def short_score(score: float) -> str:
+    """Return a score to be read at a glance. The rank tells the best apart."""
+    if 0 <= score <= 1:
+        return ">0.99" if 0.99 < score < 1 else "<0.01" if 0 < score < 0.01 else f"{score:.2f}"
+    return f"{score:,.0f}" if 100 <= abs(score) < 1e6 else f"{score:.3g}"
 
 
 def sign_of(session: Session, mark: int) -> str:

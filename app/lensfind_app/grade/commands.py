@@ -57,6 +57,7 @@ COMMANDS = (
     grid("View", "Raise the burnout", "]", lambda w: w.stage.step_burnout(1), repeats=True),
     grid("View", "Reset the burnout", "\\", lambda w: w.session.burn(1)),
     grid("View", "Loupe", "Return Enter", lambda w: w.stage.magnify(not w.stage.magnified)),
+    grid("View", "Choose the loupe's panels…", "", lambda w: w.stage.choose_panels()),
     grid("View", "Lens fit", "F", lambda w: w.stage.toggle_fit()),
     grid("View", "Back to the grid", "Esc", lambda w: w.stage.magnify(False)),
     grid("View", "Show scores", "H", lambda w: w.session.toggle("show_scores"), ticked_by="show_scores"),

@@ -1,32 +1,28 @@
-"""The loupe: the highlighted cutout in every view and band, with all that is known of it."""
+"""The loupe: the highlighted cutout in the views and bands that the user chooses."""
 
 from functools import partial
 
 import numpy as np
-from PyQt6.QtCore import QPointF
+from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QHideEvent, QShowEvent
-from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QLabel, QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from lensfind_app.grade import fit_view
 from lensfind_app.grade.captions import describe
+from lensfind_app.grade.finder_view import FinderView
 from lensfind_app.grade.on_screen import OnScreen
-from lensfind_app.grade.panes import Pane, Panes
-from lensfind_app.session.page_images import to_image
+from lensfind_app.grade.panes import FINDER_TITLE, Pane, Panes
 from lensfind_app.session.session import Session
-from lensfind_app.widgets import theme
+from lensfind_app.widgets import controls, theme
 from lensfind_app.widgets.cells import Cell
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
-from lensfind_core.display.picture import as_picture
-from lensfind_core.display.views import VIEWS, band_views
+from lensfind_core.display.views import VIEWS, View, band_views
 from lensfind_core.review.notes import RADIUS, DrawnRadius
-from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.screening.verdicts import SCREENING
 
-HINT = (
-    "The wheel zooms and dragging pans. Drag with the right button to measure the Einstein radius. "
-    "F fits a lens."
-)
+HINT = "The wheel zooms, dragging pans, and the right button measures the Einstein radius. F fits a lens."
+EPOCHS, FINDER = "epochs", "finder"  # panels that are no views
 MAX_EPOCHS = 8
 
 
@@ -37,19 +33,31 @@ class Loupe(QWidget):
         super().__init__()
         self._session, self._on_screen = session, on_screen
         self._shown: CutoutInfo | None = None
-        self._polar: list[Pane] = []
         self._epochs: dict[int, Cutout | None] = {}  # by place; None until it has been read
         self._loaded: bool | None = None  # False while it is loading
         self.panes, self.fit = Panes(), fit_view.FitView(session)
-        self.readout, self.facts = theme.label(HINT, colour=theme.QUIET), theme.label(wrap=True)
-        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.facts.setFixedHeight(4 * self.facts.fontMetrics().lineSpacing())
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 4)
-        for widget in (self.panes, self.readout, self.facts):
-            layout.addWidget(widget, widget is self.panes)
-            widget.setContentsMargins(10, 0, 10, 0)
+        self._finder = FinderView(session.jobs)
+        # The lines have fixed heights, so that no picture moves under the pointer.
+        self.facts, self.hint, self.readout = (
+            _lines(2, theme.TEXT),
+            _lines(1),
+            _lines(1, theme.TEXT),
+        )
+        self.menu, self.chooser = QMenu(self), QPushButton("Panels")
+        self.menu.aboutToShow.connect(self._offer_panels)
+        self.chooser.setMenu(self.menu)
+        self.chooser.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.chooser.setToolTip("Choose what the loupe shows")
+        lines, layout = QVBoxLayout(), QVBoxLayout(self)
+        for line in (self.facts, self.hint, self.readout):
+            lines.addWidget(line)
+        below = controls.row(self.chooser)
+        below.insertLayout(0, lines, 1)
+        below.setContentsMargins(8, 0, 8, 2)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.panes, 1)
+        layout.addLayout(below)
         self.panes.hovered.connect(self._read_out)
         self.panes.measured.connect(self._keep_radius)
         self.panes.clicked.connect(self._keep_click)
@@ -58,7 +66,9 @@ class Loupe(QWidget):
             session.page_changed,
             session.marks_changed,
             session.settings_changed,
+            session.pictures.restretched,
             self.fit.changed,
+            self._finder.changed,
         ):
             signal.connect(self._refresh)
 
@@ -72,76 +82,82 @@ class Loupe(QWidget):
         session, panes = self._session, self.panes
         if not self.isVisible():
             return
-        if not session.grading.page:
-            self._shown, panes.panes = None, []
-            panes.repaint()
-            return
-        index = min(session.grading.highlight, len(session.grading.page) - 1)
-        info, cutout, _ = session.pictures[session.grading.page[index].id]
-        if moved := info != self._shown:
-            self._shown, self._polar = info, self._polar_panes(cutout) if cutout else []
-            panes.cutout, panes.centre = cutout, QPointF()
+        info = session.inspected
+        cutout = session.pictures[info.id].cutout if info else None
+        if moved := info != self._shown or cutout is not panes.cutout:
+            self._shown, panes.cutout, panes.centre = info, cutout, QPointF()
             panes.cancel_drag()  # it began on another object
-            self._fetch_epochs(info)
-        first = Pane(
-            describe(session, index), session.pictures.image(info.id, session.settings.view)
-        )
-        fitted = cutout if self.fit.on else None
-        panes.panes = (
-            self.fit.panes(first, info, fitted)
-            if fitted
-            else [first, *self._other_panes(info, cutout)]
-        )
-        if not panes.dragging:
-            panes.radius_pix = self._drawn(info).in_pixels(self._scale_arcsec)
-        self.facts.setText(self.fit.summary if fitted else "")
-        self.facts.setVisible(bool(fitted))
-        if moved or not panes.underMouse():
             self._read_out(None)
+            if info:
+                self._fetch_epochs(info)
+        panes.panes = self._panes_of(info, cutout) if info else []
+        if info and not panes.dragging:
+            panes.radius_pix = self._drawn(info).in_pixels(self._scale_arcsec)
+        self.facts.setText(self.fit.summary if self.fit.on and cutout else "")
+        self.facts.setToolTip(self.facts.text())
+        self.facts.setVisible(self.fit.on)
+        self.chooser.setVisible(not self.fit.on)
+        self.hint.setText(fit_view.HINT if self.fit.on else HINT)
+        self.hint.setToolTip(self.hint.text())
         if moved:  # now, or the next key would find another object on the screen
             panes.repaint()
         panes.update()
-        if cutout and self._loaded is None:
-            self._load(cutout)
 
-    def _other_panes(self, info: CutoutInfo, cutout: Cutout | None) -> list[Pane]:
-        session = self._session
-        views = VIEWS | band_views(cutout.bands) if cutout else {}
-        colour = bool(cutout and len(cutout.bands) > 1)
-        others = [
-            Pane(Cell(view.title), session.pictures.image(info.id, name))
-            for name, view in views.items()
-            if name != session.settings.view
-            and (colour or not view.needs_colour)
-            and (self._loaded or not view.compiled)
-        ]
-        return [*self._epoch_panes(info), *others, *self._polar]
+    def _panes_of(self, info: CutoutInfo, cutout: Cutout | None) -> list[Pane]:
+        session, hidden = self._session, self._session.review.hidden_panels
+        cell = describe(session, session.grading.page.index(info))
+        first = Pane(cell, session.pictures.image(info.id, session.settings.view))
+        if cutout is None:
+            return [first]
+        if self.fit.on:
+            return self.fit.panes(first, info, cutout)
+        panes = [first, *(() if EPOCHS in hidden else self._epoch_panes(info))]
+        for name, view in _views_of(cutout).items():
+            if name != session.settings.view and name not in hidden:
+                ready = not view.compiled or self._has_compiled(cutout)
+                image = session.pictures.image(info.id, name) if ready else None
+                panes.append(Pane(Cell(view.title), image))
+        if FINDER not in hidden:  # the arc map is a verdict, so it hides with the scores
+            with_arcs = session.settings.show_scores and not session.anonymous
+            panes += self._finder.panes(cutout, first.image, with_arcs=with_arcs)
+        return panes
 
-    def _load(self, cutout: Cutout) -> None:
-        """Load the compiled code of the polar and subtracted views, which follow when it is there."""
+    def _offer_panels(self) -> None:
+        review, cutout = self._session.review, self.panes.cutout
+        titles = {name: view.title for name, view in (_views_of(cutout) if cutout else {}).items()}
+        titles |= {EPOCHS: "Other epochs"} if self._epochs else {}
+        self.menu.clear()
+        for name, title in (titles | {FINDER: FINDER_TITLE}).items():
+            action = self.menu.addAction(title.replace("&", "&&"))
+            assert action is not None
+            action.setCheckable(True)
+            action.setChecked(name not in review.hidden_panels or name == review.settings.view)
+            action.setEnabled(name != review.settings.view)  # the large picture
+            action.triggered.connect(partial(self._toggle_panel, name))
+
+    def _toggle_panel(self, name: str, _checked: bool) -> None:
+        review = self._session.review
+        review.hide_panels(review.hidden_panels ^ {name})
+        self._refresh()
+
+    def _has_compiled(self, cutout: Cutout) -> bool:
+        """Tell whether the views' compiled code is loaded; if not, load it in the background."""
         stretch = self._session.settings.stretch
 
         def load() -> Work[None]:
             yield Progress("Loading")
-            _polar_views(cutout)
             for view in VIEWS.values():
                 if view.compiled:
                     view.draw(cutout, stretch)
 
         def loaded(_: None) -> None:
             self._loaded = True
-            self._polar = self._polar_panes(self.panes.cutout) if self.panes.cutout else []
             self._refresh()
 
-        self._loaded = False
-        self._session.jobs.start(load(), loaded, quiet=True)
-
-    def _polar_panes(self, cutout: Cutout) -> list[Pane]:
-        views = _polar_views(cutout) if self._loaded else {}
-        return [
-            Pane(Cell(name), to_image(as_picture(255 * values[None]).render()), on_sky=False)
-            for name, values in views.items()
-        ]
+        if self._loaded is None:
+            self._loaded = False
+            self._session.jobs.start(load(), loaded, quiet=True)
+        return self._loaded
 
     def _fetch_epochs(self, info: CutoutInfo) -> None:
         """Start reading the object's epochs, from the best seeing to the worst, if it has several."""
@@ -176,7 +192,7 @@ class Loupe(QWidget):
     def _read_out(self, place: tuple[float, float] | None) -> None:
         cutout = self.panes.cutout
         if place is None or cutout is None:
-            self.readout.setText(fit_view.HINT if self.fit.on else HINT)
+            self.readout.clear()
             return
         x, y = (
             int(np.clip(round(at), 0, size - 1))
@@ -217,7 +233,15 @@ class Loupe(QWidget):
         self._on_screen.record(self, [self._shown] if self._shown else [])
 
 
-def _polar_views(cutout: Cutout) -> dict[str, Pixels]:
-    from lensfind_core.finder.explaining import polar_views
+def _views_of(cutout: Cutout) -> dict[str, View]:
+    views = VIEWS | band_views(cutout.bands)
+    return {
+        name: one for name, one in views.items() if len(cutout.bands) > 1 or not one.needs_colour
+    }
 
-    return polar_views(cutout)
+
+def _lines(count: int, colour: str = theme.QUIET) -> QLabel:
+    label = theme.label(colour=colour, wrap=count > 1)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    label.setFixedHeight(count * label.fontMetrics().lineSpacing() + 2)
+    return label

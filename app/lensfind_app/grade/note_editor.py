@@ -46,6 +46,7 @@ class NoteEditor(QWidget):
         self.comment.setToolTip("Enter saves, and Esc cancels.")
         self._stored: dict[Box, str] = {self.tags: "", self.comment: ""}
         self.buttons = {tag: self._tag_button(tag) for tag in TAGS}
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
         layout.setSpacing(4)

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from html import escape
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
@@ -10,19 +11,24 @@ from PyQt6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
-    QLineEdit,
+    QSizePolicy,
     QSlider,
     QWidget,
 )
 
+from lensfind_app.grade.panel_tips import TIPS
 from lensfind_app.grade.stage import Stage
+from lensfind_app.grade.text_boxes import CompletingBox
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, theme
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.display.planes import display_bands
 from lensfind_core.display.views import VIEWS, band_views
+from lensfind_core.errors import LensfindError, UnwritableError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.review.columns import filter_names
 from lensfind_core.review.settings import MAX_BURNOUT, MAX_GRID
+from lensfind_core.tables.roles import ROLES, plain
 
 SLIDER_STEPS = 16  # for each doubling of the burnout
 # Each with the `by` and the `column` of an order.
@@ -34,6 +40,7 @@ ORDERS = (
     ("Likeness (M)", ("likeness", "")),
     ("As listed", ("listed", "")),
 )
+POSITIONS = (*ROLES["ra"], *ROLES["dec"])  # columns that are not offered as scores
 REJECTED = (("left out", "hide"), ("shown too", "show"), ("only they", "only"))
 
 
@@ -58,8 +65,11 @@ class Panel(QWidget):
         for box in numbers:
             box.editingFinished.connect(partial(self._hand_back, box))
             box.valueChanged.connect(partial(self._stepped, box))
-        self.where.editingFinished.connect(partial(self._hand_back, self.where))
+        self._form.setRowVisible(self.filter_error, False)
+        self._explain()
         session.settings_changed.connect(self._show)
+        session.page_changed.connect(self._name_the_order)
+        session.runner(SCORING).progressed.connect(self._name_the_order)
         session.pictures.page_arrived.connect(self._show)  # which tells pictures from linear data
         self._show()
 
@@ -67,6 +77,7 @@ class Panel(QWidget):
         """Leave a box as it was on Esc."""
         if event and event.key() == Qt.Key.Key_Escape:
             self.where.setText(self._session.settings.order.where)
+            self._show_filter_error("")
             for box in self.findChildren(QDoubleSpinBox):
                 controls.set_number(box, box.value())
             self._stage.setFocus()
@@ -131,7 +142,8 @@ class Panel(QWidget):
         form.addRow(theme.heading("Display"))
         form.addRow("View", self.view)
         form.addRow("Beside it", self.beside)
-        form.addRow("Burnout", controls.row(self.burnout, self._factor))
+        self._burnout_row = controls.row(self.burnout, self._factor)
+        form.addRow("Burnout", self._burnout_row)
         form.addRow("Percentile", self.percentile)
         form.addRow("Noise floor", self.floor)
         form.addRow("Smoothing", self.smoothing)
@@ -148,20 +160,18 @@ class Panel(QWidget):
         session, form = self._session, self._form
         self.order = controls.choice([], self._reorder)
         self.ranking = controls.choice([], lambda: session.rank_by(self.ranking.currentData()))
-        self.ranking.setToolTip(
-            "What gives the scores: the finder, or a column of an attached table"
-        )
         self.rejected = controls.choice(REJECTED, self._reorder)
         self._columns: list[str] = []
+        self._applied = ""  # the filter in use
         self._offered: object = None
         self.descending = controls.checkbox("Highest first", lambda _: self._reorder())
         self.seed = controls.number(0, 999_999, self._reorder)
         self.top = controls.number(0, 1e9, self._reorder, step=100, lowest_means="all")
-        self.where = QLineEdit()
-        self.where.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.where = CompletingBox(r"(?<![\w.\"'])[^\W\d]\w*", lambda: filter_names(session.review))
         self.where.setPlaceholderText("grade >= 3")
-        self.where.setToolTip('Such as: score > 0.9 and state == unseen, or "ring" in tags')
-        self.where.editingFinished.connect(self._reorder)
+        self.where.editingFinished.connect(self._filter)
+        self.filter_error = theme.label(colour=theme.ALARM, wrap=True)
+        self.filter_error.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
         self.caption = controls.choice(
             [],
             lambda: session.configure(shown_column=self.caption.currentData()),
@@ -183,6 +193,7 @@ class Panel(QWidget):
         form.addRow("Seed", self.seed)
         form.addRow("Keep top", self.top)
         form.addRow("Filter", self.where)
+        form.addRow(self.filter_error)
         form.addRow("Rejected", self.rejected)
         form.addRow("Caption", self.caption)
         form.addRow("", self.blind)
@@ -208,12 +219,49 @@ class Panel(QWidget):
             "descending": self.descending.isChecked(),
             "seed": int(self.seed.value()),
             "top": int(self.top.value()) or None,
-            "where": self.where.text().strip(),
+            "where": self._session.settings.order.where,
             "picked": self._session.settings.order.picked,
             "rejected": self.rejected.currentData(),
         }
         if order != vars(self._session.settings.order):
             self._session.pager.start_over(**order)
+
+    def _filter(self) -> None:
+        """Apply the filter. If it is wrong, the box keeps the text and the keyboard."""
+        where = self.where.text().strip()
+        try:
+            if where != self._session.settings.order.where:
+                self._session.pager.start_over(where=where)
+        except UnwritableError:
+            raise
+        except LensfindError as error:
+            text = str(error).replace(str(self._session.review.path), "The review")
+            self._show_filter_error(text.replace("the cut", "the filter"))
+        else:
+            self._show_filter_error("")
+            self._hand_back(self.where)
+
+    def _show_filter_error(self, text: str) -> None:
+        self.filter_error.setText(text)
+        self._form.setRowVisible(self.filter_error, bool(text))
+
+    def _explain(self) -> None:
+        """Give each control, and its label, a tooltip."""
+        for name, tip in TIPS.items():
+            control = getattr(self, name)
+            field = self._burnout_row if control is self.burnout else control
+            for widget in filter(None, (control, self._form.labelForField(field))):
+                widget.setToolTip(f"<p>{escape(tip)}</p>")
+
+    def _name_the_order(self) -> None:
+        """Say "Score" only where the open page follows the scores."""
+        session, text = self._session, ORDERS[0][0]
+        if session.settings.order.by == "score" and not session.has_scores:
+            text = "Name, until scored"
+        elif session.page_lacks_ranking:
+            text = "Score, from next page"
+        if text != self.order.itemText(0):
+            self.order.setItemText(0, text)
 
     def _offer_columns(self) -> None:
         review = self._session.review
@@ -224,11 +272,19 @@ class Panel(QWidget):
         names = [*review.findings.columns, *review.team_table.columns, *attached.columns]
         if (names, finder) != self._offered:
             self._columns, self._offered = names, (names, finder)
-            numeric = [name for name in attached.columns if attached.may_rank(name)]
+            numeric = [
+                name
+                for name, (_, own) in attached.columns.items()
+                if name == review.ranking
+                or (plain(own) not in POSITIONS and attached.may_rank(name))
+            ]
             rankings = [(attached.title(name), name) for name in numeric]
             controls.offer(self.ranking, [(finder[:1].upper() + finder[1:], ""), *rankings])
             controls.offer(self.order, [*ORDERS, *((name, ("column", name)) for name in names)])
             controls.offer(self.caption, [("none", ""), *((name, name) for name in names)])
+            for box in (self.ranking, self.order, self.caption):
+                if view := box.view():  # the open list shows long names whole
+                    view.setMinimumWidth(view.sizeHintForColumn(0) + 3 * controls.SCROLL_BAR_PIX)
 
     def _show(self) -> None:
         self._offer_columns()
@@ -263,8 +319,12 @@ class Panel(QWidget):
         controls.choose(self.ranking, self._session.review.ranking)
         controls.choose(self.caption, settings.shown_column)
         controls.choose(self.rejected, order.rejected)
-        if not self.where.hasFocus():
+        self.ranking.setToolTip(f"<p>{escape(self.ranking.currentText())}. {TIPS['ranking']}</p>")
+        self._name_the_order()
+        if order.where != self._applied or not (self.where.hasFocus() or self.filter_error.text()):
+            self._applied = order.where
             self.where.setText(order.where)
+            self._show_filter_error("")
         for check, on in (
             (self.true_colours, stretch.true_colours),
             (self.inverted, stretch.inverted),

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import (
     QColor,
+    QHelpEvent,
     QImage,
     QMouseEvent,
     QPainter,
@@ -15,14 +16,16 @@ from PyQt6.QtGui import (
     QPolygonF,
     QWheelEvent,
 )
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QToolTip, QWidget
 
+from lensfind_app.grade.tiling import rooms_in
 from lensfind_app.widgets import theme
-from lensfind_app.widgets.cells import Cell, draw_cell
+from lensfind_app.widgets.cells import Cell, Lettering, draw_cell, draw_frame
 from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.display.marks import scale_bar
 from lensfind_core.runtime.arrays import Floats
 
+FINDER_TITLE = "What the finder sees"
 MAX_ZOOM = 16
 GRAB_PIX = 7  # on the screen, from the circle
 OVERLAY, MARK, MASK = "#7fe0a8", "#ffd24a", "#ff6b6b"
@@ -40,6 +43,8 @@ class Pane:
     marks: tuple[
         tuple[float, float, float, bool], ...
     ] = ()  # x, y, radius, and whether it is a mask
+    of_finder: bool = False  # these come last, in a row of their own
+    tip: str = ""
 
 
 class Panes(QWidget):
@@ -79,22 +84,26 @@ class Panes(QWidget):
                 QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
             )
             self.rects = []
-            for pane, room in zip(self.panes, self._rooms(), strict=False):
-                linked = pane.on_sky and pane.image is not None
-                rect = draw_cell(
-                    painter,
-                    room,
-                    pane.cell,
-                    pane.image,
-                    self._part(pane.image) if linked and pane.image else None,
-                )
-                if linked:
-                    self.rects.append(rect)
-                    self._draw_circle(painter, rect)
-                    self._draw_fit(painter, rect, pane)
+            placed = list(zip(self.panes, self._rooms(), strict=True))
+            for pane, room in placed:
+                self._draw_pane(painter, room, pane)
+            if row := next((room for pane, room in placed if pane.of_finder), None):
+                painter.setPen(QColor(theme.TEXT))
+                painter.drawText(row.left() + 8, row.top() - 2, FINDER_TITLE)
             if self.rects:
                 self._draw_scale_and_north(painter, self.rects[0])
         self.painted.emit()
+
+    def event(self, event: QEvent | None) -> bool:
+        if isinstance(event, QHelpEvent):
+            placed = zip(self.panes, self._rooms(), strict=True)
+            tip = next((pane.tip for pane, room in placed if room.contains(event.pos())), "")
+            QToolTip.showText(event.globalPos(), tip, self)
+            return True
+        return super().event(event)
+
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self.hovered.emit(None)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None
@@ -162,19 +171,25 @@ class Panes(QWidget):
         return QPointF(width - 1, height - 1) / 2
 
     def _rooms(self) -> list[QRect]:
-        count = max(len(self.panes) - 1, 0)
-        side = min(self.height(), self.width() // 2) if count > 0 else self.width()
-        width = self.width() - side
-        columns = max(
-            range(1, count + 2),
-            key=lambda n: min(width / n, self.height() / max(-(-count // n), 1) - 20),
-        )
-        step_x, step_y = width // columns, self.height() // max(-(-count // columns), 1)
-        small = (
-            QRect(side + at % columns * step_x, at // columns * step_y, step_x, step_y)
-            for at in range(count)
-        )
-        return [QRect(0, 0, side, self.height()), *small]
+        if not self.panes:
+            return []
+        _, height, width = self.cutout.pixels.shape if self.cutout else (0, 1, 1)
+        aspect, caption_pix = width / height, self.fontMetrics().height() + 3
+        row = [aspect * pane.on_sky for pane in self.panes if pane.of_finder]
+        return rooms_in(self.size(), len(self.panes) - len(row), aspect, row, caption_pix)
+
+    def _draw_pane(self, painter: QPainter, room: QRect, pane: Pane) -> None:
+        if pane.of_finder and not pane.on_sky:  # a polar image has no shape of its own
+            rect = draw_frame(painter, room, pane.cell, None, Lettering())
+            if pane.image:
+                painter.drawImage(rect, pane.image)
+        elif pane.on_sky and pane.image:
+            rect = draw_cell(painter, room, pane.cell, pane.image, self._part(pane.image))
+            self.rects.append(rect)
+            self._draw_circle(painter, rect)
+            self._draw_fit(painter, rect, pane)
+        else:
+            draw_cell(painter, room, pane.cell, pane.image)
 
     def _scale(self, rect: QRect) -> float:
         """Return the screen pixels in one of the cutout's."""

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent, QPoint, Qt
 from PyQt6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QDialog, QStackedWidget
 
@@ -70,6 +70,12 @@ class Stage(QStackedWidget):
             self._session.pager.move(right=-1)
         self.setCurrentWidget(self.loupe if on else self.grid)
         self.repaint()
+
+    def choose_panels(self) -> None:
+        """Open the loupe, and its list of panels."""
+        self.loupe.fit.turn(False)
+        self.magnify(True)
+        self.loupe.menu.popup(self.loupe.chooser.mapToGlobal(QPoint()))
 
     def toggle_fit(self) -> None:
         """Show lens fits in the loupe, opening it if need be; or go back to its views."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from PyQt6.QtCore import QStringListModel, Qt
 from PyQt6.QtGui import QKeyEvent, QTextCursor
-from PyQt6.QtWidgets import QCompleter, QLineEdit, QPlainTextEdit
+from PyQt6.QtWidgets import QApplication, QCompleter, QLineEdit, QPlainTextEdit, QSizePolicy
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
@@ -38,8 +38,11 @@ class CompletingBox(QLineEdit):
             self._complete(self._model.stringList()[max(row, 0)])
         elif key == Qt.Key.Key_Escape:
             self._popup.hide()
+        elif key in ENTER_KEYS:  # sent again, since the completer would not pass it to the parent
+            self._popup.hide()
+            QApplication.sendEvent(self, event)
+            event.accept()
         else:
-            self._popup.setVisible(key not in ENTER_KEYS)
             super().keyPressEvent(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
@@ -74,6 +77,7 @@ class CommentBox(QPlainTextEdit):
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 13)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setTabChangesFocus(True)
 
     def text(self) -> str:

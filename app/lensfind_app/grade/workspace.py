@@ -1,10 +1,11 @@
 """The Grade workspace."""
 
 from PyQt6.QtGui import QResizeEvent
-from PyQt6.QtWidgets import QBoxLayout, QHBoxLayout, QWidget
+from PyQt6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from lensfind_app.grade.inspector import Inspector
 from lensfind_app.grade.panel import Panel
+from lensfind_app.grade.ranking_offer import RankingOffer
 from lensfind_app.grade.stage import Stage
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls
@@ -26,10 +27,13 @@ class GradeWorkspace(QWidget):
         self._sides = QBoxLayout(QBoxLayout.Direction.LeftToRight)
         self._sides.addWidget(self.inspector_side)
         self._sides.addWidget(self.side)
+        self.offer, middle = RankingOffer(session), QVBoxLayout()
+        middle.addWidget(self.stage, 1)
+        middle.addWidget(self.offer)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(self.stage, 1)
+        layout.addLayout(middle, 1)
         layout.addLayout(self._sides)
         self.setFocusProxy(self.stage)
 

@@ -141,6 +141,7 @@ class Runner(QObject):
             self._jobs.failed.emit(error)
 
     def _done(self, whole: Run | None) -> None:
+        self._job = None  # or ranks would stay hidden: its thread has yet to end
         if whole:
             self._review.use(self.analysis, whole)
             self._review.findings.read_again(self.analysis.name)

@@ -117,6 +117,23 @@ class Session(Signals):
             self._ranks = version, Ranks(self.review.scores)
         return self._ranks[1][place]
 
+    @property
+    def page_lacks_ranking(self) -> bool:
+        """Whether the order is by score, but the open page was dealt before the present scores."""
+        review = self.review
+        if review.settings.order.by != "score" or not review.pages.at_end:
+            return False
+        # The first may have been jumped to, and hidden tests have no place.
+        places = review.cutouts.places(review.pages.current[1:])
+        scores = np.nan_to_num(review.scores[places], nan=-np.inf, neginf=-np.inf)
+        return bool((scores[1:] > scores[:-1]).any())
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether anything on the open page has a score."""
+        places = self.review.cutouts.places(self.review.pages.current)
+        return not len(places) or not np.isnan(self.review.scores[places]).all()
+
     def rank_by(self, column: str) -> None:
         """Let an attached column rank; with no name, the finder, which scores if it has not."""
         if not (column or SCORING.name in self.review.findings):

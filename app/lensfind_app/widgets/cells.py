@@ -55,7 +55,8 @@ LETTERINGS = [
 def lettering_for(cells: Sequence[Cell], room: QRect, shape: QSizeF, font: QFont) -> Lettering:
     """Return the plainest lettering that cuts no caption short, or else the best that has room."""
     advance, best = QFontMetrics(font).horizontalAdvance, LETTERINGS[0]
-    sign = advance("XX") * 1.2
+    # A page keeps room for its grades, so that a key does not change its lettering.
+    sign = advance("XX") * 1.2 if len(cells) != 1 or cells[0].sign else 0
     names = [advance(cell.name) for cell in cells]
     details = [sum(advance(text) + SPACE for text, _ in cell.details) + sign for cell in cells]
     spares = [advance(cell.spare) for cell in cells]
@@ -85,9 +86,9 @@ def draw_cell(
 
 
 def draw_frame(
-    painter: QPainter, room: QRect, cell: Cell, shape: QSizeF, lettering: Lettering
+    painter: QPainter, room: QRect, cell: Cell, shape: QSizeF | None, lettering: Lettering
 ) -> QRect:
-    """Draw all of a cell but its picture, which has the ``shape``; return where that goes."""
+    """Draw all of a cell but its picture, which has the ``shape`` or any; return where that goes."""
     usual = painter.font()
     painter.setFont(lettering.font(usual))
     strip = _strip_height(painter.fontMetrics(), lettering)
@@ -114,9 +115,11 @@ def _strip_height(metrics: QFontMetrics, lettering: Lettering) -> int:
     return (lettering.name_lines + 1) * metrics.height() + 3
 
 
-def _picture_in(room: QRect, shape: QSizeF, strip: int) -> QRect:
+def _picture_in(room: QRect, shape: QSizeF | None, strip: int) -> QRect:
     edge = GAP + 2 * BORDER if room.width() > 120 else 2 * BORDER if room.width() > 60 else 3
     inside = room.marginsRemoved(QMargins(edge, edge, edge, edge + strip))
+    if shape is None:
+        return inside
     size = shape.scaled(QSizeF(inside.size()), Qt.AspectRatioMode.KeepAspectRatio)
     picture = QRect(inside.topLeft(), size.toSize())
     picture.moveCenter(inside.center())
