@@ -7,7 +7,6 @@ import lensfind_core as lf
 from lensfind_app.grade.captions import describe
 from lensfind_app.session.runner import Runner
 from lensfind_app.widgets.cells import Cell, lettering_for
-from lensfind_core.finder.ranking import SCORING
 from lensfind_core.sources.source import Source
 from tests.making import galaxy, sky, write
 
@@ -106,17 +105,14 @@ def test_every_workspace_fits_a_full_hd_screen_at_200_percent(window, survey, pr
     assert least.width() <= 950 and least.height() <= 480
 
 
-def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(window, survey, press, qtbot):
+def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(window, survey, press, qtbot, monkeypatch):
     window.open_path(survey)
     session = window.session
-    qtbot.waitUntil(lambda: session.review.scores.flags.writeable, timeout=60_000)
-    session.runner(SCORING).cancel()
     session.pager.results_arrive = lambda: True
-    session.pager.prefetch.start()
     ready = session.grading.upcoming()
     qtbot.waitUntil(lambda: session.pictures.has_ready(ready))
     session.pager.stop()
-    session.review.scores[:] = np.arange(len(session.review.scores))
+    monkeypatch.setattr(type(session.review), "scores", np.arange(160.0))
     session.grading.rearrange()
     press("Space")
     assert [info.id for info in session.grading.page] == ready
