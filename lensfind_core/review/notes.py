@@ -57,7 +57,7 @@ class DrawnRadius(NamedTuple):
 
 def tags_in(note: Value) -> list[str]:
     """Return the tags that a note holds."""
-    return list(json.loads(str(note or "[]")))
+    return list(json.loads(str(note))) if note else []
 
 
 def tags_note(tags: Iterable[str]) -> str | None:

@@ -66,6 +66,7 @@ class Review:
     def _hold(self, source: Source, cutouts: Cutouts) -> None:
         self.source, self.cutouts = source, cutouts
         self.attached = source.attached(cutouts)
+        self._no_scores = np.broadcast_to(np.nan, len(cutouts))
         vars(self).pop("epochs", None)
         self.findings = Findings(
             cutouts, beside(self.path, SCORES), lambda: self.epochs, self.attached.columns
@@ -129,7 +130,7 @@ class Review:
         if self.ranking:
             return self.attached.scores(self.ranking)
         scoring = self.findings.get(SCORING.name)
-        return scoring.values["score"] if scoring else np.broadcast_to(np.nan, len(self.cutouts))
+        return scoring.values["score"] if scoring else self._no_scores
 
     @property
     def trained_on(self) -> Flags:

@@ -177,8 +177,9 @@ class Stage(QStackedWidget):
             self._session.pager.grade(keys.index(key))
 
     def _dialogs(self) -> list[QDialog]:
-        window = self.window()
-        return [one for one in window.findChildren(QDialog) if one.isVisible()] if window else []
+        # To search all the window's children would take a millisecond of every key.
+        shown = (one for one in QApplication.topLevelWidgets() if one.isVisible())
+        return [one for one in shown if isinstance(one, QDialog) and one.parent() is not None]
 
     def _close_dialogs(self) -> bool:
         """Close the dialogs that wait for no answer. Return whether any dialog was open."""
