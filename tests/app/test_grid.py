@@ -105,7 +105,9 @@ def test_every_workspace_fits_a_full_hd_screen_at_200_percent(window, survey, pr
     assert least.width() <= 950 and least.height() <= 480
 
 
-def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(window, survey, press, qtbot, monkeypatch):
+def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(
+    window, survey, press, qtbot, monkeypatch
+):
     window.open_path(survey)
     session = window.session
     session.pager.results_arrive = lambda: True

@@ -160,8 +160,8 @@ class Grid(QWidget):
             part = QRectF(QPointF(), size * (image.height() / whole.height()))
             part.moveCenter(QRectF(image.rect()).center())
             painter.drawImage(target, image, part)
-        if span.shared and not any(self._shown[:index]):
-            self._draw_scale_bar(painter, QRectF(frame.topLeft().toPointF(), room), step, shown)
+            if at == 0 and span.shared and not any(self._shown[:index]):
+                self._draw_scale_bar(painter, target, step, shown)
 
     def _draw_scale_bar(self, painter: QPainter, room: QRectF, step: float, shown: Shown) -> None:
         if room.width() < 50:

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from PyQt6.QtCore import QRect, QSize
 
 STRIP_SHARES = 0.2, 0.36  # of the height: the least and the most for the finder's row
+LEAST_STRIP_LINES = 6  # of text: in a lower row, pictures would lose their captions
 
 
 def sky_rooms(space: QSize, count: int, aspect: float, caption_pix: int) -> list[QRect]:
@@ -38,9 +39,8 @@ def sky_rooms(space: QSize, count: int, aspect: float, caption_pix: int) -> list
             for y, x in places
         ]
 
-    # Unless there are only two, the first picture is at least twice as high as the others.
-    choices = [way(n) for way in (beside, below) for n in range(min(max(small, 1), 2), count + 1)]
-    return max(choices, key=lambda rooms: sum(max(one.width(), 0) for one in rooms))
+    choices = [way(n) for way in (beside, below) for n in range(1, max(small, 1) + 1)]
+    return max(choices, key=lambda rooms: sum(max(one.width(), 0) ** 2 for one in rooms))
 
 
 def rooms_in(
@@ -52,17 +52,15 @@ def rooms_in(
     an aspect of 0 may have any shape.
     """
     width, height = space.width(), space.height()
-    least, most = (round(share * height) if finder_aspects else 0 for share in STRIP_SHARES)
+    lowest = min(LEAST_STRIP_LINES * caption_pix, height // 2)
+    least, most = (max(round(s * height), lowest) if finder_aspects else 0 for s in STRIP_SHARES)
     rooms = sky_rooms(QSize(width, height - least), sky_count, aspect, caption_pix)
     used_width, used_height = max(r.right() for r in rooms) + 1, max(r.bottom() for r in rooms) + 1
     strip = min(height - used_height, most)
     left, top = (width - used_width) // 2, (height - used_height - strip) // 2
-    rooms += _in_a_row(
-        QRect(0, used_height + caption_pix, used_width, strip - caption_pix),
-        finder_aspects,
-        caption_pix,
-    )
-    return [room.translated(left, top) for room in rooms]
+    row = QRect(0, top + used_height + caption_pix, width, strip - caption_pix)
+    rooms = [room.translated(left, top) for room in rooms]
+    return rooms + _in_a_row(row, finder_aspects, caption_pix)
 
 
 def _in_a_row(row: QRect, aspects: Sequence[float], caption_pix: int) -> list[QRect]:
