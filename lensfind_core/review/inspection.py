@@ -21,6 +21,7 @@ from lensfind_core.tables.table import Table
 MAX_COLUMNS = 60  # of the attached tables
 MAX_EVENTS = 6
 FIT_LABELS = {
+    "radius_from": "Radius from",
     "lens_evidence": "Evidence",
     "arc_snr": "Arc S/N",
     "axis_ratio": "Axis ratio",
@@ -135,7 +136,7 @@ def _fit(review: Review, place: int) -> Iterator[Fact]:
     if problem := found.rows.problems.get(place):
         yield Fact("", f"No fitted radius: it {problem}.")
     for name, label in FIT_LABELS.items():
-        text, description = columns[name]
+        text, description = columns.get(name, ("", ""))
         if text:
             yield Fact(label, text, description=description)
 

@@ -155,6 +155,8 @@ class Review:
         if not (column and (analysed := self.findings.columns.get(column))):
             return self.attached.table.brief(column, place)
         value = self.findings.column(column)[place]
+        if isinstance(value, str):
+            return str(value)
         return "" if np.isnan(value) else f"{value:.{analysed[1].digits}f}"
 
     def inputs_of(self, analysis: Analysis) -> Values:
