@@ -70,7 +70,7 @@ def inspect(
     if review.anonymous or place is None:
         return Inspection("" if review.anonymous else name, {"": own})
     scored = settings.show_scores
-    fitted = fit_asked or (scored and (mark >= 0 or review.team is not None))
+    fitted = fit_asked or (scored and _fit_reveals_nothing(review, mark))
     sections = {
         "": [*own, *(_ranking(review, place, rank) if scored else ()), *_on_the_sky(sky, info)],
         "Votes": [*_votes(review, name, place)],
@@ -80,6 +80,13 @@ def inspect(
         "Attached columns": [*_attached(review, place)] if scored else [],
     }
     return Inspection(name, {title: facts for title, facts in sections.items() if facts})
+
+
+def _fit_reveals_nothing(review: Review, mark: int) -> bool:
+    """Tell whether an object's grade is visible anyway. A dealt share is graded blind."""
+    if MODELLING.name not in review.findings:
+        return False
+    return review.team is not None or (mark >= 0 and review.members("") is None)
 
 
 def _grade_fact(review: Review, label: str, mark: int) -> Fact:
