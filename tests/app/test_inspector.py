@@ -126,10 +126,10 @@ def test_the_grid_offers_a_ranking_that_came_after_its_page(window, grade, press
     assert (order.currentText(), grade.offer.isVisible()) == ("Score", False)
     session.review.scores[:] = np.nan
     session.settings_changed.emit()
-    assert (order.currentText(), grade.offer.isVisible()) == ("Name, until scored", False)
+    assert (order.currentText(), grade.offer.isVisible()) == ("Name, for now", False)
     session.review.scores[:] = np.arange(6)
     session.settings_changed.emit()
-    assert (order.currentText(), grade.offer.isVisible()) == ("Score, from next page", True)
+    assert (order.currentText(), grade.offer.isVisible()) == ("Score, next page", True)
     click(window, grade.offer.button)
     assert (session.grading.page[0].id, order.currentText()) == ("obj005", "Score")
     assert grade.stage.hasFocus() and not grade.offer.isVisible()

@@ -12,7 +12,7 @@ from lensfind_app.widgets import theme
 from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.review.inspection import Fact
 
-LABEL_SHARE = 0.44  # of the width, at most
+LABEL_SHARES = 0.44, 0.7  # of the width at most: beside long values, and beside short ones
 GAP_PIX, ROW_GAP_PIX, TITLE_GAP_PIX = 8, 3, 10
 MAX_LETTERS = 600  # of one value
 
@@ -71,9 +71,13 @@ class FactList(QWidget):
                 rect = QRect(0, top + TITLE_GAP_PIX, width, line)
                 self._texts.append(_Text(rect, title.upper(), theme.QUIET, 0, is_title=True))
                 top = rect.bottom() + ROW_GAP_PIX
-            widest = max(metrics.horizontalAdvance(fact.label) for fact in facts)
-            column = min(widest + 1, round(LABEL_SHARE * width))
+            advance = metrics.horizontalAdvance
+            least, most = (round(share * width) for share in LABEL_SHARES)
+            widest = max(advance(fact.label) for fact in facts) + 1
             for fact in facts:
+                spare = width - GAP_PIX - advance(fact.text[:MAX_LETTERS]) - 1
+                # Values line up, but a long label may push a short value to the right.
+                column = max(min(widest, least), min(advance(fact.label) + 1, spare, most))
                 tip = ": ".join(filter(None, (fact.label, fact.description)))
                 label = metrics.elidedText(fact.label, Qt.TextElideMode.ElideMiddle, column)
                 self._texts.append(_Text(QRect(0, top, column, line), label, theme.QUIET, 0, tip))

@@ -257,9 +257,9 @@ class Panel(QWidget):
         """Say "Score" only where the open page follows the scores."""
         session, text = self._session, ORDERS[0][0]
         if session.settings.order.by == "score" and not session.has_scores:
-            text = "Name, until scored"
+            text = "Name, for now"
         elif session.page_lacks_ranking:
-            text = "Score, from next page"
+            text = "Score, next page"
         if text != self.order.itemText(0):
             self.order.setItemText(0, text)
 
