@@ -57,7 +57,13 @@ class DrawnRadius(NamedTuple):
 
 def tags_in(note: Value) -> list[str]:
     """Return the tags that a note holds."""
-    return list(json.loads(str(note or "[]")))
+    return list(json.loads(str(note))) if note else []
+
+
+def tags_note(tags: Iterable[str]) -> str | None:
+    """Return some tags as they are stored: sorted, and each once."""
+    kept = sorted({tag.strip() for tag in tags} - {""})
+    return json.dumps(kept) if kept else None
 
 
 def note_text(field: str, note: Value, stated_scale_arcsec: float | None) -> str:
