@@ -5,9 +5,9 @@ from pathlib import Path
 
 # Messages name a parameter of the Python functions in backticks. Here is the option for each.
 _SPELT_ALIKE = (
-    "against artifact_fraction bands base_rate consensus count data design fine_tune grader graders "
+    "against artifact_fraction bands base_rate consensus count data design detect fine_tune grader graders "
     "ignore keep known labels lens_fraction mocks model only out overlap passes preset report review "
-    "scheduler seed table task top watch where workflow"
+    "scheduler seed table task top watch where workflow zero_point"
 )
 PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split()} | {
     "answers": "--answer",
@@ -17,6 +17,7 @@ PARAMETERS = {name: "--" + name.replace("_", "-") for name in _SPELT_ALIKE.split
     "columns": "--column",
     "crop_arcsec": "--crop-arcsec",
     "cuts": "--cut",
+    "fwhm_arcsec": "--fwhm",
     "known_radius_arcsec": "--known-radius",
     "min_grade": "--min-grade",
     "min_score": "--min-score",

@@ -48,7 +48,7 @@ class Run:
     checksums: Mapping[str, str] = field(default_factory=dict)  # of its models, by key of the meta
     limits: Mapping[str, float] = field(default_factory=dict)  # for `Analysis.reject`
     assumptions: Sequence[Assumption] = ()
-    reading: str = ""  # the `Source.reading`
+    reading: str = ""  # the `Source.reading`, or its `calibrated_reading`
     version: str = ""  # the `Analysis.version`
     learnt: bool = False  # whether grades have corrected the results since
 
@@ -104,6 +104,7 @@ class Analysis:
     # Whether an object that was read may fairly have no value. Its problem is then a result: it is
     # not tried again, and a review exports the reason.
     may_abstain: bool = False
+    calibrated: bool = False  # whether its results depend on the PSF or the zero point
     cost: float = 1  # the time for an object, over that of a score
     batch: int = 32  # objects
 
@@ -123,7 +124,7 @@ class Analysis:
             plan.run,
             key=plan.run.key and source.key_for(plan.run.key),
             models=paths,
-            reading=source.reading,
+            reading=source.calibrated_reading if self.calibrated else source.reading,
             version=self.version(paths),
         )
         return replace(plan, run=run, columns=plan.columns or self.columns)

@@ -47,6 +47,7 @@ MODELLING = Analysis(
     unasked=True,
     where="grade >= 2",
     may_abstain=True,
+    calibrated=True,
     cost=200,
     batch=2,
 )

@@ -34,6 +34,7 @@ from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import AnyArray, Floats, Indices
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.screening.verdicts import SCREENING
+from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.index import refuse_unknown
 from lensfind_core.tables.known import Catalogues, KnownLenses, catalogues_in
@@ -254,10 +255,12 @@ def checked(review: Review, matching: Matching) -> Work[Table]:
     return table
 
 
-def catalogue_of(review_path: Path, selection: Selection | None = None) -> Work[Table]:
-    """Return the catalogue of a review file."""
+def catalogue_of(
+    review_path: Path, selection: Selection | None = None, said: Source | None = None
+) -> Work[Table]:
+    """Return the catalogue of a review file. ``said`` describes its data anew."""
     selection = selection or Selection()
-    with copy_review(review_path) as review:
+    with copy_review(review_path, said) as review:
         review.configure(show_names=not selection.hide_names)
         if selection.top is not None and np.isnan(review.scores).all():
             raise LensfindError(

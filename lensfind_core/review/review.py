@@ -81,7 +81,8 @@ class Review:
         self.close()
 
     def close(self) -> None:
-        """Release the file."""
+        """Release the file, and those of the data."""
+        self.cutouts.close()
         self.file.close()
 
     @property
@@ -430,9 +431,9 @@ class Review:
             vars(self).pop(name, None)
 
     def _load_findings(self) -> None:
-        """Results from before the bands or the pixel scale were stated count as none."""
-        runs, reading = self.settings.analyses, self.source.reading
-        self.findings.follow({name: run for name, run in runs.items() if run.reading == reading})
+        """Results from before the user described the data otherwise count as none."""
+        runs, holds = self.settings.analyses, self.source.reads_as
+        self.findings.follow({name: run for name, run in runs.items() if holds(run.reading)})
 
     def _load_pass(self) -> None:
         self.pages = Pages(self.file, self.settings.pass_name)

@@ -54,7 +54,7 @@ def inherit(
         if (
             name in ANALYSES
             and name not in runs
-            and run.reading == source.reading
+            and source.reads_as(run.reading)
             and _copy(name, run, path, file, cutouts)
         ):
             runs[name] = run

@@ -347,6 +347,6 @@ def demo_source() -> Source:
     """Return the demo's survey, which is ready to grade at once."""
     from lensfind_core.mocks.collection import VERSION, save_recipe
 
-    path = data_folder() / f"demo-{VERSION}" / f"Demo survey{MOCK_SUFFIX}"
+    path = data_folder() / f"demo-deep-{VERSION}" / f"Demo survey{MOCK_SUFFIX}"
     save_recipe(path, survey="kids", count=1600, seed=2017, lens_fraction=0.2, artifact_share=0.03)
     return Source.of(path)

@@ -39,6 +39,8 @@ def export(
     known_radius_arcsec: float | None = None,
     columns: Mapping[str, str] | None = None,
     fit: bool = False,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
     hide_names: bool = False,
     grader: str | None = None,
 ) -> Work[Table]:
@@ -64,6 +66,8 @@ def export(
         For that match; by default the review's own, which is 5 at first.
     fit : bool
         Fit a lens to the chosen objects that the review has no fit of, for their radii.
+    fwhm_arcsec, zero_point
+        As for `open_cutouts`, in place of the review's own. Fits that used others are left out.
     hide_names : bool
         Leave out the graders' names. In a team's review they are numbered.
 
@@ -92,7 +96,9 @@ def export(
         and (own := stored_value(path, "grader")) != grader
     ):
         raise LensfindError(f"{path} holds the grades of {own}; leave out `grader`.")
-    table = columns_for((yield from catalogue_of(path, selection)), target, keep)
+    told = fwhm_arcsec is not None or zero_point is not None
+    said = source_of(path).calibrated_by(fwhm_arcsec, zero_point) if told else None
+    table = columns_for((yield from catalogue_of(path, selection, said)), target, keep)
     return (yield from delivered(table, target, write_catalogue))
 
 

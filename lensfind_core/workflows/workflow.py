@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
 
+from lensfind_core.cutouts.formats.handles import OpenFiles
 from lensfind_core.display import notebook  # noqa: F401 (so that Jupyter shows the cutouts)
 from lensfind_core.errors import LensfindWarning
 from lensfind_core.runtime.batches import Progress, Work, finish
@@ -60,6 +61,7 @@ def workflow(steps: Callable[P, Work[Any]]) -> Any:
 
     It takes a ``progress`` callback, turns each cautionary note into a `LensfindWarning`, and gives
     tables as astropy's. A result with a method ``for_python`` is replaced by what that returns.
+    When it ends, no data file is held open.
     """
 
     @functools.wraps(steps)
@@ -70,7 +72,10 @@ def workflow(steps: Callable[P, Work[Any]]) -> Any:
             if progress:
                 progress(now)
 
-        return _for_python(finish(steps(*args, **kwargs), watch))
+        try:
+            return _for_python(finish(steps(*args, **kwargs), watch))
+        finally:
+            OpenFiles.release_all()
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     callback = inspect.Parameter("progress", keyword, default=None, annotation=Watcher | None)

@@ -56,6 +56,8 @@ def export(
     fit: Annotated[
         bool, Option("--fit", help="Fit the rows that have no Einstein radius yet.")
     ] = False,
+    fwhm: opt.Fwhm = None,
+    zero_point: opt.ZeroPoint = None,
     hide_names: Annotated[bool, Option("--hide-names", help="Name no grader.")] = False,
     grader: Annotated[str | None, Option(metavar="NAME", help="Whose review of the data.")] = None,
     column: KnownColumns = None,
@@ -73,6 +75,7 @@ def export(
         hide_names=hide_names,
         fit=fit,
         grader=grader,
+        **opt.calibration(fwhm, zero_point),
     )
     print_unless_written(run(work), out)
 
