@@ -48,12 +48,11 @@ def test_clicks_open_objects_in_the_grid(window, compare, qtbot, press):
     QTest.mouseClick(roc.view.viewport(), LEFT, pos=roc.view.mapFromScene(QPointF(x, y)))
     assert window.workspaces.grading
     assert set(session.review.marks[session.grading.order]) == {4}
-    for tab in ("Grades", "Disagreements"):
+    for part in ("Grades", "Disagreements"):
         press("F3")
         settle(window, qtbot)
-        compare.tabs.setCurrentIndex(TABS.index(tab))
-        qtbot.wait(20)
-        if table := compare.board.widget().findChild(QTableWidget):
+        if part == "Grades":
+            table = compare.board.widget().findChildren(QTableWidget)[1]
             QTest.mouseClick(
                 table.viewport(), LEFT, pos=table.visualItemRect(table.item(1, 5)).center()
             )

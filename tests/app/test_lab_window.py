@@ -11,6 +11,7 @@ LEFT = Qt.MouseButton.LeftButton
 @pytest.fixture
 def run(workspaces, survey, answer, qtbot):
     finder = workspaces.show_workspace("Finder")
+    finder.expert.click()
     finder.tabs.setCurrentWidget(finder.lab)
     controls.choose(finder.teacher, "table")
     answer(survey / "truth.csv")

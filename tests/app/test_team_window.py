@@ -1,7 +1,6 @@
 from PyQt6.QtWidgets import QLabel
 
 import lensfind_core as lf
-from lensfind_app.compare.workspace import TABS
 from lensfind_app.grade.captions import describe
 from lensfind_core.sources.source import Source
 from tests.making import folder_of
@@ -52,7 +51,7 @@ def test_a_leader_sees_the_votes_and_has_the_last_word(
         (0, "mean", "", 0),
     ]
     compare = window.workspaces.show_workspace("Compare")
-    compare.tabs.setCurrentIndex(TABS.index("Completeness"))
+    compare.show_tab("Completeness")
     compare.completeness.count.setValue(100)
     compare.completeness.measure.click()
     qtbot.waitUntil(lambda: compare.completeness.result is not None, timeout=120_000)
@@ -61,5 +60,5 @@ def test_a_leader_sees_the_votes_and_has_the_last_word(
     compare.completeness.save.click()
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=60_000)
     assert (tmp_path / "out/completeness.pdf").exists()
-    compare.tabs.setCurrentIndex(TABS.index("Team"))
+    compare.show_tab("Graders")
     assert len(compare.board.views) == 3

@@ -24,7 +24,7 @@ from lensfind_app.widgets.board import Board
 from lensfind_core.errors import LensfindError, with_options
 from lensfind_core.evaluation import figures
 from lensfind_core.evaluation.comparison import Comparison
-from lensfind_core.evaluation.exhibits import Exhibit
+from lensfind_core.evaluation.exhibits import Exhibit, Plot
 from lensfind_core.evaluation.rankings import RADIUS, Truth
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.review.eyes import eye_exhibits
@@ -33,21 +33,16 @@ from lensfind_core.runtime.batches import Progress, Work
 from lensfind_core.teams.comparing import ReviewRankings, usable_together
 from lensfind_core.teams.merging import team_exhibits
 
-TABS = (
-    "Curves",
-    "By radius",
-    "Scores",
-    "Search",
-    "Grades",
-    "Disagreements",
-    "My eyes",
-    "Team",
-    "Completeness",
-)
+# The sections of the report that each tab shows.
+TABS = {
+    "Accuracy": ("Curves", "Grades", "Disagreements"),
+    "Radius and score": ("By radius", "Scores", "Search"),
+    "Graders": ("My eyes", "Team"),
+    "Completeness": ("Completeness",),
+}
 EMPTY = {
-    "Grades": "Tick a grader to see their grades against the truth.",
-    "Disagreements": "Tick two rankings to see where they disagree.",
-    "Team": "Add your colleagues' reviews or tables of grades to see how you differ.",
+    "Graders": "Test yourself with Grade > Know your own eyes, or add your colleagues' reviews or "
+    "tables of grades to see how you differ.",
     "Completeness": "Press Paint lenses to put simulated arcs on your galaxies, and see what share "
     "the search would keep.",
 }
@@ -109,12 +104,16 @@ class CompareWorkspace(QWidget):
             )
         )
         form.addRow(controls.button("Choose the truth…", self._choose_truth))
-        form.addRow(theme.heading("Plots"))
-        form.addRow(self.log_x)
-        form.addRow("Against", self.quantity)
-        form.addRow("Base rate", self.base_rate)
         form.addRow(self._report)
         form.addRow(self.completeness)
+        options = QWidget()
+        folded = QFormLayout(options)
+        folded.setContentsMargins(0, 0, 0, 0)
+        folded.addRow(self.log_x)
+        folded.addRow("Against", self.quantity)
+        folded.addRow("Base rate", self.base_rate)
+        form.addRow(controls.fold("Options of the plots", options))
+        form.addRow(options)
         hint = "Click a curve, a table's cell or a gallery to see those objects in the grid."
         form.addRow(theme.label(hint, colour=theme.QUIET, wrap=True))
         return controls.side_panel(side, 270)
@@ -232,15 +231,26 @@ class CompareWorkspace(QWidget):
         return sections
 
     def _show(self, *_: object) -> None:
-        name, notes = TABS[self.tabs.currentIndex()], self._gathered.notes if self._gathered else []
+        name = self.tabs.tabText(self.tabs.currentIndex())
+        notes = self._gathered.notes if self._gathered else []
         said = [self.comparison.summary if self.comparison else "", *notes]
         self.completeness.setVisible(name == "Completeness")
         if name == "Completeness":
             said = list(result.remarks) if (result := self.completeness.result) else []
-        self.summary.setText(with_options(" ".join(said).strip()))
         self._report.setEnabled(self.comparison is not None)
-        otherwise = EMPTY.get(name, "") if self.comparison or name in TABS[-2:] else self._problem
-        self.board.show_exhibits(self._sections().get(name, list)(), otherwise)
+        sections = self._sections()
+        exhibits = [one for section in TABS[name] for one in sections.get(section, list)()]
+        # An empty plot says what it lacks, but beside full ones it would only take their room.
+        full = [one for one in exhibits if not isinstance(one, Plot) or one.series]
+        lacking = dict.fromkeys(
+            one.note for one in exhibits if isinstance(one, Plot) and not one.series
+        )
+        self.summary.setText(with_options(" ".join([*said, *lacking]).strip()))
+        self.board.show_exhibits(full, EMPTY.get(name, self._problem))
+
+    def show_tab(self, name: str) -> None:
+        """Show one of the `TABS`."""
+        self.tabs.setCurrentIndex(list(TABS).index(name))
 
     def _pick(self, title: str, places: Indices) -> None:
         ids = self._session.review.cutouts.ids

@@ -98,7 +98,7 @@ COMMANDS: tuple[Command[Session], ...] = (
     Command("Finder", "Score", "Ctrl+R", lambda s: s.runner(SCORING).start()),
     Command("Finder", "Learn from my grades", "L", learn, "grid"),
     Command("Finder", "More like this", "M", more_like_this, "grid"),
-    Command("Finder", "Stop", "Ctrl+.", lambda s: s.runner(SCORING).cancel()),
+    Command("Finder", "Stop scoring", "Ctrl+.", lambda s: s.runner(SCORING).cancel()),
     Command("Screen", "Screen out artifacts and stars", "Ctrl+K", lambda s: s.runner(SCREENING).start()),
     Command("Screen", "Show what was rejected, or the rest", "X", toggle_rejected, "grid"),
     Command("Screen", "Train a filter on my artifact tags", "", train_filter),

@@ -63,33 +63,40 @@ class FinderWorkspace(QWidget):
         self.lab = Lab(session, self._training, show_objects)
         self.lab.chosen.connect(self._add_settings)
         self._labels: Path | None = None
-        self.tabs = QTabWidget()
+        self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self._histogram, "Scores")
         self.tabs.addTab(self.lab, "Lab")
 
         self._form = QFormLayout()
         self._form.addRow("Learn from", self.teacher)
         self._form.addRow("Mocks", self.count)
-        self._form.addRow("Finder", self.finder)
-        self._form.addRow("Settings", self.settings)
-        self._form.addRow("", self.fine_tune)
+        expert = QWidget()
+        self.expert = controls.fold("Expert settings and the lab", expert)
+        self.expert.toggled.connect(self._show_lab)
+        self._show_lab(False)
+        self._expert_form = QFormLayout(expert)
+        self._expert_form.setContentsMargins(0, 0, 0, 0)
+        self._expert_form.addRow("Finder", self.finder)
+        self._expert_form.addRow("Settings", self.settings)
+        self._expert_form.addRow("", self.fine_tune)
+        hint = "Scores are only ranks. Say how common lenses are here, and the export gains probabilities."
+        self._expert_form.addRow(theme.label(hint, colour=theme.QUIET, wrap=True))
+        self._expert_form.addRow("Base rate", self.base_rate)
         side = QWidget()
         column = QVBoxLayout(side)
-        column.addWidget(theme.heading("Train"))
-        column.addLayout(self._form)
-        column.addWidget(self.train)
+        column.addWidget(theme.heading("Scores"))
+        column.addWidget(self._coverage)
+        column.addLayout(controls.row(self.score, self._top))
         column.addWidget(theme.heading("Model"))
         column.addWidget(self._model)
         column.addLayout(controls.row(controls.button("Load…", self._load_model), self._save))
         column.addWidget(controls.button("Use the shipped model", lambda: self._runner.start({})))
         column.addWidget(self._learn)
-        column.addWidget(theme.heading("Scores"))
-        column.addWidget(self._coverage)
-        column.addLayout(controls.row(self.score, self._top))
-        column.addWidget(theme.heading("Base rate"))
-        hint = "Scores are only ranks. Say how common lenses are here, and the export gains probabilities."
-        column.addWidget(theme.label(hint, colour=theme.QUIET, wrap=True))
-        column.addWidget(self.base_rate)
+        column.addWidget(theme.heading("Train"))
+        column.addLayout(self._form)
+        column.addWidget(self.train)
+        column.addWidget(self.expert)
+        column.addWidget(expert)
         column.addStretch()
         layout = QHBoxLayout(self)
         layout.addWidget(controls.side_panel(side, 340))
@@ -122,7 +129,7 @@ class FinderWorkspace(QWidget):
         self._coverage.setText(
             f"{len(scores):,} of {len(review.scores):,} objects are scored.{learnt}"
         )
-        self._form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
+        self._expert_form.setRowVisible(self.fine_tune, self.finder.currentData() == "hybrid")
         controls.set_number(self.base_rate, 1 / (review.settings.base_rate or 1))
         own = bool(scoring and not scoring.run.external)
         self._learn.setEnabled(own and not busy)
@@ -136,6 +143,11 @@ class FinderWorkspace(QWidget):
         )
         empty = Plot("", "", "", note="The scores appear here as they come.")
         self._histogram.show_plot(score_plot(ranking, unknown) if len(scores) else empty)
+
+    def _show_lab(self, shown: bool) -> None:
+        self.tabs.setTabVisible(self.tabs.indexOf(self.lab), shown)
+        if (bar := self.tabs.tabBar()) is not None:
+            bar.setVisible(shown)
 
     def _change_teacher(self) -> None:
         self._labels = None  # so that the table is asked for anew

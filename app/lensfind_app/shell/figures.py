@@ -41,7 +41,7 @@ def draw_chart(session: Session) -> None:
 
 
 COMMANDS: tuple[Command[Session], ...] = (
-    Command("File", "Contact sheet…", "Ctrl+P", draw_sheet),
-    Command("File", "Figure for a paper…", "", partial(draw_sheet, for_paper=True)),
-    Command("File", "Finder chart…", "", draw_chart),
+    Command("Figures", "Contact sheet…", "Ctrl+P", draw_sheet),
+    Command("Figures", "Figure for a paper…", "", partial(draw_sheet, for_paper=True)),
+    Command("Figures", "Finder chart…", "", draw_chart),
 )

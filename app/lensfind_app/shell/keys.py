@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
 
+from lensfind_app.shell.menus import CommandAction
 from lensfind_app.widgets import theme
-from lensfind_app.widgets.command import Command
 
 COLUMNS = 4
 
@@ -16,7 +15,7 @@ COLUMNS = 4
 class KeysDialog(QDialog):
     """A window that lists them by menu."""
 
-    def __init__(self, parent: QWidget, everything: Iterable[Command[Any]]) -> None:
+    def __init__(self, parent: QWidget, everything: Iterable[CommandAction]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -25,17 +24,17 @@ class KeysDialog(QDialog):
         layout.setHorizontalSpacing(18)
         heights = [0] * COLUMNS
         for menu, commands in groupby(
-            (c for c in everything if c.keys), lambda command: command.menu
+            (one for one in everything if one.keys_text), lambda one: one.path.split(" > ")[0]
         ):
             column = heights.index(min(heights))
             layout.addWidget(theme.heading(menu), heights[column], 2 * column, 1, 2)
             for row, command in enumerate(commands, heights[column] + 1):
                 layout.addWidget(
-                    theme.label(command.keys.replace(" ", ", "), colour=theme.ACCENT),
+                    theme.label(command.keys_text, colour=theme.ACCENT),
                     row,
                     2 * column,
                 )
-                layout.addWidget(theme.label(command.text), row, 2 * column + 1)
+                layout.addWidget(theme.label(command.title), row, 2 * column + 1)
                 heights[column] = row + 1
         hint = "Pointing at a cutout highlights it, and the wheel moves the burnout. Hold a view's key to blink."
         layout.addWidget(theme.label(hint, colour=theme.QUIET), max(heights), 0, 1, 2 * COLUMNS)

@@ -2,31 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from html import escape
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtGui import QAction, QKeyEvent, QKeySequence
 from PyQt6.QtWidgets import QMenu, QMenuBar
 
+from lensfind_app.shell.layout import MENUS, Submenu
 from lensfind_app.shell.workspaces import Workspaces
+from lensfind_app.widgets import terms
 from lensfind_app.widgets.command import Command
 
 Target = TypeVar("Target")
-
-# In their order, with & before the letter that Alt opens them by.
-MENUS = (
-    "&File",
-    "&Grade",
-    "G&o",
-    "&View",
-    "O&bject",
-    "F&inder",
-    "&Screen",
-    "&Eyes",
-    "&Team",
-    "&Workspace",
-    "&Help",
-)
 
 
 class Menus(QObject):
@@ -34,29 +23,50 @@ class Menus(QObject):
 
     def __init__(self, bar: QMenuBar, attempt: Callable[[Callable[[], object]], None]) -> None:
         super().__init__(bar)
-        self.actions: list[_Action] = []
+        self.actions: list[CommandAction] = []
         self._attempt = attempt
         self._workspaces: Workspaces | None = None
-        self._menus = {title.replace("&", ""): QMenu(title, bar) for title in MENUS}
+        self._bar = bar
         bar.installEventFilter(self)
-        for menu in self._menus.values():
-            menu.aboutToShow.connect(self._show_settings)
-            menu.installEventFilter(self)
-            bar.addMenu(menu)
 
     @property
     def commands(self) -> list[Command[Any]]:
-        """Every command, menu by menu."""
-        order = list(self._menus)
-        return sorted((a.command for a in self.actions), key=lambda one: order.index(one.menu))
+        """Every command."""
+        return [action.command for action in self.actions]
 
     def add(self, commands: Iterable[Command[Target]], target: Callable[[], Target]) -> None:
         """Add commands that act on what ``target`` gives at the time."""
         for command in commands:
-            action = _Action(command, self)
+            action = CommandAction(command, self)
             action.triggered.connect(partial(self._run, command, target))
-            self._menus[command.menu].addAction(action)
             self.actions.append(action)
+
+    def build(self) -> None:
+        """Fill the menu bar with the commands that were added, and put `actions` in its order."""
+        groups: dict[str, list[CommandAction]] = {}
+        for action in self.actions:
+            groups.setdefault(action.command.group, []).append(action)
+        self.actions = []
+        for title, parts in MENUS.items():
+            menu, name = self._menu(title, self._bar), title.replace("&", "")
+            for before, part in pairwise(("", *parts)):
+                folded = isinstance(part, Submenu)
+                actions = groups.pop(part.group if isinstance(part, Submenu) else part, [])
+                if not (folded and isinstance(before, Submenu)):
+                    menu.addSeparator()  # Qt shows none at the ends, and never two together
+                holder, path = menu, name
+                if isinstance(part, Submenu) and actions:
+                    holder, path = self._menu(part.title, menu), f"{name} > {part.title}"
+                holder.addActions(actions)
+                for action in actions:
+                    action.path = path
+                self.actions += actions
+        if groups:
+            raise ValueError(f"no menu has a place for the groups {', '.join(groups)}")
+
+    def action_of(self, key: str) -> "CommandAction":
+        """Return the command that has a key."""
+        return next(action for action in self.actions if key in action.command.keys.split())
 
     def follow(self, workspaces: Workspaces | None) -> None:
         """Act on another review, or on none, and hand its grid the keys."""
@@ -78,6 +88,13 @@ class Menus(QObject):
             event.setAccepted(event.modifiers() == Qt.KeyboardModifier.NoModifier)
         return False
 
+    def _menu(self, title: str, parent: QMenu | QMenuBar) -> QMenu:
+        menu = QMenu(title, parent)
+        menu.aboutToShow.connect(self.show_settings)
+        menu.installEventFilter(self)
+        parent.addMenu(menu)
+        return menu
+
     def _run(
         self, command: Command[Any], target: Callable[[], Any], _checked: bool = False
     ) -> None:
@@ -94,7 +111,8 @@ class Menus(QObject):
         for action in self.actions:
             action.setEnabled(met[action.command.needs])
 
-    def _show_settings(self) -> None:
+    def show_settings(self) -> None:
+        """Bring the ticks and the grades' names up to date."""
         if self._workspaces is None:
             return
         settings = self._workspaces.session.settings
@@ -105,17 +123,26 @@ class Menus(QObject):
                 action.setText(settings.grade_names[command.grade].replace("&", "&&"))
 
 
-class _Action(QAction):
+class CommandAction(QAction):
     """A command in a menu. Its key acts only if the menus admit it."""
 
     def __init__(self, command: Command[Any], menus: Menus) -> None:
         super().__init__(command.text, menus)
         self.command, self._menus = command, menus
+        self.path = ""  # of its menu, as "Search > Team"
+        self.keys_text = command.keys.replace(" ", ", ")
+        keys = f" ({self.keys_text})" * bool(command.keys)
+        self.setToolTip(f"<nobr>{escape(command.text + keys)}</nobr>{terms.tooltip(command.text)}")
         self.setShortcuts([QKeySequence(key) for key in command.keys.split()])
         self.setAutoRepeat(command.repeats)
         self.setCheckable(bool(command.ticked_by))
         if command.needs == "grid":  # so that the side panel's boxes get their own keys
             self.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+
+    @property
+    def title(self) -> str:
+        """Its text as the menu shows it."""
+        return self.text().replace("&&", "&")
 
     def event(self, event: QEvent | None) -> bool:
         if (

@@ -74,7 +74,9 @@ def match_within(session: Session) -> None:
 def list_recovered(session: Session) -> None:
     """Write the known lenses that lie in the data."""
     if not session.settings.known:
-        raise LensfindError("No known lenses are marked yet; choose File > Mark known lenses.")
+        raise LensfindError(
+            "No known lenses are marked yet; choose Search > Known lenses > Mark known lenses."
+        )
     if out := dialogs.ask_output(session, "Known lenses in the data", "recovered", dialogs.EXPORTS):
         start_on_review(session, lf.recovered, out=out)
 
@@ -120,13 +122,13 @@ def start_on_review(session: Session, workflow: Any, **options: Any) -> None:
 
 
 COMMANDS: tuple[Command[Session], ...] = (
-    Command("File", "Mark known lenses…", "", mark_known),
-    Command("File", "Match known lenses within…", "", match_within),
-    Command("File", "Unmark known lenses", "", lambda session: _use_known(session, ())),
-    Command("File", "Export the catalogue…", "Ctrl+E", export_catalogue),
-    Command("File", "Export the selection…", "Ctrl+Shift+E", partial(export_catalogue, selected=True)),
-    Command("File", "Export the known lenses in the data…", "", list_recovered),
-    Command("File", "Report the search's funnel…", "", report_funnel),
+    Command("Known", "Mark known lenses…", "", mark_known),
+    Command("Known", "Match known lenses within…", "", match_within),
+    Command("Known", "Unmark known lenses", "", lambda session: _use_known(session, ())),
+    Command("Publish", "Export the catalogue…", "Ctrl+E", export_catalogue),
+    Command("Publish", "Export the selection…", "Ctrl+Shift+E", partial(export_catalogue, selected=True)),
+    Command("Known", "Export the known lenses in the data…", "", list_recovered),
+    Command("Publish", "Report the search's funnel…", "", report_funnel),
     Command("Team", "Deal to a team…", "", deal),
     Command("Team", "Merge the graders' reviews…", "", merge),
     Command("Team", "Thresholds for the mean…", "", set_thresholds),

@@ -18,13 +18,18 @@ from lensfind_app.grade import elsewhere
 from lensfind_app.session.session import Session
 from lensfind_app.shell import figures, publishing, recent
 from lensfind_app.shell import workspaces as workspace_commands
+from lensfind_app.shell.about import AboutDialog
 from lensfind_app.shell.assign_bands import AssignBands
 from lensfind_app.shell.error_dialog import ErrorDialog
 from lensfind_app.shell.fetching import FetchDialog, fetch_first_page, positions_in
 from lensfind_app.shell.keys import KeysDialog
+from lensfind_app.shell.layout import PALETTE_KEY
+from lensfind_app.shell.manual import Manual
 from lensfind_app.shell.menus import Menus
 from lensfind_app.shell.notice import DescribeData, Notice
+from lensfind_app.shell.palette import Palette
 from lensfind_app.shell.start import StartPage
+from lensfind_app.shell.toolbar import Toolbar
 from lensfind_app.shell.workspaces import Workspaces
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.banner import Banner
@@ -69,7 +74,13 @@ class Window(QMainWindow):
         self._layout.addWidget(self.banner)
         self._layout.addWidget(self.notice)
         self._layout.addWidget(self.page, 1)
+        self._manual: Manual | None = None
         self.menus = self._build_menus()
+        self.toolbar = Toolbar(self.menus)
+        self.addToolBar(self.toolbar)
+        self.setContextMenuPolicy(
+            Qt.ContextMenuPolicy.NoContextMenu
+        )  # which would hide the toolbar
         if screen := self.screen():
             room = screen.availableGeometry()
             self.resize(min(room.width() - 10, 1800), min(room.height() - 40, 960))
@@ -217,7 +228,21 @@ class Window(QMainWindow):
 
     def show_keys(self) -> None:
         """List every key."""
-        KeysDialog(self, self.menus.commands).show()
+        KeysDialog(self, self.menus.actions).show()
+
+    def show_palette(self) -> None:
+        """Let the user find a command by a word."""
+        self.menus.show_settings()
+        Palette(self, [one for one in self.menus.actions if one.command.keys != PALETTE_KEY])
+
+    def show_manual(self, page: str = "README.md") -> None:
+        """Open a page of the manual."""
+        self._manual = self._manual or Manual()
+        self._manual.show_page(page)
+
+    def show_citations(self) -> None:
+        """Say how to cite lensfind and its methods."""
+        self.show_manual("docs/bibliography.md")
 
     def attempt(self, command: Callable[[], object]) -> None:
         """Run a command, and show the problem if it meets one."""
@@ -258,6 +283,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self._show_page(QWidget())
+        if self._manual:
+            self._manual.close()
 
     def _build_menus(self) -> Menus:
         bar = self.menuBar()
@@ -271,6 +298,7 @@ class Window(QMainWindow):
         menus.add(finder_commands.COMMANDS, lambda: self._open().session)
         menus.add(workspace_commands.COMMANDS, self._open)
         menus.add(OTHERS, lambda: self)
+        menus.build()
         return menus
 
     def _open(self) -> Workspaces:
@@ -340,16 +368,11 @@ class Window(QMainWindow):
     def _show_page(self, page: QWidget) -> None:
         if workspaces := self.workspaces:
             workspaces.session.close()
-            workspaces.tabs.hide()
-            workspaces.tabs.deleteLater()
         old, self.page = self.page, page
         self._layout.replaceWidget(old, page)
         old.hide()
         old.deleteLater()
-        if bar := self.menuBar():
-            bar.setCornerWidget(self.workspaces.tabs if self.workspaces else None)
-            if self.workspaces:
-                self.workspaces.tabs.show()
+        self.toolbar.follow(self.workspaces)
         page.show()
         page.setFocus()
         self.banner.hide()
@@ -359,20 +382,25 @@ class Window(QMainWindow):
 
 
 OPENING: tuple[Command[Window], ...] = (
-    Command("File", "Open a folder…", "Ctrl+O", lambda w: w.ask_to_open(folder=True), "nothing"),
-    Command("File", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
-    Command("File", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
-    Command("File", "Open the demo", "", Window.open_demo, "nothing"),
-    Command("File", "Attach a table…", "Ctrl+T", Window.ask_for_table),
-    Command("File", "Detach a table…", "", Window.detach),
-    Command("File", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
+    Command("Open", "Open a folder…", "Ctrl+O", lambda w: w.ask_to_open(folder=True), "nothing"),
+    Command("Open", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
+    Command("Open", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
+    Command("Open", "Open the demo", "", Window.open_demo, "nothing"),
+    Command("Tables", "Attach a table…", "Ctrl+T", Window.ask_for_table),
+    Command("Tables", "Detach a table…", "", Window.detach),
+    Command("Close", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
 )  # fmt: skip
 OTHERS: tuple[Command[Window], ...] = (
-    Command("File", "Close", "Ctrl+W", Window.close_review),
-    Command("File", "Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
-    Command("View", "Full screen", "F11", Window.toggle_full_screen, "nothing"),
+    Command("Close", "Close", "Ctrl+W", Window.close_review),
+    Command("Close", "Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
+    Command("Window", "Full screen", "F11", Window.toggle_full_screen, "nothing"),
+    Command("Help", "Find a command…", PALETTE_KEY, Window.show_palette, "nothing"),
     Command("Help", "All keys", "?", Window.show_keys, "nothing"),
-)
+    Command("Help", "Tutorial", "", lambda w: w.show_manual("docs/tutorial.md"), "nothing"),
+    Command("Help", "Manual", "", Window.show_manual, "nothing"),
+    Command("About", "How to cite", "", Window.show_citations, "nothing"),
+    Command("About", "About lensfind", "", lambda w: AboutDialog(w, w.show_citations).show(), "nothing"),
+)  # fmt: skip
 
 
 def _dropped(event: QDropEvent) -> Path | None:

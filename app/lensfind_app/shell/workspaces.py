@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from lensfind_app.grade.workspace import GradeWorkspace
 from lensfind_app.session.session import Session
 from lensfind_app.shell.status import StatusLine
+from lensfind_app.widgets import terms
 from lensfind_app.widgets.command import Command
 
 WORKSPACES = ("Grade", "Finder", "Compare")
@@ -25,13 +26,8 @@ class Workspaces(QWidget):
         self.stage = self.grade.stage
         self.status = StatusLine(session)
         self.status.rejected.clicked.connect(lambda: self.show_workspace("Grade"))
-        self.tabs = QTabBar()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.setDrawBase(False)
-        self.tabs.setExpanding(False)
-        for name in WORKSPACES:
-            self.tabs.addTab(name)
-        self.tabs.currentChanged.connect(lambda index: self.show_workspace(WORKSPACES[index]))
+        self.current = "Grade"
+        terms.add_tooltips(self.grade)
         self._workspaces: dict[str, QWidget] = {"Grade": self.grade}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.grade)
@@ -51,9 +47,10 @@ class Workspaces(QWidget):
         if name not in self._workspaces:
             self._workspaces[name] = self._build(name)
             self._stack.addWidget(self._workspaces[name])
+            terms.add_tooltips(self._workspaces[name])
         workspace = self._workspaces[name]
         self._stack.setCurrentWidget(workspace)
-        self.tabs.setCurrentIndex(WORKSPACES.index(name))
+        self.current = name
         workspace.setFocus()
         self.workspace_changed.emit()
         return workspace

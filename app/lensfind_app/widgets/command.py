@@ -1,4 +1,4 @@
-"""A row of the tables that build the menus, the keys and the help."""
+"""A row of the tables that build the menus, the toolbar, the palette and the list of keys."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Target = TypeVar("Target")
 class Command(Generic[Target]):
     """``needs`` is "nothing", an open "review", or the keyboard on the "grid"."""
 
-    menu: str
+    group: str  # `shell/layout.py` places it in a menu
     text: str
     keys: str  # between spaces
     run: Callable[[Target], object]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QColor, QPalette
 from PyQt6.QtWidgets import (
     QCheckBox,
@@ -12,8 +12,11 @@ from PyQt6.QtWidgets import (
     QHBoxLayout,
     QPushButton,
     QScrollArea,
+    QToolButton,
     QWidget,
 )
+
+from lensfind_app.widgets import theme
 
 SCROLL_BAR_PIX = 16
 
@@ -98,6 +101,20 @@ def row(*widgets: QWidget, stretch: bool = False) -> QHBoxLayout:
     if stretch:
         layout.addStretch()
     return layout
+
+
+def fold(title: str, contents: QWidget) -> QToolButton:
+    """Return a heading that shows and hides ``contents``, which start hidden."""
+    made = QToolButton(text=title, checkable=True, arrowType=Qt.ArrowType.RightArrow)
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setIconSize(QSize(9, 9))
+    made.setStyleSheet(f"QToolButton {{ border: none; margin-top: 10px; color: {theme.QUIET} }}")
+    arrows = Qt.ArrowType.RightArrow, Qt.ArrowType.DownArrow
+    made.toggled.connect(lambda shown: made.setArrowType(arrows[shown]))
+    made.toggled.connect(contents.setVisible)
+    contents.hide()
+    return made
 
 
 def side_panel(panel: QWidget, width: int) -> QScrollArea:

@@ -9,7 +9,7 @@ from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QGridLayout, QSizePolicy, QStackedWidget, QWidget
 
 from lensfind_app.session.session import Session
-from lensfind_app.widgets import controls, dialogs, theme
+from lensfind_app.widgets import controls, dialogs, terms, theme
 from lensfind_core.evaluation.exhibits import HeatMap, Plot, Series
 from lensfind_core.runtime.arrays import AnyArray
 
@@ -39,6 +39,7 @@ class PlotView(QStackedWidget):
         self.message = theme.label(colour=theme.QUIET, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.view = pg.PlotWidget(background=theme.BACKGROUND)
+        self.view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.item = self.view.getPlotItem()
         self.item.setMenuEnabled(False)
         self.item.setContentsMargins(8, 8, 16, 8)
@@ -74,6 +75,7 @@ class PlotView(QStackedWidget):
         self.setCurrentIndex(bool(plot.series))
         self.item.clear()
         self.title.setText(plot.title)
+        self.title.setToolTip(terms.tooltip(f"{plot.title} {plot.x_label} {plot.y_label}"))
         self.item.setLabels(bottom=escape(plot.x_label), left=escape(plot.y_label))
         named = [list(enumerate(plot.ticks))] if plot.ticks else None
         self.item.getAxis("bottom").setTicks(LOG_TICKS if plot.log_x else named)

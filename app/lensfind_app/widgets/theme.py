@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QApplication, QLabel
 
 BACKGROUND, PANEL, FIELD = "#0d0f13", "#16191f", "#22262e"
 TEXT, QUIET, ACCENT, ALARM = "#dde2ea", "#8b94a3", "#5cb2ff", "#ff8a80"
+DISABLED = "#59616e"
 CURVE_COLOURS = ("#ffb02e", "#5cb2ff", "#35c98a", "#ff6b8b", "#b794ff", "#d6de5a")
 
 
@@ -24,7 +25,7 @@ def apply(app: QApplication) -> None:
         for one in roles:
             palette.setColor(one, QColor(colour))
     for one in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, one, QColor("#59616e"))
+        palette.setColor(QPalette.ColorGroup.Disabled, one, QColor(DISABLED))
     app.setPalette(palette)
 
 
