@@ -9,11 +9,11 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 import lensfind_core as lf
-from lensfind_app.finder.map_view import MapView
 from lensfind_app.session.jobs import Job
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import controls, theme
 from lensfind_app.widgets.board import Board
+from lensfind_app.widgets.map_view import MapView
 from lensfind_core.evaluation.exhibits import Exhibit, Map
 from lensfind_core.lab.diagnostics import DIAGNOSTICS
 from lensfind_core.review import marks
@@ -104,7 +104,7 @@ class Lab(QWidget):
             from lensfind_core.finder.training_sets import mocks_like
 
             cutouts = mocks_like(cutouts, training["mocks"]).cutouts
-        self.map.show_map(plot, found, cutouts, found.ids)
+        self.map.show_map(plot, found.points, cutouts, found.ids)
 
     def _pick(self, title: str, points: Indices) -> None:
         if self.map.cutouts is not self._session.review.cutouts:

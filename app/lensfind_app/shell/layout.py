@@ -12,7 +12,7 @@ class Submenu(NamedTuple):
 
 # Each menu with its groups, which separators divide. & marks the letter that Alt opens it by.
 MENUS: dict[str, tuple[str | Submenu, ...]] = {
-    "&File": ("Open", "Tables", "Publish", Submenu("Figures", "Figures"), "Close"),
+    "&File": ("Open", "Data", "Publish", Submenu("Figures", "Figures"), "Close"),
     "&Grade": (
         *("Grade", "Undo", "Go", "Passes"),
         Submenu("Highlight", "Move the highlight"),

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PyQt6.QtCore import Qt
@@ -20,6 +21,7 @@ from lensfind_app.shell import figures, publishing, recent
 from lensfind_app.shell import workspaces as workspace_commands
 from lensfind_app.shell.about import AboutDialog
 from lensfind_app.shell.assign_bands import AssignBands
+from lensfind_app.shell.command_palette import CommandPalette
 from lensfind_app.shell.error_dialog import ErrorDialog
 from lensfind_app.shell.fetching import FetchDialog, fetch_first_page, positions_in
 from lensfind_app.shell.keys import KeysDialog
@@ -27,7 +29,6 @@ from lensfind_app.shell.layout import PALETTE_KEY
 from lensfind_app.shell.manual import Manual
 from lensfind_app.shell.menus import Menus
 from lensfind_app.shell.notice import DescribeData, Notice
-from lensfind_app.shell.palette import Palette
 from lensfind_app.shell.start import StartPage
 from lensfind_app.shell.toolbar import Toolbar
 from lensfind_app.shell.workspaces import Workspaces
@@ -55,6 +56,9 @@ from lensfind_core.tables.meanings import positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.workflows.data import demo_source
 from lensfind_resources import path_of
+
+if TYPE_CHECKING:
+    from lensfind_core.publish.overview import Action
 
 
 class Window(QMainWindow):
@@ -233,7 +237,7 @@ class Window(QMainWindow):
     def show_palette(self) -> None:
         """Let the user find a command by a word."""
         self.menus.show_settings()
-        Palette(self, [one for one in self.menus.actions if one.command.keys != PALETTE_KEY])
+        CommandPalette(self, [one for one in self.menus.actions if one.command.keys != PALETTE_KEY])
 
     def show_manual(self, page: str = "README.md") -> None:
         """Open a page of the manual."""
@@ -323,6 +327,11 @@ class Window(QMainWindow):
             assert self.session is not None
             self.session.arrivals.follow(rest, self.session.review.source)
 
+    def _take_action(self, action: "Action") -> None:
+        from lensfind_app.shell.next_steps import take
+
+        self.attempt(lambda: take(action, self._open(), self.settle))
+
     def _holds_grades(self, path: Path) -> bool:
         return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
 
@@ -356,6 +365,7 @@ class Window(QMainWindow):
         for runner in session.runners.values():
             runner.assumed.connect(self._tell_assumed)
         workspaces = Workspaces(session)
+        workspaces.action_asked.connect(self._take_action)
         self._show_page(workspaces)
         workspaces.show_workspace("Grade")
         title = f"{review.source.name}, graded by {review.grader}"
@@ -386,8 +396,9 @@ OPENING: tuple[Command[Window], ...] = (
     Command("Open", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
     Command("Open", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
     Command("Open", "Open the demo", "", Window.open_demo, "nothing"),
-    Command("Tables", "Attach a table…", "Ctrl+T", Window.ask_for_table),
-    Command("Tables", "Detach a table…", "", Window.detach),
+    Command("Data", "Check the data: bands, scale, seeing, detection…", "", Window.settle),
+    Command("Data", "Attach a table…", "Ctrl+T", Window.ask_for_table),
+    Command("Data", "Detach a table…", "", Window.detach),
     Command("Close", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
 )  # fmt: skip
 OTHERS: tuple[Command[Window], ...] = (

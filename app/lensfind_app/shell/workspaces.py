@@ -1,4 +1,4 @@
-"""The window's contents while a review is open: three workspaces over the status line."""
+"""The window's contents while a review is open: the workspaces over the status line."""
 
 from functools import partial
 
@@ -11,13 +11,14 @@ from lensfind_app.shell.status import StatusLine
 from lensfind_app.widgets import terms
 from lensfind_app.widgets.command import Command
 
-WORKSPACES = ("Grade", "Finder", "Compare")
+WORKSPACES = ("Grade", "Finder", "Compare", "Search")
 
 
 class Workspaces(QWidget):
-    """The Finder and Compare workspaces are built when first shown: their plots are slow to load."""
+    """All but Grade are built when first shown: their plots are slow to load."""
 
     workspace_changed = pyqtSignal()
+    action_asked = pyqtSignal(object)  # an `Action` of the Search workspace
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -60,6 +61,10 @@ class Workspaces(QWidget):
             from lensfind_app.finder.workspace import FinderWorkspace
 
             return FinderWorkspace(self.session, self._show_top, self._show_objects)
+        if name == "Search":
+            from lensfind_app.search.workspace import SearchWorkspace
+
+            return SearchWorkspace(self.session, self.action_asked.emit, self._show_objects)
         from lensfind_app.compare.workspace import CompareWorkspace
 
         return CompareWorkspace(self.session, self._show_objects)

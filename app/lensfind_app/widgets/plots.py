@@ -54,15 +54,15 @@ class PlotView(QStackedWidget):
             self.item.getAxis(side).enableAutoSIPrefix(False)
             self.item.getAxis(side).setTextPen(theme.QUIET)
         self.view.scene().sigMouseClicked.connect(self._clicked)
-        save = controls.button("Save…", self._save)
-        save.setFlat(True)
+        self.save = controls.button("Save…", self._save)
+        self.save.setFlat(True)
         self.addWidget(self.message)
         self.addWidget(drawn := QWidget())
         layout = QGridLayout(drawn)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addWidget(self.title, 0, 0)
-        layout.addWidget(save, 0, 1)
+        layout.addWidget(self.save, 0, 1)
         layout.addWidget(self.view, 1, 0, 1, 2)
         layout.addWidget(self.legend, 2, 0, 1, 2)
         layout.setColumnStretch(0, 1)
@@ -137,7 +137,7 @@ class PlotView(QStackedWidget):
         elif series.style == "dots" or (series.style == "line" and len(series.x) < 25):
             style |= {
                 "symbol": "o",
-                "symbolSize": 7 if len(series.x) < 100 else 4,
+                "symbolSize": (7 if len(series.x) < 100 else 5) if series.colour >= 0 else 3,
                 "symbolBrush": colour,
                 "symbolPen": None,
             }

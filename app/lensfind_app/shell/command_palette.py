@@ -38,7 +38,7 @@ def matching(actions: Sequence[CommandAction], query: str) -> list[CommandAction
     )
 
 
-class Palette(QFrame):
+class CommandPalette(QFrame):
     """A pop-up, so no key or click reaches the grid while it is open.
 
     It runs a command as its menu item would, with the same check that the object is on the screen.

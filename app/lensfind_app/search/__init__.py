@@ -1,0 +1,1 @@
+"""The Search workspace: the map of a whole search."""
