@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,12 +20,14 @@ from matplotlib.transforms import Bbox, TransformedBbox
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
+from lensfind_core.publish.typesetting import NO_BREAK, split_subscript
 from lensfind_core.runtime.files import replacing
 
 PT_A_MM = 72 / 25.4
 FONT = "DejaVu Sans"  # which comes with Matplotlib
 TEXT_STAYS_TEXT: dict[Any, Any] = {"pdf.fonttype": 42}
 LEADING = 1.25  # from line to line, over the size of the letters
+SUBSCRIPT_SIZE, SUBSCRIPT_DROP = 0.72, 0.18  # likewise
 
 
 class Box(NamedTuple):
@@ -37,7 +40,7 @@ class Box(NamedTuple):
 
 
 class Page:
-    """One page. Text is drawn as it is, and never as mathematics."""
+    """One page. Text is never read as mathematics, but may come `with_subscripts`."""
 
     def __init__(self, width: float, height: float, dpi: float, out: Path) -> None:
         self.is_picture = out.suffix.lower() != ".pdf"
@@ -65,10 +68,23 @@ class Page:
         self, x: float, y: float, text: str, size: float, ink: str = "black", align: Any = "left"
     ) -> None:
         """Write one line, with its baseline at ``y``."""
-        style: dict[str, Any] = {"size": size, "family": FONT, "ha": align, "parse_math": False}
-        self._axes.add_artist(
-            Text(x, y, text.replace("\N{NO-BREAK SPACE}", " "), color=ink, usetex=False, **style)
-        )
+        letters = map(split_subscript, text.replace(NO_BREAK, " "))
+        runs = [
+            ("".join(letter for letter, _ in run), lowered)
+            for lowered, run in groupby(letters, lambda letter: letter[1])
+        ]
+        if len(runs) > 1:
+            x, align = (
+                x - text_width(text, size) * {"center": 0.5, "right": 1}.get(align, 0),
+                "left",
+            )
+        style: dict[str, Any] = {"family": FONT, "ha": align, "parse_math": False, "usetex": False}
+        for run, lowered in runs:
+            own_size, drop = (
+                (size * SUBSCRIPT_SIZE, size * SUBSCRIPT_DROP) if lowered else (size, 0)
+            )
+            self._axes.add_artist(Text(x, y + drop, run, color=ink, size=own_size, **style))
+            x += text_width(run, own_size)
 
 
 @contextmanager
@@ -111,6 +127,9 @@ def wrapped(text: str, size: float, width: float) -> list[str]:
 
 @cache
 def _advance(letter: str) -> float:
+    plain, lowered = split_subscript(letter)
+    if lowered:
+        return SUBSCRIPT_SIZE * _advance(plain)
     font = get_font(findfont(FONT))
     font.set_size(100, 72)
     return float(font.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100)

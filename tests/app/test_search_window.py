@@ -12,7 +12,7 @@ from lensfind_core.publish.overview import Overview
 from lensfind_core.publish.saturation import YieldCurve
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.sources.source import Source
-from tests.making import folder_of
+from tests.making import galaxy
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -20,9 +20,8 @@ LEFT = Qt.MouseButton.LeftButton
 class Graded:
     """A review of 1,000 objects, best first."""
 
-    findings, ranking = dict(), ""  # noqa: C408
-
     def __init__(self, seen, candidates):
+        self.findings = {}
         self.scores, self.rejected = np.linspace(1, 0, 1000), np.zeros(1000, bool)
         self.marks = np.full(1000, UNSEEN)
         self.marks[seen], self.marks[candidates] = PASSED, 3
@@ -61,7 +60,10 @@ def searched(window, tmp_path, press, monkeypatch, qapp):
     rows = (f"obj{n:03},{(n - 20) / 10 % 360},{n % 2},{1 - n / 40}\n" for n in range(40))
     (tmp_path / "t.csv").write_text("id,ra,dec,score\n" + "".join(rows))
     (tmp_path / "known.csv").write_text("name,ra,dec\nOld,358,0\nMissed,358.3,1\n")
-    window.open(Source.of(folder_of(tmp_path / "data", 40), table=tmp_path / "t.csv"))
+    (tmp_path / "data").mkdir()
+    for n in range(40):
+        np.save(tmp_path / f"data/obj{n:03}.npy", galaxy(n))
+    window.open(Source.of(tmp_path / "data", table=tmp_path / "t.csv"))
     window.session.sky.use_known([tmp_path / "known.csv"], 5)
     qapp.processEvents()
     press("4 3 3 Space")

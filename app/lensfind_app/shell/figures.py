@@ -1,8 +1,5 @@
 """Commands that draw cutouts on paper, as the grid shows them."""
 
-from functools import partial
-from typing import Any
-
 import lensfind_core as lf
 from lensfind_app.session.session import Session
 from lensfind_app.shell.publishing import start_on_review
@@ -15,21 +12,19 @@ from lensfind_core.review.pages import split_entry
 SHEET_PANELS = 600
 
 
-def draw_sheet(session: Session, *, for_paper: bool = False) -> None:
-    """Draw the selected objects, in the present views and zoom."""
-    settings, options = session.settings, dict[str, Any]()
-    ids = session.pager.selected_ids[: SHEET_PANELS // len(settings.views)]
+def crop_of_grid(session: Session) -> float | None:
+    """Return the side in arcseconds of what the grid shows of each cutout, if it is zoomed."""
     page = (session.pictures[info.id].cutout for info in session.grading.page)
-    span = Span.holding([cutout for cutout in page if cutout])
-    if span.usual_scale_arcsec and settings.zoom > 1:
-        options["crop_arcsec"] = max(span.width, span.height) / settings.zoom
-    if for_paper:
-        options["width"] = dialogs.ask_choice("Figure", "As wide as a", ["column", "page"])
-        if not options["width"]:
-            return
-    title = f"{'Figure' if for_paper else 'Contact sheet'} of the first {len(ids):,}"
+    span, zoom = Span.holding([cutout for cutout in page if cutout]), session.settings.zoom
+    return max(span.width, span.height) / zoom if span.usual_scale_arcsec and zoom > 1 else None
+
+
+def draw_sheet(session: Session) -> None:
+    """Draw the selected objects, in the present views and zoom."""
+    ids = session.pager.selected_ids[: SHEET_PANELS // len(session.settings.views)]
+    title = f"Contact sheet of the first {len(ids):,}"
     if out := dialogs.ask_output(session, title, "sheet", dialogs.SHEETS):
-        start_on_review(session, lf.sheet, out=out, ids=ids, **options)
+        start_on_review(session, lf.sheet, out=out, ids=ids, crop_arcsec=crop_of_grid(session))
 
 
 def draw_chart(session: Session) -> None:
@@ -42,6 +37,5 @@ def draw_chart(session: Session) -> None:
 
 COMMANDS: tuple[Command[Session], ...] = (
     Command("Figures", "Contact sheet…", "Ctrl+P", draw_sheet),
-    Command("Figures", "Figure for a paper…", "", partial(draw_sheet, for_paper=True)),
     Command("Figures", "Finder chart…", "", draw_chart),
 )

@@ -35,6 +35,6 @@ TOOLBAR: tuple[dict[str, str], ...] = (
     {"Home": "Top", "Backspace": "Previous page", "PgDown": "Next page"},
     {"Return": "Loupe", "F": "Lens fit"},
     {"Ctrl+R": "Score", "Ctrl+K": "Screen"},
-    {"Ctrl+E": "Export…"},
+    {"Ctrl+U": "Publish…"},
 )
 PALETTE_KEY = "Ctrl+Shift+P"

@@ -12,7 +12,12 @@ from lensfind_core.review.marks import UNSEEN
 from lensfind_core.screening.verdicts import SCREENING
 
 
-def take(action: Action, workspaces: Workspaces, describe_data: Callable[[], object]) -> None:
+def take(
+    action: Action,
+    workspaces: Workspaces,
+    describe_data: Callable[[], object],
+    publish: Callable[[], object],
+) -> None:
     """Do what a step offers."""
     session = workspaces.session
 
@@ -40,6 +45,6 @@ def take(action: Action, workspaces: Workspaces, describe_data: Callable[[], obj
         Action.MERGE: lambda: publishing.merge(session),
         Action.DISPUTED: lambda: show("disputed"),
         Action.KNOWN: lambda: publishing.mark_known(session),
-        Action.PUBLISH: lambda: publishing.export_catalogue(session),
+        Action.PUBLISH: publish,
     }
     commands[action]()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QDialog, QMainWindow, QVBoxLayout, QWidget
 
 from lensfind_app.finder import commands as finder_commands
 from lensfind_app.grade import commands as grade_commands
@@ -222,6 +222,12 @@ class Window(QMainWindow):
             if self.session:
                 self.session.said.emit(f"Grades now go to {out}. Open that file from now on.")
 
+    def publish(self, page: str = "Table") -> None:
+        """Open the dialog for a paper's table, figure and methods."""
+        from lensfind_app.shell.publish.dialog import PublishDialog
+
+        PublishDialog(self, self._open().session, page).open()
+
     def close_review(self) -> None:
         """Go back to the start page."""
         self._show_page(self._start_page())
@@ -330,7 +336,7 @@ class Window(QMainWindow):
     def _take_action(self, action: "Action") -> None:
         from lensfind_app.shell.next_steps import take
 
-        self.attempt(lambda: take(action, self._open(), self.settle))
+        self.attempt(lambda: take(action, self._open(), self.settle, self.publish))
 
     def _holds_grades(self, path: Path) -> bool:
         return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
@@ -377,6 +383,9 @@ class Window(QMainWindow):
 
     def _show_page(self, page: QWidget) -> None:
         if workspaces := self.workspaces:
+            for dialog in self.findChildren(QDialog):
+                if dialog.isModal():  # it is about this review
+                    dialog.reject()
             workspaces.session.close()
         old, self.page = self.page, page
         self._layout.replaceWidget(old, page)
@@ -399,6 +408,8 @@ OPENING: tuple[Command[Window], ...] = (
     Command("Data", "Check the data: bands, scale, seeing, detection…", "", Window.settle),
     Command("Data", "Attach a table…", "Ctrl+T", Window.ask_for_table),
     Command("Data", "Detach a table…", "", Window.detach),
+    Command("Publish", "Publish a table, a figure or the methods…", "Ctrl+U", Window.publish),
+    Command("Figures", "Figure for a paper…", "", lambda w: w.publish("Figure")),
     Command("Close", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
 )  # fmt: skip
 OTHERS: tuple[Command[Window], ...] = (
