@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.fields.detection import CACHED
+from lensfind_core.cutouts.given import by_object_and_band
 from lensfind_core.errors import LensfindError
-from lensfind_core.runtime.arrays import Bytes
-from lensfind_core.runtime.batches import Progress, Work, notes
+from lensfind_core.runtime.arrays import AnyArray, Bytes
+from lensfind_core.runtime.batches import Progress, Work, finish, notes
 from lensfind_core.runtime.files import PathLike, data_folder
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.sources.source import MOCK_SUFFIX, Source
@@ -22,6 +25,7 @@ from lensfind_core.workflows.workflow import workflow
 
 if TYPE_CHECKING:
     from lensfind_core.mocks.collection import MockCutouts
+    from lensfind_core.sources.info import DataInfo
 
 
 @checked_arguments
@@ -34,6 +38,10 @@ def open_cutouts(
     size_pix: int | None = None,
     columns: Mapping[str, str] | None = None,
     detect: bool | None = None,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
+    noise: float | Sequence[float] | AnyArray | None = None,
+    psf: AnyArray | None = None,
 ) -> Cutouts:
     """Open a folder, a stack, tiles with a catalogue, or an array. No pixels are read yet.
 
@@ -55,11 +63,21 @@ def open_cutouts(
     detect : bool
         Whether the images are fields, whose objects are then found as `detect` does. By default
         they are if they have a WCS and are over 2' wide, and no catalogue is given.
+    fwhm_arcsec, zero_point : float or sequence of float
+        The width of the PSF, and the AB magnitude of a flux of 1. Give one value, or one for each
+        band: in the order of ``bands``, or else from blue to red. They override the files.
+    noise : float or ndarray
+        The standard deviation, as a number or as a map: one for all, one for each band, or with
+        the shape of the pixels.
+    psf : ndarray, shape (y, x), (band, y, x) or (object, band, y, x)
+        On the pixels of the cutouts, and centred in its array.
 
     Returns
     -------
     Cutouts
         ``cutouts[id].pixels`` has shape (band, y, x), from blue to red, in the file's units.
+        It also has ``noise``, ``psf``, ``zero_point`` and ``unit``. ``cutouts.close()``, or the
+        end of a ``with`` block, releases the files.
     """
     if isinstance(path, Cutouts):
         raise LensfindError("These cutouts are open already; give their path or an array.")
@@ -71,8 +89,19 @@ def open_cutouts(
         size_pix=size_pix,
         columns=dict(columns or {}),
         detect=detect,
+        fwhm_arcsec=fwhm_arcsec,
+        zero_point=zero_point,
     )
+    if psf is not None and fwhm_arcsec is not None:
+        raise LensfindError("`psf` and `fwhm_arcsec` both give the PSF; leave one out.")
     cutouts = source.open()
+    if noise is not None or psf is not None:
+        counts, sides = (len(cutouts), len(cutouts.bands)), cutouts.example().pixels.shape[1:]
+        if noise is not None:
+            noise = by_object_and_band("noise", np.asanyarray(noise), *counts, sides)
+        if psf is not None:
+            psf = by_object_and_band("psf", np.asanyarray(psf), *counts, None)
+        cutouts.given = replace(source.given(cutouts.bands), noise=noise, psf=psf)
     cutouts.source = source
     return cutouts
 
@@ -123,6 +152,39 @@ def list_cutouts(data: Data, *, out: PathLike | None = None) -> Work[Table]:
     yield from delivered(table, path)
     yield from problems_noted(table.text("problem"), "have a problem")
     return table
+
+
+@workflow
+def info(data: Data) -> "Work[DataInfo]":
+    """Say what lensfind has understood of some data, and where each fact is from.
+
+    Parameters
+    ----------
+    data : Cutouts, path or ndarray
+        Or a review, with what it remembers. A field is searched only for its first objects.
+
+    Returns
+    -------
+    Table
+        A row for each band: ``band, pixel_scale_arcsec, unit, zero_point, fwhm_arcsec, fwhm_pix,
+        noise``, and their origins in ``pixel_scale_from`` and the like. Each number is the median of
+        a few objects. ``meta`` has the ``layout`` and the ``count``.
+    """
+    from lensfind_core.review.file import is_review
+    from lensfind_core.review.opening import copy_review
+    from lensfind_core.sources.info import data_info
+
+    source = source_of(data)
+    yield Progress("Opening")
+    if is_review(Path(source.path)):
+        with copy_review(Path(source.path), source) as review:
+            found = data_info(review.source, review.cutouts)
+    else:
+        source = source if isinstance(data, Cutouts) else replace(source, so_far=0)
+        finish(source.prepare())
+        found = data_info(source, source.open())
+    yield from notes(found.notes)
+    return found
 
 
 @workflow
@@ -226,8 +288,10 @@ def cut(
     size_pix: int | None = None,
     bands: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
+    fwhm_arcsec: float | Sequence[float] | None = None,
+    zero_point: float | Sequence[float] | None = None,
 ) -> Work[dict[str, str]]:
-    """Write a FITS cutout of each object in each band, with its WCS.
+    """Write a FITS cutout of each object in each band, with its WCS, noise, PSF and zero point.
 
     Parameters
     ----------
@@ -237,7 +301,7 @@ def cut(
         FITS tiles, or their folder.
     out : path
         A new or empty folder.
-    size_pix, bands, columns
+    size_pix, bands, columns, fwhm_arcsec, zero_point
         As for `open_cutouts`. Pixels beyond a tile's edge are NaN.
 
     Returns
@@ -253,8 +317,9 @@ def cut(
     if not paths:
         raise LensfindError("There is nothing to cut from; give some `tiles`.")
     size = DEFAULT_SIZE_PIX if size_pix is None else size_pix
-    assembler = Source.of(paths[0], bands=bands).assembler
-    cutouts = TileCutouts(paths, read_table(catalogue, columns), size, assembler)
+    source = Source.of(paths[0], bands=bands, fwhm_arcsec=fwhm_arcsec, zero_point=zero_point)
+    cutouts = TileCutouts(paths, read_table(catalogue, columns), size, source.assembler)
+    source.calibrate(cutouts)
     yield from notes(cutouts.notes)
     problems = yield from write_cutouts(cutouts, folder)
     yield Progress(note=f"Wrote {len(cutouts) - len(problems):,} objects to {folder}.")
