@@ -21,6 +21,10 @@ from lensfind_core.version import SOFTWARE
 
 VIEW_SOURCES = {"bigeye": "Hartley2017", "asinh": "Lupton2004"}
 FINDER_SOURCES = dict.fromkeys(("paper", "hybrid"), "Hartley2017")  # by a word of their summary
+RADIUS_ORIGINS = {
+    "network": "a neural network's estimate and not the fit's",
+    "clicks": "based on images that were marked by eye",
+}
 
 Counts = dict[str, int]  # of the funnel, by stage
 
@@ -157,9 +161,14 @@ def _fits(review: Review, min_grade: int) -> Iterator[Sentence]:
     text = f"We fitted {counted(int(fitted.sum()), 'candidate')} with a singular isothermal ellipsoid in external shear"
     yield Sentence(text, ["Kormann1994"])
     radii = found.values["einstein_radius_arcsec"][fitted]
-    if len(radii := radii[np.isfinite(radii)]):
+    if len(radii := radii[has_radius := np.isfinite(radii)]):
         span = f"{radii.min():.2f}″" + f" to {radii.max():.2f}″" * (len(radii) > 1)
         yield Sentence(f"We obtained an Einstein radius for {len(radii):,} of them: {span}")
+        if "radius_from" in found.values:
+            origins = found.values["radius_from"][fitted]
+            for origin, words in RADIUS_ORIGINS.items():
+                if count := np.count_nonzero(origins[has_radius] == origin):
+                    yield Sentence(f"For {count:,} of these, the radius is {words}")
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from sklearn.metrics import roc_auc_score
 
-from lensfind_app.shell.notice import DescribeData
+from lensfind_app.shell.data_dialog import DataDialog
 from lensfind_app.widgets import controls
 from lensfind_core.finder.model import Finder
 from lensfind_core.finder.ranking import SCORING
@@ -97,7 +97,7 @@ def test_a_contradicted_order_is_settled_by_one_click_and_keeps_the_grades(
     press("2")
     assert window.notice.isVisible() and np.isnan(window.session.review.scores).all()
     qtbot.mouseClick(window.notice.remedy, Qt.MouseButton.LeftButton)
-    dialog = window.findChild(DescribeData)
+    dialog = window.findChild(DataDialog)
     qtbot.waitUntil(dialog.isActiveWindow)
     qtbot.keyClicks(dialog.focusWidget(), "i r g")
     qtbot.keyClicks(dialog.scale, "wide")

@@ -20,7 +20,7 @@ from tests.making import folder_of
 def opened(window, tmp_path, monkeypatch, qapp):
     monkeypatch.setattr("lensfind_app.session.session.Session.catch_up", lambda _: None)
     monkeypatch.setattr("lensfind_app.session.session.Session._check_files", lambda _: None)
-    window.open_path(folder_of(tmp_path / "data", 40))
+    window.open_path(folder_of(tmp_path / "data", 34, "r"))
     qapp.processEvents()
     return window.workspaces
 

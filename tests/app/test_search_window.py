@@ -1,4 +1,6 @@
-"""The Search workspace, and the core's account of where a search stands."""
+"""Where a search stands, in the core and the Search workspace; and publishing it."""
+
+import re
 
 import numpy as np
 import pytest
@@ -6,12 +8,16 @@ from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtTest import QTest
 
 import lensfind_core as lf
+from lensfind_app.shell.data_dialog import DataDialog
+from lensfind_app.shell.publish.dialog import PublishDialog
+from lensfind_core.errors import LensfindError
 from lensfind_core.evaluation.exhibits import Series
 from lensfind_core.publish.coverage import CELLS, SkyCoverage
 from lensfind_core.publish.overview import Overview
 from lensfind_core.publish.saturation import YieldCurve
 from lensfind_core.review.marks import PASSED, UNSEEN
 from lensfind_core.sources.source import Source
+from lensfind_core.workflows.methods import methods
 from tests.making import galaxy
 
 LEFT = Qt.MouseButton.LeftButton
@@ -56,6 +62,7 @@ def test_a_field_across_zero_stays_whole_and_a_survey_is_thinned():
 def searched(window, tmp_path, press, monkeypatch, qapp):
     """Forty objects in a row across 0°, best first; of three candidates the first is known."""
     monkeypatch.setattr("lensfind_app.session.session.Session.catch_up", lambda _: None)
+    monkeypatch.setattr("lensfind_app.session.session.Session._check_files", lambda _: None)
     monkeypatch.setattr("lensfind_app.session.runner.Runner.follow_grades", lambda _: None)
     rows = (f"obj{n:03},{(n - 20) / 10 % 360},{n % 2},{1 - n / 40}\n" for n in range(40))
     (tmp_path / "t.csv").write_text("id,ra,dec,score\n" + "".join(rows))
@@ -104,3 +111,75 @@ def test_steps_follow_the_funnel_and_the_sky_opens_objects(window, searched, pre
     press("F4")
     search.cards[2].buttons[0].click()
     assert searched.grading.highlighted.id == "obj032" and window.workspaces.stage.hasFocus()
+
+
+def test_the_data_step_states_and_withdraws_the_seeing(window, searched, qtbot):
+    def state(scale, seeing):
+        window.workspaces.show_workspace("Search").cards[0].buttons[0].click()
+        (dialog,) = (one for one in window.findChildren(DataDialog) if one.isVisible())
+        qtbot.waitUntil(lambda: bool(dialog.facts.tally.rows), timeout=30_000)
+        assert not dialog.images.isEnabled()  # there are grades
+        rows = [row[1:] for row in dialog.facts.tally.rows]
+        dialog.scale.setText(scale)
+        dialog.seeing.setText(seeing)
+        qtbot.keyClick(dialog.seeing, Qt.Key.Key_Return)
+        return rows
+
+    assert ["Pixel scale", "unknown", ""] in state("0.2", "0.9")
+    assert ["Seeing", '0.90"', "the user"] in state("0.2", "")
+    review = window.session.review
+    assert (review.source.pixel_scale_arcsec, review.source.fwhm_arcsec) == (0.2, ())
+    assert review.marks[:3].tolist() == [4, 3, 3] and review.ranking == "table_score"
+
+
+def test_the_methods_and_the_previews_are_of_this_search(
+    window,
+    searched,
+    press,
+    qtbot,
+    tmp_path,
+    answer,
+    monkeypatch,
+):
+    review = searched.review.path
+    paragraph = methods(review, out=tmp_path / "m.tex", bibtex=tmp_path / "m.bib")
+    for words in (
+        "We searched 40 objects",
+        "inspected 32 objects, the highest-ranked",
+        "3 candidates: 1 of grade 4 and 2 of grade 3",
+        "1 of the candidates as known and left 2 as new",
+        "we recovered 1 of 2, or 50%",
+    ):
+        assert words in paragraph.text
+    assert not re.search("Screening|fitted|finder|votes", paragraph.text)
+    latex = (tmp_path / "m.tex").read_text()
+    cited = re.findall(r"\w+", " ".join(re.findall(r"\\citep{(.*?)}", latex)))
+    assert latex.isascii() and r"50\%" in latex
+    assert re.findall(r"@\w+{(\w+),", (tmp_path / "m.bib").read_text()) == [*dict.fromkeys(cited)]
+    with pytest.raises(LensfindError, match=r"\.tex or \.txt"):
+        methods(review, out=tmp_path / "m.doc")
+
+    press("Ctrl+U")
+    dialog = window.findChild(PublishDialog)
+    table = dialog.page
+
+    def preview():
+        qtbot.waitUntil(lambda: "Making" not in dialog.message.text(), timeout=30_000)
+        return dialog.message.text()
+
+    assert preview() == "3 rows." and r"\startdata" in table.text.toPlainText()
+    table.columns.item(0).setCheckState(Qt.CheckState.Unchecked)
+    assert not dialog.save.isEnabled()
+    assert preview() and table.cells.tally.headings[0] == "id"
+    monkeypatch.setattr("lensfind_app.shell.publishing.in_child_process", lambda task: task())
+    answer(tmp_path / "t.tex")
+    dialog.save.click()
+    qtbot.waitUntil(lambda: "Wrote" in dialog.message.text(), timeout=30_000)
+    body = table.text.toPlainText().partition(r"\begin")[2]
+    assert (tmp_path / "t.tex").read_text().partition(r"\begin")[2] == body
+    dialog.tabs.setCurrentIndex(1)
+    assert preview() == "3 objects." and not dialog.page.picture.image.isNull()
+    dialog.page.crop.setValue(5)
+    assert "no pixel scale" in preview() and not dialog.save.isEnabled()
+    window.close_review()
+    assert not any(one.isVisible() for one in window.findChildren(PublishDialog))

@@ -63,7 +63,8 @@ class FinderWorkspace(QWidget):
         self.lab = Lab(session, self._training, show_objects)
         self.lab.chosen.connect(self._add_settings)
         self._labels: Path | None = None
-        self.tabs = QTabWidget(documentMode=True)
+        self.tabs = QTabWidget()
+        self.tabs.setDocumentMode(True)
         self.tabs.addTab(self._histogram, "Scores")
         self.tabs.addTab(self.lab, "Lab")
 

@@ -52,10 +52,14 @@ class CommandPalette(QFrame):
         self.setStyleSheet(f"#palette {{ border: 1px solid {theme.ACCENT} }}")
         self._actions = actions
         self.found: list[CommandAction] = []
-        self.query = QLineEdit(placeholderText="Type a word, such as export, zoom or team")
+        self.query = QLineEdit()
+        self.query.setPlaceholderText("Type a word, such as export, zoom or team")
         self.query.setTextMargins(4, 4, 4, 4)
         self.hint = theme.label(colour=theme.QUIET, wrap=True)
-        self.rows = QTreeWidget(columnCount=3, headerHidden=True, rootIsDecorated=False)
+        self.rows = QTreeWidget()
+        self.rows.setColumnCount(3)
+        self.rows.setHeaderHidden(True)
+        self.rows.setRootIsDecorated(False)
         self.rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         if (header := self.rows.header()) is not None:
             header.setStretchLastSection(False)

@@ -42,7 +42,9 @@ class Manual(QWidget):
         self._titles = {"README.md": "Overview"} | {
             page: title for title, page in re.findall(r"^\| \[(.+?)\]\((\S+?\.md)\)", index, re.M)
         }
-        self.query = QLineEdit(placeholderText="Find in the manual", clearButtonEnabled=True)
+        self.query = QLineEdit()
+        self.query.setPlaceholderText("Find in the manual")
+        self.query.setClearButtonEnabled(True)
         self.query.textChanged.connect(self._list_pages)
         self.query.returnPressed.connect(self._find_next)
         self.pages, self.text = QListWidget(), _Page()

@@ -28,7 +28,7 @@ from lensfind_app.shell.keys import KeysDialog
 from lensfind_app.shell.layout import PALETTE_KEY
 from lensfind_app.shell.manual import Manual
 from lensfind_app.shell.menus import Menus
-from lensfind_app.shell.notice import DescribeData, Notice
+from lensfind_app.shell.notice import Notice
 from lensfind_app.shell.start import StartPage
 from lensfind_app.shell.toolbar import Toolbar
 from lensfind_app.shell.workspaces import Workspaces
@@ -50,6 +50,7 @@ from lensfind_core.review.opening import (
     detachable_tables,
     open_review,
 )
+from lensfind_core.review.restating import withdraw_unstated
 from lensfind_core.review.review import Review
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import positions_deg
@@ -78,6 +79,7 @@ class Window(QMainWindow):
         self._layout.addWidget(self.banner)
         self._layout.addWidget(self.notice)
         self._layout.addWidget(self.page, 1)
+        self._assumed_on_opening: Sequence[Assumption] = ()
         self._manual: Manual | None = None
         self.menus = self._build_menus()
         self.toolbar = Toolbar(self.menus)
@@ -195,19 +197,17 @@ class Window(QMainWindow):
             self._reopen(Source(path=review.source.path))
 
     def settle(self, remedy: Remedy = Remedy.NAME_BANDS) -> None:
-        """Lead to the place where an assumption of the ranking is settled."""
+        """Lead to the place where an assumption about the data is settled."""
         assert self.workspaces is not None
         if remedy == Remedy.TRAIN:
             self.workspaces.show_workspace("Finder")
             return
-        review = self.workspaces.session.review
-        dialog = DescribeData(
-            self,
-            review.source,
-            review.cutouts.example(),
-            lambda said: self.attempt(lambda: self._describe(said)),
+        from lensfind_app.shell.data_dialog import DataDialog
+
+        dialog = DataDialog(
+            self, self.workspaces.session, lambda said: self.attempt(lambda: self._describe(said))
         )
-        (dialog.scale if remedy == Remedy.PIXEL_SCALE else dialog.bands).setFocus()
+        dialog.lead_to(remedy)
         dialog.open()
 
     def save_elsewhere(self, path: Path | None = None) -> None:
@@ -344,14 +344,19 @@ class Window(QMainWindow):
     def _tell_assumed(self, assumptions: Sequence[Assumption]) -> None:
         if self.session:
             ranked = bool(np.isfinite(self.session.review.scores).any())
-            self.notice.tell_of(assumptions, ranked=ranked)
+            self.notice.tell_of([*self._assumed_on_opening, *assumptions], ranked=ranked)
 
     def _describe(self, said: Source) -> None:
         assert self.session is not None
         if self.session.settings.view not in VIEWS:  # that band may get another name
             self.session.show_view("bigeye")
+        before = self.session.review.source
+        withdraw_unstated(self.session.review, said)
         self._reopen(said)
-        if not (runner := self.session.runner(SCORING)).busy:
+        review, runner = self.session.review, self.session.runner(SCORING)
+        if review.source.detects != before.detects:  # the page is of other objects
+            self.session.pager.start_over()
+        if review.source.reading != before.reading and not (runner.busy or review.ranking):
             runner.start()
 
     def _reopen(self, said: Source) -> None:
@@ -377,6 +382,8 @@ class Window(QMainWindow):
         title = f"{review.source.name}, graded by {review.grader}"
         self.setWindowTitle(f"{title} – lensfind")
         recent.remember(review.path, title)
+        self._assumed_on_opening = review.source.assumptions(review.cutouts)
+        self._tell_assumed(())
         session.catch_up()
         if session.notes:
             workspaces.status.say(" ".join(session.notes))

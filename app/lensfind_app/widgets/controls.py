@@ -105,7 +105,10 @@ def row(*widgets: QWidget, stretch: bool = False) -> QHBoxLayout:
 
 def fold(title: str, contents: QWidget) -> QToolButton:
     """Return a heading that shows and hides ``contents``, which start hidden."""
-    made = QToolButton(text=title, checkable=True, arrowType=Qt.ArrowType.RightArrow)
+    made = QToolButton()
+    made.setText(title)
+    made.setCheckable(True)
+    made.setArrowType(Qt.ArrowType.RightArrow)
     made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setIconSize(QSize(9, 9))

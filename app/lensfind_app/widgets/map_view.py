@@ -54,7 +54,7 @@ class MapView(PlotView):
         points = self.screen_points(Series("", *self._points[near].T))
         gaps = np.hypot(*(points - [at.x(), at.y()]).T)
         order = np.argsort(gaps)[:1]
-        return near[order[gaps[order] < CLICK_PIX]]
+        return np.asarray(near[order[gaps[order] < CLICK_PIX]])
 
     def _pick(self, click: Any) -> None:
         self.picked.emit(self._part, self._nearest(click.scenePos()))

@@ -29,7 +29,9 @@ class PublishDialog(QDialog):
             "Figure": FigurePage(session),
             "Methods": MethodsPage(session),
         }
-        self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()
+        self._stack = QStackedWidget()
+        self.tabs = QTabBar()
+        self.tabs.setExpanding(False)
         for name, one in self.pages.items():
             self.tabs.addTab(name)
             self._stack.addWidget(one)

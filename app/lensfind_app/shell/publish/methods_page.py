@@ -23,7 +23,9 @@ class MethodsPage(PublishPage):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, split := QSplitter(Qt.Orientation.Vertical))
-        self.text, self.bibtex = QPlainTextEdit(readOnly=True), file_view()
+        self.bibtex = file_view()
+        self.text = QPlainTextEdit()
+        self.text.setReadOnly(True)
         split.addWidget(self.text)
         split.addWidget(self.bibtex)
         self.format = self.add_choice("Format", (("Plain text", ".txt"), ("LaTeX", ".tex")))

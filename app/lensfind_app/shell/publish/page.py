@@ -1,6 +1,7 @@
 """What the pages of the Publish dialog share."""
 
 from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from PyQt6.QtCore import Qt, pyqtSignal
@@ -60,7 +61,7 @@ class PublishPage(QWidget):
     def save(self) -> None:
         """Ask for a file, and write it in the background."""
 
-    def add_choice(self, label: str, items: Any) -> QComboBox:
+    def add_choice(self, label: str, items: Iterable[tuple[str, Any]]) -> QComboBox:
         """Add an option that has one of several values."""
         box = controls.choice(items, self.changed.emit)
         box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -90,7 +91,7 @@ class Ticks(QListWidget):
         super().__init__()
         self.setStyleSheet(f"::indicator:unchecked {{ border: 1px solid {theme.QUIET} }}")
 
-    def offer(self, titles: dict[str, str], ticked: list[str]) -> None:
+    def offer(self, titles: dict[str, str], ticked: Sequence[str]) -> None:
         """List some names by their titles, the ticked ones first, without reporting it."""
         self.clear()
         for name in dict.fromkeys([*ticked, *titles]):
@@ -109,7 +110,9 @@ class Ticks(QListWidget):
 
 def file_view() -> QPlainTextEdit:
     """Return a view of the text of a file."""
-    view = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+    view = QPlainTextEdit()
+    view.setReadOnly(True)
+    view.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
     view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     return view
 
