@@ -25,7 +25,7 @@ from lensfind_core.review.marks import PASSED, UNREADABLE, UNSEEN, Marks, mark_o
 from lensfind_core.review.notes import CLICKS, FIELDS, RADIUS, joint_notes, note_column
 from lensfind_core.review.pages import Pages, entry_of, split_entry
 from lensfind_core.review.registry import Registry
-from lensfind_core.review.settings import Settings
+from lensfind_core.review.settings import Settings, is_trial
 from lensfind_core.review.team import TeamVotes, checked_thresholds
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
 from lensfind_core.runtime.batches import Work
@@ -66,6 +66,7 @@ class Review:
     def _hold(self, source: Source, cutouts: Cutouts) -> None:
         self.source, self.cutouts = source, cutouts
         self.attached = source.attached(cutouts)
+        self._no_scores = np.broadcast_to(np.nan, len(cutouts))
         vars(self).pop("epochs", None)
         self.findings = Findings(
             cutouts, beside(self.path, SCORES), lambda: self.epochs, self.attached.columns
@@ -87,6 +88,11 @@ class Review:
     def path(self) -> Path:
         """The review file."""
         return self.file.path
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether names and all that goes with them are hidden, so that no test stands out."""
+        return self.settings.mix_hidden or is_trial(self.settings.pass_name)
 
     @property
     def rejected(self) -> Flags:
@@ -124,7 +130,7 @@ class Review:
         if self.ranking:
             return self.attached.scores(self.ranking)
         scoring = self.findings.get(SCORING.name)
-        return scoring.values["score"] if scoring else np.broadcast_to(np.nan, len(self.cutouts))
+        return scoring.values["score"] if scoring else self._no_scores
 
     @property
     def trained_on(self) -> Flags:
@@ -149,6 +155,8 @@ class Review:
         if not (column and (analysed := self.findings.columns.get(column))):
             return self.attached.table.brief(column, place)
         value = self.findings.column(column)[place]
+        if isinstance(value, str):
+            return str(value)
         return "" if np.isnan(value) else f"{value:.{analysed[1].digits}f}"
 
     def inputs_of(self, analysis: Analysis) -> Values:
@@ -350,6 +358,17 @@ class Review:
         """Keep a list of objects: those of a pass, or those picked from a plot."""
         with self.writing():
             self.file.set(f"list {title}", list(ids))
+
+    @cached_property
+    def hidden_panels(self) -> frozenset[str]:
+        """The panels that the user has taken out of the loupe."""
+        return frozenset(self.file.get("hidden panels", []))
+
+    def hide_panels(self, names: Iterable[str]) -> None:
+        """Set the `hidden_panels`."""
+        with self.writing():
+            self.file.set("hidden panels", sorted(names))
+        vars(self).pop("hidden_panels", None)
 
     def members(self, pass_name: str) -> list[str] | None:
         """Return the objects of a pass, or None if it has them all."""
