@@ -91,7 +91,8 @@ def _grading(review: Review, counts: Counts, curve: YieldCurve) -> Iterator[Sent
     if not counts["seen"]:
         return
     settings, team = review.settings, review.team
-    who = counted(len(team.graders), "grader") if team else "One grader"
+    graders = len(team.graders) if team else 1
+    who = f"A team of {graders:,} graders" if graders > 1 else "One grader"
     text = f"{who} inspected {counted(counts['seen'], 'object')}"
     if 0 < (best := len(curve.places)) < counts["ranked"]:
         text += (

@@ -139,6 +139,10 @@ class Overview:
         return Step("Grading", headline, detail, done, actions[::-1] if done else actions)
 
     def _fits(self) -> Step:
+        if self._share is not None:
+            return Step(
+                "Lens fits", "Hidden", "The team's review has the fits.", False, optional=True
+            )
         places, found = wanted(self.review, MODELLING), self.review.findings.get(MODELLING.name)
         if places is None or not len(places):
             detail = f"Objects with {MODELLING.where} are fitted as you grade."

@@ -12,10 +12,12 @@ from PyQt6.QtWidgets import QMenu, QMenuBar
 
 from lensfind_app.shell.layout import MENUS, Submenu
 from lensfind_app.shell.workspaces import Workspaces
-from lensfind_app.widgets import terms
+from lensfind_app.widgets import terms, theme
 from lensfind_app.widgets.command import Command
 
 Target = TypeVar("Target")
+# The style's own hardly show on a dark menu.
+SEPARATORS = f"QMenu::separator {{ height: 1px; margin: 4px 8px; background: {theme.DISABLED} }}"
 
 
 class Menus(QObject):
@@ -92,6 +94,7 @@ class Menus(QObject):
         menu = QMenu(title, parent)
         menu.aboutToShow.connect(self.show_settings)
         menu.installEventFilter(self)
+        menu.setStyleSheet(SEPARATORS)
         parent.addMenu(menu)
         return menu
 
