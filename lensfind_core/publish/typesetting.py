@@ -64,10 +64,15 @@ def typeset(table: Table, name: str, label: str = "") -> list[str]:
     error = error_column(table, name)
     errors = table.numbers(error) if error else np.full(len(table), np.nan)
     unit = UNITS.get(unit, f" {unit}".rstrip())
+    leads = [lead] * len(table)
+    if own.startswith("einstein_radius") and "radius_from" in table.columns:
+        leads = [
+            lead.replace("=", "≈") if by == "network" else lead for by in table.text("radius_from")
+        ]
     return [
         "" if value is None or value != value
         else lead + (_number(own, value, spread) + unit).replace("-", "−").replace(" ", NO_BREAK)
-        for value, spread in zip(cells.tolist(), errors.tolist(), strict=True)
+        for lead, value, spread in zip(leads, cells.tolist(), errors.tolist(), strict=True)
     ]  # fmt: skip
 
 

@@ -21,6 +21,7 @@ RADIUS, ERROR = "einstein_radius_arcsec", "einstein_radius_error_arcsec"
         ({RADIUS: 1.23456, ERROR: 0.0021}, "θ_E = 1.235 ± 0.002″"),
         ({f"fit_{RADIUS}": 2.0, f"fit_{ERROR}": np.nan}, "θ_E = 2.00″"),
         ({RADIUS: np.nan}, ""),
+        ({RADIUS: 2.0, ERROR: 0.3, "radius_from": "network"}, "θ_E ≈ 2.00 ± 0.30″"),
         ({"score": 0.9999998}, "score > 0.999"),
         ({"mean_grade": 10 / 3}, "mean grade 3.3"),
         ({"z_spec": 0.4321987}, "z_spec = 0.4322"),
