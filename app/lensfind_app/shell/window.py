@@ -6,11 +6,12 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PyQt6.QtWidgets import QApplication, QMainWindow, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QDialog, QMainWindow, QVBoxLayout, QWidget
 
 from lensfind_app.finder import commands as finder_commands
 from lensfind_app.grade import commands as grade_commands
@@ -18,13 +19,18 @@ from lensfind_app.grade import elsewhere
 from lensfind_app.session.session import Session
 from lensfind_app.shell import figures, publishing, recent
 from lensfind_app.shell import workspaces as workspace_commands
+from lensfind_app.shell.about import AboutDialog
 from lensfind_app.shell.assign_bands import AssignBands
+from lensfind_app.shell.command_palette import CommandPalette
 from lensfind_app.shell.error_dialog import ErrorDialog
 from lensfind_app.shell.fetching import FetchDialog, fetch_first_page, positions_in
 from lensfind_app.shell.keys import KeysDialog
+from lensfind_app.shell.layout import PALETTE_KEY
+from lensfind_app.shell.manual import Manual
 from lensfind_app.shell.menus import Menus
-from lensfind_app.shell.notice import DescribeData, Notice
+from lensfind_app.shell.notice import Notice
 from lensfind_app.shell.start import StartPage
+from lensfind_app.shell.toolbar import Toolbar
 from lensfind_app.shell.workspaces import Workspaces
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.banner import Banner
@@ -44,12 +50,16 @@ from lensfind_core.review.opening import (
     detachable_tables,
     open_review,
 )
+from lensfind_core.review.restating import withdraw_unstated
 from lensfind_core.review.review import Review
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.meanings import positions_deg
 from lensfind_core.tables.reading import read_table
 from lensfind_core.workflows.data import demo_source
 from lensfind_resources import path_of
+
+if TYPE_CHECKING:
+    from lensfind_core.publish.overview import Action
 
 
 class Window(QMainWindow):
@@ -69,7 +79,14 @@ class Window(QMainWindow):
         self._layout.addWidget(self.banner)
         self._layout.addWidget(self.notice)
         self._layout.addWidget(self.page, 1)
+        self._assumed_on_opening: Sequence[Assumption] = ()
+        self._manual: Manual | None = None
         self.menus = self._build_menus()
+        self.toolbar = Toolbar(self.menus)
+        self.addToolBar(self.toolbar)
+        self.setContextMenuPolicy(
+            Qt.ContextMenuPolicy.NoContextMenu
+        )  # which would hide the toolbar
         if screen := self.screen():
             room = screen.availableGeometry()
             self.resize(min(room.width() - 10, 1800), min(room.height() - 40, 960))
@@ -180,19 +197,17 @@ class Window(QMainWindow):
             self._reopen(Source(path=review.source.path))
 
     def settle(self, remedy: Remedy = Remedy.NAME_BANDS) -> None:
-        """Lead to the place where an assumption of the ranking is settled."""
+        """Lead to the place where an assumption about the data is settled."""
         assert self.workspaces is not None
         if remedy == Remedy.TRAIN:
             self.workspaces.show_workspace("Finder")
             return
-        review = self.workspaces.session.review
-        dialog = DescribeData(
-            self,
-            review.source,
-            review.cutouts.example(),
-            lambda said: self.attempt(lambda: self._describe(said)),
+        from lensfind_app.shell.data_dialog import DataDialog
+
+        dialog = DataDialog(
+            self, self.workspaces.session, lambda said: self.attempt(lambda: self._describe(said))
         )
-        (dialog.scale if remedy == Remedy.PIXEL_SCALE else dialog.bands).setFocus()
+        dialog.lead_to(remedy)
         dialog.open()
 
     def save_elsewhere(self, path: Path | None = None) -> None:
@@ -207,6 +222,12 @@ class Window(QMainWindow):
             if self.session:
                 self.session.said.emit(f"Grades now go to {out}. Open that file from now on.")
 
+    def publish(self, page: str = "Table") -> None:
+        """Open the dialog for a paper's table, figure and methods."""
+        from lensfind_app.shell.publish.dialog import PublishDialog
+
+        PublishDialog(self, self._open().session, page).open()
+
     def close_review(self) -> None:
         """Go back to the start page."""
         self._show_page(self._start_page())
@@ -217,7 +238,21 @@ class Window(QMainWindow):
 
     def show_keys(self) -> None:
         """List every key."""
-        KeysDialog(self, self.menus.commands).show()
+        KeysDialog(self, self.menus.actions).show()
+
+    def show_palette(self) -> None:
+        """Let the user find a command by a word."""
+        self.menus.show_settings()
+        CommandPalette(self, [one for one in self.menus.actions if one.command.keys != PALETTE_KEY])
+
+    def show_manual(self, page: str = "README.md") -> None:
+        """Open a page of the manual."""
+        self._manual = self._manual or Manual()
+        self._manual.show_page(page)
+
+    def show_citations(self) -> None:
+        """Say how to cite lensfind and its methods."""
+        self.show_manual("docs/bibliography.md")
 
     def attempt(self, command: Callable[[], object]) -> None:
         """Run a command, and show the problem if it meets one."""
@@ -258,6 +293,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self._show_page(QWidget())
+        if self._manual:
+            self._manual.close()
 
     def _build_menus(self) -> Menus:
         bar = self.menuBar()
@@ -271,6 +308,7 @@ class Window(QMainWindow):
         menus.add(finder_commands.COMMANDS, lambda: self._open().session)
         menus.add(workspace_commands.COMMANDS, self._open)
         menus.add(OTHERS, lambda: self)
+        menus.build()
         return menus
 
     def _open(self) -> Workspaces:
@@ -295,20 +333,30 @@ class Window(QMainWindow):
             assert self.session is not None
             self.session.arrivals.follow(rest, self.session.review.source)
 
+    def _take_action(self, action: "Action") -> None:
+        from lensfind_app.shell.next_steps import take
+
+        self.attempt(lambda: take(action, self._open(), self.settle, self.publish))
+
     def _holds_grades(self, path: Path) -> bool:
         return bool(self.session and self.session.review.path == path) or SCHEMA.describes(path)
 
     def _tell_assumed(self, assumptions: Sequence[Assumption]) -> None:
         if self.session:
             ranked = bool(np.isfinite(self.session.review.scores).any())
-            self.notice.tell_of(assumptions, ranked=ranked)
+            self.notice.tell_of([*self._assumed_on_opening, *assumptions], ranked=ranked)
 
     def _describe(self, said: Source) -> None:
         assert self.session is not None
         if self.session.settings.view not in VIEWS:  # that band may get another name
             self.session.show_view("bigeye")
+        before = self.session.review.source
+        withdraw_unstated(self.session.review, said)
         self._reopen(said)
-        if not (runner := self.session.runner(SCORING)).busy:
+        review, runner = self.session.review, self.session.runner(SCORING)
+        if review.source.detects != before.detects:  # the page is of other objects
+            self.session.pager.start_over()
+        if review.source.reading != before.reading and not (runner.busy or review.ranking):
             runner.start()
 
     def _reopen(self, said: Source) -> None:
@@ -328,28 +376,29 @@ class Window(QMainWindow):
         for runner in session.runners.values():
             runner.assumed.connect(self._tell_assumed)
         workspaces = Workspaces(session)
+        workspaces.action_asked.connect(self._take_action)
         self._show_page(workspaces)
         workspaces.show_workspace("Grade")
         title = f"{review.source.name}, graded by {review.grader}"
         self.setWindowTitle(f"{title} – lensfind")
         recent.remember(review.path, title)
+        self._assumed_on_opening = review.source.assumptions(review.cutouts)
+        self._tell_assumed(())
         session.catch_up()
         if session.notes:
             workspaces.status.say(" ".join(session.notes))
 
     def _show_page(self, page: QWidget) -> None:
         if workspaces := self.workspaces:
+            for dialog in self.findChildren(QDialog):
+                if dialog.isModal():  # it is about this review
+                    dialog.reject()
             workspaces.session.close()
-            workspaces.tabs.hide()
-            workspaces.tabs.deleteLater()
         old, self.page = self.page, page
         self._layout.replaceWidget(old, page)
         old.hide()
         old.deleteLater()
-        if bar := self.menuBar():
-            bar.setCornerWidget(self.workspaces.tabs if self.workspaces else None)
-            if self.workspaces:
-                self.workspaces.tabs.show()
+        self.toolbar.follow(self.workspaces)
         page.show()
         page.setFocus()
         self.banner.hide()
@@ -359,20 +408,28 @@ class Window(QMainWindow):
 
 
 OPENING: tuple[Command[Window], ...] = (
-    Command("File", "Open a folder…", "Ctrl+O", lambda w: w.ask_to_open(folder=True), "nothing"),
-    Command("File", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
-    Command("File", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
-    Command("File", "Open the demo", "", Window.open_demo, "nothing"),
-    Command("File", "Attach a table…", "Ctrl+T", Window.ask_for_table),
-    Command("File", "Detach a table…", "", Window.detach),
-    Command("File", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
+    Command("Open", "Open a folder…", "Ctrl+O", lambda w: w.ask_to_open(folder=True), "nothing"),
+    Command("Open", "Open a stack or a review…", "Ctrl+Shift+O", lambda w: w.ask_to_open(folder=False), "nothing"),
+    Command("Open", "Fetch a table of positions…", "", Window.ask_to_fetch, "nothing"),
+    Command("Open", "Open the demo", "", Window.open_demo, "nothing"),
+    Command("Data", "Check the data: bands, scale, seeing, detection…", "", Window.settle),
+    Command("Data", "Attach a table…", "Ctrl+T", Window.ask_for_table),
+    Command("Data", "Detach a table…", "", Window.detach),
+    Command("Publish", "Publish a table, a figure or the methods…", "Ctrl+U", Window.publish),
+    Command("Figures", "Figure for a paper…", "", lambda w: w.publish("Figure")),
+    Command("Close", "Save the review elsewhere…", "Ctrl+Shift+S", Window.save_elsewhere),
 )  # fmt: skip
 OTHERS: tuple[Command[Window], ...] = (
-    Command("File", "Close", "Ctrl+W", Window.close_review),
-    Command("File", "Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
-    Command("View", "Full screen", "F11", Window.toggle_full_screen, "nothing"),
+    Command("Close", "Close", "Ctrl+W", Window.close_review),
+    Command("Close", "Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
+    Command("Window", "Full screen", "F11", Window.toggle_full_screen, "nothing"),
+    Command("Help", "Find a command…", PALETTE_KEY, Window.show_palette, "nothing"),
     Command("Help", "All keys", "?", Window.show_keys, "nothing"),
-)
+    Command("Help", "Tutorial", "", lambda w: w.show_manual("docs/tutorial.md"), "nothing"),
+    Command("Help", "Manual", "", Window.show_manual, "nothing"),
+    Command("About", "How to cite", "", Window.show_citations, "nothing"),
+    Command("About", "About lensfind", "", lambda w: AboutDialog(w, w.show_citations).show(), "nothing"),
+)  # fmt: skip
 
 
 def _dropped(event: QDropEvent) -> Path | None:
