@@ -30,6 +30,7 @@ _FUNCTIONS = {
     "teams": "deal merge subjects",
     "summaries": "funnel recovered",
     "completeness": "completeness",
+    "methods": "methods",
 }
 _MODULES = {name: module for module, names in _FUNCTIONS.items() for name in names.split()}
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from lensfind_core.workflows.data import *
     from lensfind_core.workflows.fetching import *
     from lensfind_core.workflows.fields import *
+    from lensfind_core.workflows.methods import *
     from lensfind_core.workflows.modelling import *
     from lensfind_core.workflows.results import *
     from lensfind_core.workflows.scoring import *

@@ -8,10 +8,10 @@ import numpy as np
 
 from lensfind_core.cutouts.collection import CutoutInfo, Cutouts
 from lensfind_core.display.look import Look
-from lensfind_core.display.marks import score_text
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.lensfit.hints import Hints
+from lensfind_core.publish.typesetting import error_column, typeset
 from lensfind_core.review.analysing import adopt, complete
 from lensfind_core.review.columns import review_table
 from lensfind_core.review.file import ReviewFile, is_review
@@ -25,7 +25,7 @@ from lensfind_core.sources.source import Source
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.index import refuse_unknown
 from lensfind_core.tables.sky import iau_name
-from lensfind_core.tables.table import Table
+from lensfind_core.tables.table import Table, text_column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,29 +118,20 @@ def _captions(
     review: Review, table: Table, places: list[int], printed: Sequence[str] | None
 ) -> dict[str, str]:
     """Return what to print of each object: the cells of columns, given as ``[label=]name``."""
-    labels = {"grade": "grade ", "rank": "#", "score": "score "} if printed is None else {}
+    labels = dict.fromkeys(("grade", "rank", "score"), "") if printed is None else {}
     for wanted in printed or ():
         label, _, name = (part.strip() for part in wanted.rpartition("="))
         if not (column := table.named(name) or {"name": "name"}.get(name.lower())):
             raise LensfindError(
                 f"There is no column {name!r} for the `caption`; choose from name, {', '.join(table.columns)}."
             )
-        labels[column] = "" if column == "name" and not label else f"{label or column} = "
-    sky, ids = SkyLookup(review), review.cutouts.ids
-    cells = Table({name: table.columns[name][places] for name in labels if name in table.columns})
-
-    def text(column: str, row: int) -> str:
-        if column not in cells.columns:
-            position = sky.position_of(review.cutouts.info(ids[places[row]]))
-            return iau_name(*position) if position else ""
-        brief = cells.brief(column, row)
-        return score_text(cells.columns[column][row]) if column == "score" and brief else brief
-
-    return {
-        ids[place]: ", ".join(  # no line breaks within a fact
-            (label + cell).replace(" ", "\N{NO-BREAK SPACE}", label.count(" "))
-            for column, label in labels.items()
-            if (cell := text(column, row))
-        )
-        for row, place in enumerate(places)
-    }
+        labels[column] = label
+    sky, ids = SkyLookup(review), [review.cutouts.ids[place] for place in places]
+    names = [*labels, "radius_from", *(error_column(table, name) for name in labels)]
+    cells = {name: table.columns[name][places] for name in names if name and name in table.columns}
+    if "name" in labels and "name" not in cells:
+        positions = (sky.position_of(review.cutouts.info(one)) for one in ids)
+        cells["name"] = text_column([iau_name(*at) if at else "" for at in positions])
+    chosen = Table(cells, units=table.units)
+    facts = [typeset(chosen, name, label) for name, label in labels.items()]
+    return {name: ", ".join(filter(None, row)) for name, *row in zip(ids, *facts, strict=True)}

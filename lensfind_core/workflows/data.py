@@ -66,11 +66,9 @@ def open_cutouts(
     fwhm_arcsec, zero_point : float or sequence of float
         The width of the PSF, and the AB magnitude of a flux of 1. Give one value, or one for each
         band: in the order of ``bands``, or else from blue to red. They override the files.
-    noise : float or ndarray
-        The standard deviation, as a number or as a map: one for all, one for each band, or with
-        the shape of the pixels.
-    psf : ndarray, shape (y, x), (band, y, x) or (object, band, y, x)
-        On the pixels of the cutouts, and centred in its array.
+    noise, psf : ndarray
+        The standard deviation, and the centred PSF on the cutouts' pixels: one for all, one for
+        each band, or one for each object and band. A noise may be a number or a map.
 
     Returns
     -------
@@ -203,7 +201,7 @@ def simulate(
     Parameters
     ----------
     survey : str
-        kids, lsst, euclid or euclid-nisp.
+        kids, lsst, euclid, euclid-nisp or demo.
     count, seed : int
     lens_fraction, artifact_fraction : float
         The shares of lenses, one half by default, and of artifacts.
@@ -348,5 +346,5 @@ def demo_source() -> Source:
     from lensfind_core.mocks.collection import VERSION, save_recipe
 
     path = data_folder() / f"demo-deep-{VERSION}" / f"Demo survey{MOCK_SUFFIX}"
-    save_recipe(path, survey="kids", count=1600, seed=2017, lens_fraction=0.2, artifact_share=0.03)
+    save_recipe(path, survey="demo", count=1600, seed=2017, lens_fraction=0.2, artifact_share=0.03)
     return Source.of(path)

@@ -43,6 +43,7 @@ merge me.lensfind team/ada.lensfind --out team.lensfind
 subjects mocks --top 2 --out subjects
 recovered me.lensfind --known places.csv --out recovered.csv
 funnel me.lensfind --known places.csv --out funnel.html
+methods me.lensfind --out methods.tex --bibtex methods.bib
 completeness mocks --count 20 --min-score 0.5 --out missed
 clear
 """

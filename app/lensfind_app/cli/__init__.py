@@ -10,6 +10,7 @@ from lensfind_app.cli import (
     data,
     finder,
     gathering,
+    methods,
     modelling,
     results,
     screening,
@@ -39,6 +40,7 @@ for module in (
     sheets,
     teams,
     summaries,
+    methods,
 ):
     app.add_typer(module.commands)
 

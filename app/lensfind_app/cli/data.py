@@ -38,7 +38,7 @@ def info(source: Annotated["Source", opt.DataOrReview]) -> None:
 def simulate(
     out: opt.OutFolder,
     survey: Annotated[
-        str, Option(metavar="NAME", help="kids, lsst, euclid or euclid-nisp.")
+        str, Option(metavar="NAME", help="kids, lsst, euclid, euclid-nisp or demo.")
     ] = "kids",
     count: Annotated[int, Option(metavar="N", help="The number of objects.")] = 1000,
     seed: opt.Seed = 0,

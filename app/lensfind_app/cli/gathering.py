@@ -12,7 +12,7 @@ from lensfind_app.cli.terminal import print_unless_written, resumable, run
 
 commands = typer.Typer()
 SURVEYS = (
-    "ls-dr10, ls-dr9, hsc-dr3, des-dr1, panstarrs, euclid-q1, des-dr2, hsc-dr2, rubin-dp1 (with "
+    "ls-dr10, ls-dr9, hsc-dr3, des-dr1, panstarrs, euclid-q1, des-dr2, hsc-dr2, rubin-dp1 or rubin-dp2 (with "
     "LENSFIND_RUBIN_TOKEN set), or sia with the --url of any SIA2 service."
 )
 

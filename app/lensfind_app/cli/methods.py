@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+import lensfind_core as lf
 from lensfind_app.cli import options as opt
 from lensfind_app.cli.results import (
     Known,
@@ -37,9 +38,7 @@ def methods(
     column: KnownColumns = None,
 ) -> None:
     """Write a methods paragraph with the search's own numbers, and its BibTeX."""
-    from lensfind_core.workflows import methods as workflows
-
-    work = workflows.methods.steps(
+    work = lf.methods.steps(
         review,
         out=out,
         bibtex=bibtex,

@@ -139,7 +139,7 @@ class CompareWorkspace(QWidget):
         def work() -> Work[object]:
             yield Progress("Reading")
             yield from gathered.read_others()
-            return gathered.reference(session.truth)
+            return (yield from gathered.with_radii(gathered.reference(session.truth)))
 
         self._start(work(), partial(self._list, gathered))
 

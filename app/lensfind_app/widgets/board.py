@@ -7,23 +7,20 @@ from PyQt6.QtCore import QRect, Qt, pyqtSignal
 from PyQt6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import (
     QGridLayout,
-    QHeaderView,
     QScrollArea,
-    QTableWidget,
-    QTableWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
 from lensfind_app.session.session import Session
-from lensfind_app.widgets import controls, theme
+from lensfind_app.widgets import theme
 from lensfind_app.widgets.cells import Cell, draw_cell
 from lensfind_app.widgets.plots import PlotView
+from lensfind_app.widgets.tallies import TallyView
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.evaluation.exhibits import Drawable, Exhibit, Gallery, HeatMap, Plot, Tally
 
 SHOWN = 8  # of a gallery
-MAX_ROWS = 12  # of a table, before it scrolls
 
 
 class Board(QScrollArea):
@@ -78,39 +75,14 @@ class Board(QScrollArea):
         count = f" ({len(exhibit.objects):,})" if isinstance(exhibit, Gallery) else ""
         layout.addWidget(theme.label(exhibit.title + count, bold=True))
         if isinstance(exhibit, Tally):
-            layout.addWidget(self._table(exhibit))
+            table = TallyView(exhibit)
+            table.picked.connect(self.picked)
+            layout.addWidget(table)
         elif len(exhibit.objects):
             strip = Strip(self._session, exhibit)
             strip.clicked.connect(partial(self.picked.emit, exhibit.title, exhibit.objects))
             layout.addWidget(strip)
         return box
-
-    def _table(self, tally: Tally) -> QTableWidget:
-        table = QTableWidget(len(tally.rows), len(tally.headings))
-        table.setHorizontalHeaderLabels(tally.headings)
-        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        top, side = table.horizontalHeader(), table.verticalHeader()
-        assert top is not None and side is not None
-        top.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        top.setStretchLastSection(True)
-        side.hide()
-        for row, cells in enumerate(tally.rows):
-            for column, text in enumerate(cells):
-                table.setItem(row, column, QTableWidgetItem(text))
-        table.setFixedHeight(
-            top.sizeHint().height()
-            + side.defaultSectionSize() * min(len(tally.rows), MAX_ROWS)
-            + 4
-            + controls.SCROLL_BAR_PIX
-        )
-
-        def pick(row: int, column: int) -> None:
-            if (row, column) in tally.objects:
-                title = f"{tally.title}: {tally.rows[row][0]}, {tally.headings[column]}"
-                self.picked.emit(title, tally.objects[row, column])
-
-        table.cellClicked.connect(pick)
-        return table
 
 
 class Strip(QWidget):
