@@ -47,9 +47,14 @@ class Injector:
         painter = replace(ArcPainter.for_survey(cutouts, ids), caustic_share=0, group_offset=0)
         example, looks = cutouts.example(), (cutouts.read(name)[1] for name in ids[:CALIBRATED])
         alike = [one for one in looks if one and one.bands == example.bands] or [example]
-        if not example.is_picture or cutouts.given.fwhm_arcsec:  # a stretch widens the sources
-            widths = [[psf.value.fwhm_pix for psf in one.calibration.psfs] for one in alike]
-            painter = replace(painter, fwhms_pix=np.median(widths, axis=0))
+        widths = np.median(
+            [[psf.value.fwhm_pix for psf in one.calibration.psfs] for one in alike], 0
+        )
+        if (
+            example.is_picture and not cutouts.given.fwhm_arcsec
+        ):  # a stretch widens the redder bands
+            widths[:] = widths.min()
+        painter = replace(painter, fwhms_pix=widths)
         points = [point for one in alike if np.isfinite(point := _zero_point(one))]
         widest = WIDEST * min(example.pixels.shape[1:]) * painter.pixel_scale_arcsec
         usual = painter.einstein_radius_arcsec
@@ -70,9 +75,9 @@ class Injector:
     def inject(self, hosts: Cutouts, ids: Sequence[str], turn: int) -> tuple[Cutouts, Floats]:
         """Return some hosts with arcs, under their own IDs, and what was painted.
 
-        That has the shape (object, 3): the radius, the matched-filter signal-to-noise against the
-        sky in all bands, and the host's magnitude in the middle band. With no known zero
-        point, that is for one of 0.
+        That has the shape (object, 4): the radius; the matched-filter signal-to-noise against the
+        sky in all bands; the host's magnitude in the middle band, for a zero point of 0 if none is
+        known; and the arcs' contrast.
         """
         painted, truth = {}, []
         for name in ids:
@@ -89,8 +94,9 @@ class Injector:
             arcs *= snr / (signal_to_noise(arcs, noise) or 1)
             painted[name] = with_light(host, arcs)
             point = np.nan_to_num(_zero_point(host), nan=self.zero_point or 0.0)
-            truth.append((radius, snr, point + self._magnitude(signal[len(signal) // 2])))
-        return _Held(painted, hosts.bands), np.array(truth)
+            magnitude = point + self._magnitude(signal[len(signal) // 2])
+            truth.append((radius, snr, magnitude, _contrast(arcs, signal, noise)))
+        return HeldCutouts(painted, hosts.bands), np.array(truth)
 
     def _magnitude(self, signal: Pixels) -> float:
         y, x = (np.arange(size) - (size - 1) / 2 for size in signal.shape)
@@ -99,11 +105,22 @@ class Injector:
         return -2.5 * np.log10(flux) if flux > 0 else np.nan
 
 
+def _contrast(arcs: Pixels, galaxy: Pixels, noise: Pixels) -> float:
+    """Return the arcs' light over the galaxy's, both weighted as by the arcs' matched filter.
+
+    The galaxy counts as at least as bright as the noise, so that the ratio stays finite.
+    """
+    arcs, galaxy = (light / noise[:, None, None] for light in (arcs, galaxy))
+    return float((arcs**2).sum() / max((arcs * galaxy).sum(), arcs.sum(), 1e-9))
+
+
 def _zero_point(cutout: Cutout) -> float:
     return float(cutout.zero_point[len(cutout.bands) // 2])
 
 
-class _Held(Cutouts):
+class HeldCutouts(Cutouts):
+    """Some cutouts in memory, by ID."""
+
     def __init__(self, cutouts: dict[str, Cutout], bands: tuple[str, ...]) -> None:
         self._cutouts, self.ids, self.bands = cutouts, list(cutouts), bands
 

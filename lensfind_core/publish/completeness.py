@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from lensfind_core.cutouts.collection import Cutout
 from lensfind_core.evaluation.exhibits import Exhibit, Plot, Series, Tally
 from lensfind_core.evaluation.rankings import RADIUS
 from lensfind_core.evaluation.shares import Share, share_text
@@ -22,6 +23,7 @@ LABELS = {RADII: RADIUS, SNR: "arc signal-to-noise", MAGNITUDE: "galaxy's magnit
 MAX_BINS, IN_A_BIN, SNR_RANGES = 8, 40, 3
 COLUMNS = ("completeness", "completeness_low", "completeness_high")
 EYES = ("eyes", "eyes_low", "eyes_high", "combined", "combined_low", "combined_high")
+KNOWN = ("known", "known_low", "known_high")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,11 @@ class Completeness:
     )
     about: Mapping[str, str]
     remarks: Sequence[str]
+    screened: bool
+    has_zero_point: bool
+    real: Floats  # (lens, 2): the estimated radius of each known lens, and 1 if it passes
+    painted_examples: Sequence[Cutout] = ()
+    real_examples: Sequence[Cutout] = ()
     known: Table | None = None
     recovery: Tally | None = None
 
@@ -44,19 +51,26 @@ class Completeness:
     @cached_property
     def table(self) -> Table:
         """A row for all the lenses, and then one for each bin of each quantity."""
-        everything, radii = np.ones(len(self.injections), bool), self.seen[:, 0]
-        rows = [("all", np.nan, np.nan, self._share(everything), Share.of(self.seen[:, 1] == 1))]
-        for name in LABELS:
+        everything = np.ones(len(self.injections), bool)
+        overall = (Share.of(lenses[:, 1] == 1) for lenses in (self.seen, self.real))
+        rows = [("all", np.nan, np.nan, self._share(everything), *overall)]
+        for name in self._quantities:
             for low, high, some in self._bins(name):
-                met = self.seen[(name == RADII) & (radii >= low) & (radii < high), 1]
-                rows.append((name, low, high, self._share(some), Share.of(met == 1)))
-        by, lows, highs, shares, eyes = zip(*rows, strict=True)
+                others = (
+                    Share.of(passed[(name == RADII) & (radii >= low) & (radii < high)] == 1)
+                    for radii, passed in (self.seen.T, self.real.T)
+                )
+                rows.append((name, low, high, self._share(some), *others))
+        by, lows, highs, shares, eyes, real = zip(*rows, strict=True)
         columns = {"by": text_column(by), "from": np.round(lows, 3), "to": np.round(highs, 3)}
         columns |= _share_columns(shares)
         if len(self.seen):
             both = [(*eye[2:], *share.times(eye)) for share, eye in zip(shares, eyes, strict=True)]
             columns["shown_to_eyes"] = np.array([eye.trials for eye in eyes])
             columns |= dict(zip(EYES, np.round(both, 4).T, strict=True))
+        if len(self.real):
+            columns["known_lenses"] = np.array([share.trials for share in real])
+            columns |= dict(zip(KNOWN, np.round([share[2:] for share in real], 4).T, strict=True))
         return Table(columns, meta={"arcs": "simulated", **self.about})
 
     @cached_property
@@ -75,15 +89,17 @@ class Completeness:
     def plots(self) -> list[Plot]:
         """Return the completeness against each quantity, and against the radius by signal-to-noise."""
         plots = []
-        for name, label in LABELS.items():
+        for name, label in self._quantities.items():
             part = self.table.take(self.table.columns["by"] == name)
             x = _middles(part, "from", "to", name)
-            series = [_series(part, x, "finder and screening", "completeness", 1)]
+            series = [_series(part, x, self._steps, "completeness", 1)]
             if name == RADII and len(self.seen):
                 series += [
                     _series(part, x, "eyes", "eyes", 0),
                     _series(part, x, "both", "combined", 2),
                 ]
+            if name == RADII and len(self.real):
+                series += [_series(part, x, "known lenses, by estimated radius", "known", 3)]
             plots.append(_plot(f"Simulated arcs, by {label.partition(' (')[0]}", name, series))
         lows, series = self.grid.columns[f"{SNR}_from"], []
         for colour, low in enumerate(np.unique(lows), 3):
@@ -95,22 +111,36 @@ class Completeness:
 
     def tallies(self) -> list[Tally]:
         """Return `table` to be read, and the recovery of known lenses."""
-        shown = [COLUMNS, *([EYES[:3], EYES[3:]] if len(self.seen) else [])]
+        shown: dict[str, Sequence[str]] = {self._steps.capitalize(): COLUMNS}
+        shown |= {"Eyes": EYES[:3], "Both": EYES[3:]} if len(self.seen) else {}
+        shown |= {"Known lenses": KNOWN} if len(self.real) else {}
         cells, rows = self.table.columns, []
         for row, (by, low, high) in enumerate(
             zip(cells["by"], cells["from"], cells["to"], strict=True)
         ):
-            shares = [share_text(*(cells[name][row] for name in names)) for names in shown]
+            shares = [share_text(*(cells[name][row] for name in names)) for names in shown.values()]
             digits = 0 if by == SNR and low >= 10 else 2
             where = "all" if by == "all" else f"{LABELS[by]}: {low:.{digits}f} to {high:.{digits}f}"
             rows.append([where, f"{cells['injected'][row]:,}", *shares])
-        headings = ["Lenses", "Painted", "Finder and screening", "Eyes", "Both"][: 2 + len(shown)]
+        headings = ["Lenses", "Painted", *shown]
         painted = Tally("Completeness for simulated arcs, with 95% intervals", headings, rows)
         return [painted, *filter(None, [self.recovery])]
 
     def exhibits(self) -> list[Exhibit]:
         """Return all that there is to show."""
         return [*self.plots(), *self.tallies()]
+
+    @property
+    def _steps(self) -> str:
+        return "finder and screening" if self.screened else "finder"
+
+    @property
+    def _quantities(self) -> dict[str, str]:
+        return {
+            name: label
+            for name, label in LABELS.items()
+            if name != MAGNITUDE or self.has_zero_point
+        }
 
     @cached_property
     def _hosts(self) -> Indices:

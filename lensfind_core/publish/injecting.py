@@ -11,12 +11,13 @@ from lensfind_core.analysis.spec import Plan, Run, Values
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.mocks.deflectors import RED_SHARE, central_colour, could_be_deflectors
 from lensfind_core.mocks.injection import Injector
 from lensfind_core.publish.catalogue import provenance
 from lensfind_core.review.analysing import adopt, complete, stored_models
 from lensfind_core.review.review import Review
 from lensfind_core.runtime.arrays import Flags, Floats, Indices
-from lensfind_core.runtime.batches import Progress, Work
+from lensfind_core.runtime.batches import Progress, Work, gather
 from lensfind_core.runtime.pools import MANY, in_turn, local_pool
 from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.tables.table import MODEL_KEY, Table, text_column
@@ -24,7 +25,7 @@ from lensfind_core.tables.table import MODEL_KEY, Table, text_column
 MAX_HOSTS = 2000
 FEWEST_HOSTS = 20  # that the finder has not learnt from, below which it gets the others too
 BATCH = 32
-PAINTED = ("einstein_radius_arcsec", "arc_snr", "galaxy_mag")
+PAINTED = ("einstein_radius_arcsec", "arc_snr", "galaxy_mag", "arc_contrast")
 Task = tuple[
     Cutouts, int, Values
 ]  # hosts, how often they have been painted on, and screening's inputs
@@ -76,11 +77,33 @@ class Machine:
 
 
 def choose_hosts(
-    review: Review, machine: Machine, wanted: Flags, count: int, seed: int
+    review: Review,
+    machine: Machine,
+    wanted: Flags,
+    count: int,
+    injector: Injector,
+    *,
+    only_red: bool,
 ) -> Work[Indices]:
-    """Return galaxies at random: no star or artifact, and none that the finder has learnt from."""
-    queue = np.random.default_rng(seed).permutation(np.flatnonzero(wanted))
-    queue = queue[np.argsort(review.trained_on[queue], kind="stable")][: min(count, MAX_HOSTS)]
+    """Return galaxies at random: no star or artifact, and none that the finder has learnt from.
+
+    With ``only_red``, they are among those that `could_be_deflectors`.
+    """
+    queue = np.random.default_rng(injector.seed).permutation(np.flatnonzero(wanted))
+    queue, needed = (
+        queue[np.argsort(review.trained_on[queue], kind="stable")],
+        min(count, MAX_HOSTS),
+    )
+    if only_red:
+        cutouts, scale = review.cutouts, injector.painter.pixel_scale_arcsec
+        queue = queue[: round(needed / RED_SHARE)]
+        colours = yield from gather(
+            "Choosing galaxies",
+            lambda place: central_colour(cutouts.read(cutouts.ids[place])[1], scale),
+            queue.tolist(),
+        )
+        queue = queue[could_be_deflectors(np.array(colours))]
+    queue = queue[:needed]
     yield from machine.analyse(review, np.sort(queue))
     usable = queue[np.isfinite(review.scores[queue]) & ~review.rejected[queue]]
     if not len(usable):

@@ -90,7 +90,7 @@ def recovered_lenses(catalogue: Table, cut: ScoreCut, min_grade: int) -> Table:
 def recovery(lenses: Table, min_grade: int) -> Tally:
     """Return the shares of `recovered_lenses`, among those that the finder did not learn from."""
     fair = lenses.take(~_flags(lenses, "trained_on"))
-    stages: dict[str, Floats] = {"pass the score cut and screening": fair.numbers("passes_cut")}
+    stages: dict[str, Floats] = {"pass the score cut and any screening": fair.numbers("passes_cut")}
     if not np.isnan(lenses.numbers("grade")).all():
         stages["were seen"] = 1.0 * ~np.isnan(fair.numbers("grade"))
         stages[f"were recovered: grade {min_grade} or more"] = fair.numbers("recovered")

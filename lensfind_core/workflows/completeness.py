@@ -6,13 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from lensfind_core.analysis.driver import analyse
 from lensfind_core.analysis.external import as_ranker
 from lensfind_core.cutouts.writing import make_empty_folder
 from lensfind_core.errors import LensfindError, with_options
+from lensfind_core.evaluation.exhibits import Exhibit, Gallery
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.mocks.injection import HeldCutouts
 from lensfind_core.publish import summary
 from lensfind_core.publish.catalogue import Matching, checked, known_lenses, provenance
 from lensfind_core.publish.completeness import SIMULATED, Completeness
+from lensfind_core.publish.report import SHOWN, write_report
 from lensfind_core.publish.shortlist import opened_whole, review_of
 from lensfind_core.review.analysing import complete
 from lensfind_core.review.columns import review_table
@@ -20,12 +24,15 @@ from lensfind_core.review.file import is_review
 from lensfind_core.review.hidden import hidden_results
 from lensfind_core.review.inputs import truth_of
 from lensfind_core.review.positions import Positions
+from lensfind_core.review.review import Review
+from lensfind_core.runtime.arrays import Floats
 from lensfind_core.runtime.batches import Progress, Work, notes
 from lensfind_core.runtime.files import PathLike
 from lensfind_core.screening.verdicts import SCREENING
 from lensfind_core.sources.memory import Data, source_of
 from lensfind_core.tables.cuts import passing
 from lensfind_core.tables.known import Catalogues
+from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import write_table
 from lensfind_core.workflows.scoring import Ranker
 from lensfind_core.workflows.workflow import path_or_none, workflow
@@ -68,7 +75,7 @@ def completeness(
     out : path
         A new or empty folder for tables, figures and a report.
     count, where, seed
-        How many lenses to paint; a cut that chooses the galaxies; the random seed.
+        How many lenses to paint; a cut in place of the reddest fifth; the random seed.
     min_score, top
         The score cut, as a score or a rank. By default the review's depth, or else 0.5.
     screening : bool
@@ -127,9 +134,19 @@ def completeness(
             is_lens |= matched
             found = summary.recovered_lenses(table, cut, min_grade) if matched.any() else None
         wanted = ~is_lens & (passing(review_table(review), where) if where else True)
-        hosts = yield from injecting.choose_hosts(review, machine, wanted, count, seed)
+        hosts = yield from injecting.choose_hosts(
+            review, machine, wanted, count, injector, only_red=not where
+        )
         injections = yield from injecting.inject(review, hosts, count, injector, machine)
         bare = review.scores[hosts] >= cut.score
+        real, real_ids = yield from _real_lenses(review, found)
+        shown = [review.cutouts.ids[at] for at in hosts[:SHOWN].tolist()]
+        painted = injector.inject(review.cutouts, shown, 0)[0]
+        examples = (
+            [painted[name] for name in shown],
+            [review.cutouts[name] for name in real_ids[:SHOWN]],
+        )
+        colour = len(review.cutouts.bands) > 1
         about = {k: v for k, v in provenance(review).items() if k in ABOUT}
         seen = np.array(hidden_results(review)[0], float).reshape(-1, 2)
     cells = dict(injections.columns)
@@ -153,7 +170,10 @@ def completeness(
         )
     about |= {"scorecut": str(cut), "zeropt": f"{injector.zero_point or 0:g}", "seed": str(seed)}
     widths = injector.painter.fwhms_pix * injector.painter.pixel_scale_arcsec
-    about |= {"seeing": ", ".join(f"{width:.2f}" for width in widths), "hosts": where or "any"}
+    about |= {
+        "seeing": ", ".join(f"{width:.2f}" for width in widths),
+        "hosts": where or ("the reddest fifth" if colour else "any"),
+    }
     result = Completeness(
         injections=replace(injections, columns=cells, meta={"arcs": "simulated", **about}),
         seen=np.column_stack(
@@ -161,6 +181,11 @@ def completeness(
         ),
         about=about,
         remarks=remarks,
+        screened=screening,
+        has_zero_point=injector.zero_point is not None,
+        real=real,
+        painted_examples=examples[0],
+        real_examples=examples[1],
         known=found,
         recovery=None if found is None else summary.recovery(found, min_grade),
     )
@@ -170,10 +195,25 @@ def completeness(
     return result
 
 
+def _real_lenses(review: Review, known: Table | None) -> Work[tuple[Floats, list[str]]]:
+    """Return `Completeness.real` and the IDs, for the known lenses that the finder did not learn from."""
+    if known is None:
+        return np.empty((0, 2)), []
+    from lensfind_core.radius.estimating import ESTIMATING
+
+    known = known.take((known.numbers("trained_on") != 1) & np.isfinite(known.numbers("score")))
+    places, plan = (
+        review.cutouts.locate(known.text("id")),
+        ESTIMATING.plan(review.source, review.cutouts),
+    )
+    rows = yield from analyse(ESTIMATING, plan, review.cutouts, only=np.unique(places))
+    radii = rows["radius_estimate_arcsec"][places]
+    return np.column_stack([radii, known.numbers("passes_cut")]), known.text("id")
+
+
 def write_completeness(result: Completeness, folder: Path) -> Work[None]:
     """Write the tables, the figure and the report."""
     from lensfind_core.publish.drawing import save_plots
-    from lensfind_core.publish.report import write_page
 
     yield Progress("Writing")
     tables = {
@@ -187,9 +227,18 @@ def write_completeness(result: Completeness, folder: Path) -> Work[None]:
             write_table(table, folder / f"{name}.csv")
     for kind in ("pdf", "png"):
         save_plots(result.plots(), folder / f"completeness.{kind}")
-    exhibits = [*result.exhibits(), summary.settings_tally(result.about)]
-    title = f"Completeness of the search of {result.about['data']}"
-    yield from write_page(
-        folder / "report.html", title, with_options(" ".join(result.remarks)), exhibits
+    cutouts = {f"on {one.id}": one for one in result.painted_examples}
+    painted, real = np.split(np.arange(len(cutouts) + len(result.real_examples)), [len(cutouts)])
+    cutouts |= {one.id: one for one in result.real_examples}
+    exhibits: list[Exhibit] = [Gallery("Some painted lenses", painted)]
+    exhibits += [Gallery("Some known lenses", real)] * bool(len(real))
+    exhibits += [*result.exhibits(), summary.settings_tally(result.about)]
+    yield from write_report(
+        folder / "report.html",
+        with_options(" ".join(result.remarks)),
+        {"": lambda: exhibits},
+        list(cutouts),
+        HeldCutouts(cutouts, result.painted_examples[0].bands),
+        title=f"Completeness of the search of {result.about['data']}",
     )
     yield Progress(note=f"Wrote the tables, the figure and report.html to {folder}.")

@@ -57,7 +57,7 @@ def test_it_finds_the_completeness_of_mocks(survey, model):
     }
     bright = lf.completeness(survey, model, arc_snr=(300, 900), **options)[0]
     assert bright["completeness"] == pytest.approx(np.mean(scores[lenses] >= 0.5), abs=0.15)
-    faint = lf.completeness(survey, model, arc_snr=(0.01, 0.01), **options)[0]
+    faint = lf.completeness(survey, model, arc_snr=(0.01, 0.01), where="id != ''", **options)[0]
     assert faint["completeness"] == pytest.approx(np.mean(scores[~lenses] >= 0.5), abs=0.05)
 
 
@@ -92,12 +92,19 @@ def test_a_teams_eyes_and_known_lenses_stand_beside_it(survey, model, tmp_path, 
         "0.75",
         pytest.approx(0.75 * float(whole["completeness"]), abs=1e-3),
     )
-    for by in ("einstein_radius_arcsec", "arc_snr", "galaxy_mag"):
+    assert int(whole["known_lenses"]) == known.count("\n") and float(whole["known"]) > 0.5
+    assert "galaxy_mag" not in {row["by"] for row in bins}  # the mocks state no zero point
+    for by in ("einstein_radius_arcsec", "arc_snr"):
         assert sum(int(row["injected"]) for row in bins if row["by"] == by) == 80
     lenses = {row["id"] for row in rows_of(tmp_path / "c/known_lenses.csv")}
     assert len(lenses) == known.count("\n")
     assert lenses.isdisjoint(row["host"] for row in rows_of(tmp_path / "c/injections.csv"))
-    assert "Known lenses" in (tmp_path / "c/report.html").read_text()
+    report = (tmp_path / "c/report.html").read_text()
+    assert "Known lenses" in report and "Some painted lenses" in report and "Some known" in report
+    assert "finder and screening" not in report.lower()
+    kinds = {row["id"]: row["kind"] for row in truth}
+    hosts = [kinds[row["host"]] for row in rows_of(tmp_path / "c/injections.csv")]
+    assert hosts.count("spiral") < 0.1 * len(hosts)
 
 
 def test_arcs_are_seen_through_the_datas_psf_and_magnitudes_use_its_zero_point():
