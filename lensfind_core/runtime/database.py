@@ -1,15 +1,28 @@
 """What lensfind's SQLite files share: a type, a format version, and errors in plain words."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from lensfind_core.errors import LensfindError, UnwritableError, reason
 
 REVIEW_ID = 0x4C465256  # SQLite's application ID
+# Whoever goes on to read a file that cannot be opened says why.
+NO_DATABASE = (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_CANTOPEN)
+
+
+def uri_of(path: PurePath, options: str) -> str:
+    """Return SQLite's URI of a file.
+
+    `Path.as_uri` would make the server of a network share the URI's host, which SQLite refuses.
+    With every separator escaped, SQLite passes the path to the operating system as it is.
+    """
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
 def application_id(path: Path) -> int | None:
@@ -18,15 +31,16 @@ def application_id(path: Path) -> int | None:
     SQLite reads it, since closing a plain ``open()`` of a database would drop every POSIX lock
     that this process has on it. As immutable, the file is neither locked nor waited for.
     """
+    if not os.path.isfile(path):
+        return None
     try:
-        if not path.is_file():
-            return None
-        address = f"{path.absolute().as_uri()}?immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as file:
+        with closing(sqlite3.connect(uri_of(path.absolute(), "immutable=1"), uri=True)) as file:
             file.execute("PRAGMA writable_schema = ON")  # or a truncated file would be an error
             return int(file.execute("PRAGMA application_id").fetchone()[0])
-    except (sqlite3.Error, OSError):
-        return None
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode in NO_DATABASE:
+            return None
+        raise LensfindError(f"Cannot read {path} ({reason(error)}); check its disk.") from error
 
 
 class UnusableError(LensfindError):

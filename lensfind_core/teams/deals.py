@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from lensfind_core.analysis.store import ResultFile
+from lensfind_core.errors import UnwritableError
 from lensfind_core.review.findings import Finding
 from lensfind_core.runtime.files import cache_folder
 from lensfind_core.sources.source import Source
@@ -33,9 +35,10 @@ class Deal:
 
 
 def cached_scores(source: Source, scoring: Finding, ids: Sequence[str]) -> Path:
-    """Keep scores that no review has for the merge, and return where."""
+    """Keep scores that no review has for the merge, if the cache can be written; return where."""
     name = hashlib.sha256(f"{source.path} {source.tables}".encode(errors="replace")).hexdigest()
-    with ResultFile(path := cache_folder() / f"dealt-{name[:16]}", ids) as file:
+    path = cache_folder() / f"dealt-{name[:16]}"
+    with suppress(UnwritableError), ResultFile(path, ids) as file:
         file.drop(scoring.run.key)
         file.add(scoring.run.key, scoring.rows)
     return path
