@@ -1,8 +1,10 @@
 import multiprocessing
 import os
 import time
+from contextlib import closing
 from functools import partial
 
+import psutil
 import pytest
 
 from lensfind_core.errors import LensfindError
@@ -32,6 +34,24 @@ def test_a_childs_error_or_death_is_reported():
         finish(in_child_process(partial(gather, "", int, ["x"])))
     with pytest.raises(LensfindError, match="was killed"):
         finish(in_child_process(partial(os._exit, 1)))
+
+
+def test_a_child_that_is_killed_between_two_polls_is_reported():
+    work = in_child_process(partial(gather, "", time.sleep, [600]))
+    next(work)
+    (child,) = multiprocessing.active_children()
+    child.kill()
+    child.join()
+    with pytest.raises(LensfindError, match="was killed"):
+        finish(work)
+
+
+def test_work_in_the_background_has_a_low_priority():
+    work = in_child_process(partial(gather, "Work", time.sleep, [0, 600], size=1))
+    with closing(work):
+        next(now for now in work if now.stage == "Work")
+        priority = psutil.Process(multiprocessing.active_children()[0].pid).nice()
+    assert priority == psutil.BELOW_NORMAL_PRIORITY_CLASS if os.name == "nt" else priority >= 10
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

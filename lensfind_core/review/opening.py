@@ -10,6 +10,7 @@ from lensfind_core.cutouts.collection import Cutouts, NoCutouts
 from lensfind_core.cutouts.fields.tiles import TileCutouts
 from lensfind_core.errors import LensfindError
 from lensfind_core.migrations.misread import open_misread, recognise_misread
+from lensfind_core.review.carried import OWN_TABLES, CarriedSource, carries_pixels
 from lensfind_core.review.file import ReviewFile, default_grader, default_path, is_review
 from lensfind_core.review.review import Review
 from lensfind_core.review.team import TeamVotes
@@ -59,7 +60,8 @@ def open_review(
                 f"{path} holds the grades of {file.get('grader')}; give {grader} another `review`."
             )
         review = _with_data(file, source, cutouts)
-        before = file.get("source") or {"tables": [], "columns": {}}
+        tables_key = OWN_TABLES if isinstance(review.source, CarriedSource) else "source"
+        before = file.get(tables_key) or {"tables": [], "columns": {}}
         with review.writing():
             name = review.team.admit(grader) if review.team else review.grader or grader
             sign(review, name or default_grader())
@@ -91,7 +93,7 @@ def sign(review: Review, grader: str) -> None:
     """Record whose review it is and of what, within `Review.writing`."""
     review.grader = grader
     review.file.set("grader", grader)
-    review.file.set("source", review.source.record)
+    _store_source(review.file, review.source)
     review.file.set("on tiles", review.cutouts.on_tiles)
     review.file.set(
         "uid", review.file.get("uid") or uuid.uuid4().hex
@@ -110,7 +112,13 @@ def detach_table(review: Review, path: str) -> None:
         review.source, tables=tuple(one for one in review.source.tables if one != path)
     )
     with review.writing():
-        review.file.set("source", replace(source, columns=source.columns_in_use()).record)
+        _store_source(review.file, replace(source, columns=source.columns_in_use()))
+
+
+def _store_source(file: ReviewFile, source: Source) -> None:
+    file.set("source", source.record)
+    if isinstance(source, CarriedSource):
+        file.set(OWN_TABLES, {"tables": source.tables, "columns": dict(source.columns)})
 
 
 def _rank_by_new_table(review: Review, before: Mapping[str, Any]) -> None:
@@ -130,6 +138,9 @@ def _names_data(source: Source | None) -> bool:
 
 
 def _with_data(file: ReviewFile, given: Source | None, cutouts: Cutouts | None) -> Review:
+    if carries_pixels(file) and not _names_data(given):
+        carried = CarriedSource.in_share(file, given)
+        return Review(file, carried, carried.open())
     stored = (
         given if given and _names_data(given) and not file.get("source") else stored_source(file)
     )

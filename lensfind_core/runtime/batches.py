@@ -4,7 +4,6 @@ The command line wraps such a generator in a progress bar, and the window in a j
 generator cancels the work.
 """
 
-import os
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -96,13 +95,13 @@ def in_child_process(task: Callable[[], Work[T]], *, background: bool = True) ->
     latest = Progress("Starting")
     try:
         while True:
-            if not receiver.poll(0.1):
+            try:
+                kind, content = receiver.recv() if receiver.poll(0.1) else ("silence", None)
+            except (EOFError, OSError):  # on Windows, even `poll` fails once the child is dead
+                raise LensfindError(KILLED) from None
+            if kind == "silence":
                 yield Progress(latest.stage, latest.done, latest.total)
                 continue
-            try:
-                kind, content = receiver.recv()
-            except EOFError:
-                raise LensfindError(KILLED) from None
             if kind == "error":
                 raise content
             if kind == "result":
@@ -117,8 +116,10 @@ def in_child_process(task: Callable[[], Work[T]], *, background: bool = True) ->
 
 
 def _serve(task: Callable[[], Work[object]], sender: "Connection", background: bool) -> None:
-    if background and hasattr(os, "nice"):
-        os.nice(10)
+    from lensfind_core.runtime.processes import lower_priority
+
+    if background:
+        lower_priority()
     try:
         sender.send(("result", finish(task(), lambda now: sender.send(("progress", now)))))
     except Exception as error:

@@ -1,9 +1,10 @@
 """Writing files safely, and where lensfind keeps its own."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +13,9 @@ from lensfind_core.errors import LensfindError, UnwritableError, reason
 from lensfind_core.runtime.database import REVIEW_ID, application_id
 
 PathLike = str | os.PathLike[str]
+# Windows takes these names for devices, in any folder and with any suffix.
+_DEVICE = re.compile(r"(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[\d¹²³]) *(?:\.|$)", re.I)
+MAX_STEM_BYTES = 200  # a whole name may have 255
 
 
 def data_folder() -> Path:
@@ -29,6 +33,13 @@ def cache_folder() -> Path:
     )
 
 
+def portable_stem(text: str) -> str:
+    """Return text as the start of a file's name that Linux, macOS and Windows all accept."""
+    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", text)
+    stem = stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore").replace("?", "_")
+    return f"_{stem}" if _DEVICE.match(stem) else stem
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes ``path`` once it is written whole."""
@@ -44,7 +55,7 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
-        if os.path.exists(scratch):
+        with suppress(OSError):  # Windows removes no open file, and the first error says more
             scratch.unlink()
 
 
@@ -70,7 +81,10 @@ def remove_files(paths: Iterable[Path]) -> int:
 
 def cannot_write(path: Path, error: Exception) -> LensfindError:
     """Return the error for a failed write."""
-    return UnwritableError(f"Cannot write {path} ({reason(error)}); choose another place.", path)
+    # Windows lets nobody replace a file that a program, such as Excel, has open.
+    may_be_open = os.name == "nt" and isinstance(error, PermissionError) and os.path.isfile(path)
+    remedy = "close it in other programs, or " * may_be_open + "choose another place"
+    return UnwritableError(f"Cannot write {path} ({reason(error)}); {remedy}.", path)
 
 
 def check_replaceable(path: Path) -> None:

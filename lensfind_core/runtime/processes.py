@@ -1,8 +1,10 @@
 """Starting child processes that work from any script or notebook, and end with their parent."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator
@@ -30,6 +32,17 @@ class Children(SpawnContext):
     """The multiprocessing context whose processes are a `Child`."""
 
     Process = Child
+
+
+def lower_priority() -> None:
+    """Let every ordinary process have the processor before this one."""
+    if sys.platform == "win32":
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.SetPriorityClass(
+            this_process, subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        )
+    else:
+        os.nice(10)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 
 from lensfind_core.analysis.store import ResultFile
 from lensfind_core.errors import UnwritableError
+from lensfind_core.review.file import ReviewFile
 from lensfind_core.review.findings import Finding
 from lensfind_core.runtime.files import cache_folder
 from lensfind_core.sources.source import Source
@@ -27,11 +28,17 @@ class Deal:
     selection: str = ""  # how its objects were chosen
     run: Mapping[str, Any] = field(default_factory=dict)  # of a finder that scored for the deal
     scores: str = ""  # the file in the dealer's cache that has its results
+    note: str = ""  # from the leader to the graders
 
     def dealer_beside(self, data: Path | None) -> str:
         """Return the review that was dealt from, which may have moved with the ``data``."""
         source = Source.from_record(self.source)
         return source.moved_along(self.review, Source.of(data).path) if data else self.review
+
+
+def leaders_note(file: ReviewFile) -> str:
+    """Return the note that a share was dealt with, if any."""
+    return str(file.get("deal", {}).get("note", ""))
 
 
 def cached_scores(source: Source, scoring: Finding, ids: Sequence[str]) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.shortlist import shortlist
+from lensfind_core.review.copying import save_without_pixels
 from lensfind_core.review.counting import Count
 from lensfind_core.review.file import SUFFIX, is_review, is_team
 from lensfind_core.review.inputs import ReviewReader
@@ -38,6 +39,8 @@ def deal(
     top: int | None = None,
     ids: Sequence[str] | None = None,
     seed: int = 0,
+    with_pixels: bool = False,
+    note: str = "",
 ) -> Work[dict[Path, int]]:
     """Deal objects to graders, as small reviews that open on any copy of the data.
 
@@ -53,6 +56,10 @@ def deal(
     where, top, ids
         As for `sheet`.
     seed : int
+    with_pixels : bool
+        Put each grader's cutouts in their file, so that it opens by itself.
+    note : str
+        To the graders, who see it above the grid.
 
     Returns
     -------
@@ -82,10 +89,38 @@ def deal(
         selection=", ".join(filter(None, [where, f"the best {top:,}" if top else ""])),
         scoring=chosen.scoring,
         votes=votes,
+        with_pixels=with_pixels,
+        note=note,
     )
-    yield from notes(f"{file}: {count:,} objects" for file, count in files.items())
+    for file, count in files.items():
+        yield Progress(note=f"{file}: {count:,} objects" + f", {_size(file)}" * with_pixels)
     yield Progress(note=f"Wrote {len(files)} reviews to {out}.")
     return files
+
+
+@workflow
+def send_back(review: PathLike, *, out: PathLike) -> Work[Path]:
+    """Write a grader's share without its pixels: a small file for the leader to `merge`.
+
+    Parameters
+    ----------
+    review : path
+        It stays as it is, and may be open in the window.
+    out : path
+        A new file, which ends in ``.lensfind``. Nothing is sent anywhere.
+
+    Returns
+    -------
+    Path
+        That file.
+    """
+    target = Path(out).expanduser()
+    if target.suffix != SUFFIX:
+        raise LensfindError(f"{target} is to be a review; end `out` in {SUFFIX}.")
+    yield Progress("Writing")
+    save_without_pixels(Path(review).expanduser(), target)
+    yield Progress(note=f"Wrote {target} ({_size(target)}); send that file to the leader.")
+    return target
 
 
 @workflow
@@ -188,3 +223,8 @@ def subjects(data: Data, *, out: PathLike, where: str = "", top: int | None = No
         note=f"Wrote {count:,} of {len(chosen.ids):,} subjects and manifest.csv to {out}."
     )
     return count
+
+
+def _size(file: Path) -> str:
+    size = file.stat().st_size
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

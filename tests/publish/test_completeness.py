@@ -97,4 +97,4 @@ def test_a_teams_eyes_and_known_lenses_stand_beside_it(survey, model, tmp_path, 
     lenses = {row["id"] for row in rows_of(tmp_path / "c/known_lenses.csv")}
     assert len(lenses) == known.count("\n")
     assert lenses.isdisjoint(row["host"] for row in rows_of(tmp_path / "c/injections.csv"))
-    assert "Known lenses" in (tmp_path / "c/report.html").read_text()
+    assert "Known lenses" in (tmp_path / "c/report.html").read_text("utf-8")

@@ -32,7 +32,8 @@ def review(tmp_path, monkeypatch):
     """Six objects at RA 10 to 15, of which four were seen and the first was trained on."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "old.csv").write_text(
-        "name,RA [deg],DEC [deg],z lens,ref\nA,10,2,0.3,Müller\nB,11,2.001,-,Ng\nE,14,2,,Ng\nZ,99,2,1,Ng\n"
+        "name,RA [deg],DEC [deg],z lens,ref\nA,10,2,0.3,Müller\nB,11,2.001,-,Ng\nE,14,2,,Ng\nZ,99,2,1,Ng\n",
+        "utf-8",
     )
     (tmp_path / "new.csv").write_text("id;ra;dec;type;Z_lens\nB2;11;2.0005;group;0.45\n")
     with open_review(
@@ -108,7 +109,7 @@ def test_the_funnel(review, lensfind, tmp_path):
         *[("known", 2), ("new", 1)],
     ]
     lensfind("funnel", review, *KNOWN, "--out", "funnel.html")
-    html = (tmp_path / "funnel.html").read_text()
+    html = (tmp_path / "funnel.html").read_text("utf-8")
     assert "test finder, corrected by your grades" in html and "old, new, within 5 arcsec" in html
 
 
@@ -116,7 +117,7 @@ def test_a_paper_has_chosen_columns_and_the_finders_own_score(review, lensfind, 
     lensfind(
         "export", review, "--where", "grade == 4", "--keep", "ID,score,grade", "--out", "a.tex"
     )
-    text = (tmp_path / "a.tex").read_text()
+    text = (tmp_path / "a.tex").read_text("utf-8")
     assert (
         "obj002 & $0.700$ & $4$ \\\\\nobj000 & $0.900$ & $4$\n" in text and "corrected" not in text
     )
@@ -170,7 +171,7 @@ def test_pdflatex_compiles_any_text(tmp_path):
     table = columns_for(table, tmp_path / "a.tex", ["comment", "einstein_radius_arcsec", "σ_v #2"])
     for name, rows in {"long": count, "short": 2, "empty": 0}.items():
         write_catalogue(table.take(slice(rows)), tmp_path / f"{name}.tex")
-    assert r"$1.23 \pm 0.05$ & $1\times10^{-9}$" in (tmp_path / "short.tex").read_text()
+    assert r"$1.23 \pm 0.05$ & $1\times10^{-9}$" in (tmp_path / "short.tex").read_text("utf-8")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{aastex631}\begin{document}Text."
         r"\input{short}\input{empty}\input{long}\end{document}"

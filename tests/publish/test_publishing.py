@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from urllib.parse import parse_qs, urlparse
+from urllib.request import url2pathname
 
 import numpy as np
 import pytest
@@ -96,7 +97,8 @@ def test_lenscat_knows_a_real_lens(samples):
 
 def test_known_lenses_duplicates_and_notes_are_exported(review, lensfind):
     review.with_name("known.csv").write_text("name,RA [deg],DEC [deg]\nOld Lens,12.0,2.0005\n")
-    rows = rows_of(export(lensfind, review, "out.csv", "--known", review.with_name("known.csv")))
+    out = export(lensfind, review, "out.csv", "--known", review.with_name("known.csv"))
+    rows = rows_of(out.read_text("utf-8"))
     assert [row["known_lens"] for row in rows] == ["", "", "Old Lens", ""]
     assert [row["duplicate_of"] for row in rows] == ["", "twin", "", "obj001"]
     assert [rows[0][key] for key in ("name", "tags", "comment")] == [
@@ -116,7 +118,8 @@ def test_a_selection(review, lensfind, where):
 def test_units_descriptions_and_provenance(review, lensfind):
     import pyarrow.parquet
 
-    ecsv, vot = (Table.read(export(lensfind, review, name)) for name in ("a.ecsv", "a.vot"))
+    ecsv = Table.read(export(lensfind, review, "a.ecsv"), encoding="utf-8")
+    vot = Table.read(export(lensfind, review, "a.vot"))
     for table in (ecsv, vot):
         assert (table["measured_radius_arcsec"].unit, table["ra"].description) == (
             "arcsec",
@@ -143,7 +146,7 @@ def test_units_descriptions_and_provenance(review, lensfind):
 def test_for_a_paper_for_ds9_and_for_the_challenge(review, lensfind):
     tex = (
         export(lensfind, review, "a.tex", "--where", "grade > 0")
-        .read_text()
+        .read_text("utf-8")
         .split("\\startdata\n")[1]
         .splitlines()
     )
@@ -151,9 +154,9 @@ def test_for_a_paper_for_ds9_and_for_the_challenge(review, lensfind):
         r"$4$ & $1.25$ & ring, odd & =100\% \textbackslash{}sure \& \{x\_1\} \'{e} \\"
     )
     assert tex[1].endswith(r"\nodata") and tex[2] == r"\enddata"
-    region = export(lensfind, review, "a.reg").read_text().splitlines()[2]
+    region = export(lensfind, review, "a.reg").read_text("utf-8").splitlines()[2]
     assert region == 'circle(10.0000000,2.0000000,5") # color=#ff4d6d text={obj000}'
-    assert export(lensfind, review, "a.sub").read_text() == "obj000 1\nobj001 0.25\n"
+    assert export(lensfind, review, "a.sub").read_text("utf-8") == "obj000 1\nobj001 0.25\n"
 
 
 def test_a_sheet_is_the_same_way_up_as_ds9(tmp_path, lensfind):
@@ -176,14 +179,15 @@ def test_a_sheet_in_pages_needs_no_qt(survey, tmp_path):
 def test_the_report_has_everything_in_one_file(survey, tmp_path, lensfind):
     lensfind("score", survey, "--out", tmp_path / "svm.csv")
     grades = "".join(f"mock{at:06},{at % 5}\n" for at in range(160))
-    (eye := tmp_path / "<b>$eye$.csv").write_text(f"id,grade\n{grades}")
+    markup = "&bull;" if sys.platform == "win32" else "<b>"  # Windows forbids < in a name
+    (eye := tmp_path / f"{markup}$eye$.csv").write_text(f"id,grade\n{grades}")
     options = ["--report", tmp_path / "r.html", "--data", survey, "--against", "arc_snr"]
     lensfind(
         "evaluate", "--truth", survey / "truth.csv", "--scores", eye, tmp_path / "svm.csv", *options
     )
-    html = (tmp_path / "r.html").read_text()
+    html = (tmp_path / "r.html").read_text("utf-8")
     assert (html.count("image/svg+xml"), html.count("<table>"), html.count("<h3>")) == (8, 2, 4)
-    assert "image/png" in html and "<b>" not in html and not re.search(r'src="(?!data:)', html)
+    assert "image/png" in html and markup not in html and not re.search(r'src="(?!data:)', html)
 
 
 def test_with_no_truth_the_grades_stand_in(review, lensfind):
@@ -207,7 +211,9 @@ def test_web_addresses_keep_the_sign(viewer):
 def test_an_object_reaches_a_tool_through_a_real_hub(tmp_path, monkeypatch):
     from pyvo import samp
 
-    monkeypatch.setenv("SAMP_HUB", f"std-lockurl:{(tmp_path / 'hub').as_uri()}")
+    monkeypatch.delenv("SAMP_HUB", raising=False)
+    for name in ("HOME", "USERPROFILE"):  # where the hub keeps its address
+        monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setattr(samp.conf, "use_internet", False)
     original = sky(centre=(3, 4), turn_deg=30)
     neighbours.write_cube(
@@ -233,5 +239,5 @@ def test_an_object_reaches_a_tool_through_a_real_hub(tmp_path, monkeypatch):
         tool.disconnect()
     finally:
         hub.stop()
-    sent = WCS(fits.getheader(urlparse(received["url"]).path), naxis=2)
+    sent = WCS(fits.getheader(url2pathname(urlparse(received["url"]).path)), naxis=2)
     assert sent.pixel_to_world(20, 0).separation(original.pixel_to_world(20, 0)).arcsec < 1e-3

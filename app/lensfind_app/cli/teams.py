@@ -29,10 +29,39 @@ def deal(
     top: opt.Top = None,
     where: opt.Where = "",
     seed: opt.Seed = 0,
+    with_pixels: Annotated[
+        bool, Option("--with-pixels", help="Put the cutouts in the files, which then open alone.")
+    ] = False,
+    message: Annotated[
+        str, Option("--note", metavar="TEXT", help="To the graders, who see it above the grid.")
+    ] = "",
 ) -> None:
     """Deal objects to graders, as small reviews that open on any copy of the data."""
-    run(lf.deal.steps(source, graders, out=out, overlap=overlap, where=where, top=top, seed=seed))
-    note("Each grader runs: lensfind open THEIR_COPY_OF_THE_DATA --review THEIR_FILE")
+    work = lf.deal.steps(
+        source,
+        graders,
+        out=out,
+        overlap=overlap,
+        where=where,
+        top=top,
+        seed=seed,
+        with_pixels=with_pixels,
+        note=message,
+    )
+    run(work)
+    data = "" if with_pixels else "THEIR_COPY_OF_THE_DATA --review "
+    note(f"Each grader runs: lensfind open {data}THEIR_FILE")
+
+
+@commands.command()
+def send_back(
+    review: Annotated[Path, Argument(metavar="REVIEW", help="A grader's share.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new file, as ada-graded.lensfind.")],
+) -> None:
+    """Write a share without its pixels: a small file for the leader to merge."""
+    from lensfind_core.workflows import teams
+
+    run(teams.send_back.steps(review, out=out))
 
 
 @commands.command()
