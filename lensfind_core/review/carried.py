@@ -2,20 +2,25 @@
 
 Such a review has two more tables. ``carried`` has a row for each object, with what is known of it
 as JSON. That names images by their keys in ``images``, which holds each distinct one once.
+A noise map is stored as its logarithm, and a `Fact` as a list of its value, origin and detail.
 """
 
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from lensfind_core.cutouts.calibration import Calibration, Psf
 from lensfind_core.cutouts.collection import Cutout, Cutouts
+from lensfind_core.cutouts.formats.facts import Fact, Origin
+from lensfind_core.cutouts.psf import moffat
 from lensfind_core.cutouts.wcs import Tangent
 from lensfind_core.display.palette import Levels, palette_of
 from lensfind_core.errors import LensfindError, UnreadableError, reason
@@ -23,9 +28,11 @@ from lensfind_core.imaging.compression import decompress
 from lensfind_core.review.file import ReviewFile
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.database import uri_of
-from lensfind_core.runtime.records import from_record, frozen
+from lensfind_core.runtime.records import frozen
 from lensfind_core.sources.source import Source
 from lensfind_core.tables.table import Table
+
+T = TypeVar("T")
 
 TABLES = {
     "carried": "(id TEXT PRIMARY KEY, version TEXT NOT NULL, about TEXT NOT NULL)",
@@ -39,12 +46,53 @@ CARRIED, OWN_TABLES = "carried", "own tables"
 class CarriedCutout(Cutout):
     """A cutout whose pixels have been compressed. It keeps the fingerprint that they had before."""
 
-    first_fingerprint: bytes = field(repr=False)
+    about: Mapping[str, Any] = field(repr=False)
+    images: Mapping[str, bytes] = field(repr=False)  # compressed, by key
 
     @property
     def fingerprint(self) -> bytes:
         # Whatever makes another object of a cutout, as by painting arcs on it, drops its originals.
-        return self.first_fingerprint if self.originals else super().fingerprint
+        return bytes.fromhex(self.about["fingerprint"]) if self.originals else super().fingerprint
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return CarriedCalibration(self)
+
+
+class CarriedCalibration(Calibration):
+    """What the leader or their data had stated. The rest is estimated as for any cutout."""
+
+    def __init__(self, cutout: CarriedCutout) -> None:
+        super().__init__(cutout)
+        self._about, self._images = cutout.about, cutout.images
+
+    @cached_property
+    def noise_maps(self) -> list[Fact[Pixels]]:
+        stated = self._facts("noise", lambda key: np.exp(_decompressed(self._images[key])))
+        return [
+            fact if fact and fact.value.shape == estimate.value.shape else estimate
+            for fact, estimate in zip(stated, super().noise_maps, strict=True)
+        ]
+
+    @cached_property
+    def stated_psfs(self) -> list[Fact[Psf] | None]:
+        return self._facts("psf", self._psf)
+
+    @cached_property
+    def zero_points(self) -> list[Fact[float] | None]:
+        return self._facts("zero_point", float)
+
+    @cached_property
+    def units(self) -> list[str]:
+        return list(self._about["units"])
+
+    def _facts(self, name: str, make: Callable[[Any], T]) -> list[Fact[T] | None]:
+        return [_fact(stored, make) if stored else None for stored in self._about[name]]
+
+    def _psf(self, stored: tuple[float, str | None]) -> Psf:
+        fwhm_pix, key = stored
+        kernel = _decompressed(self._images[key]).astype(float) if key else moffat(fwhm_pix)
+        return Psf(kernel / kernel.sum(), fwhm_pix, from_width=not key)
 
 
 class CarriedCutouts(Cutouts):
@@ -59,6 +107,7 @@ class CarriedCutouts(Cutouts):
             raise LensfindError(f"The data {error}; ask for the file again.") from error
         self.ids, self.bands = list(self._versions), tuple(about["bands"])
         self.credit, self.on_tiles = about["credit"], about["on_tiles"]
+        self.fwhm_estimates = {band: _fact(one, float) for band, one in about["fwhms_pix"].items()}
 
     def version(self, object_id: str) -> str:
         """Return the version in the leader's data, so that a merge need not read that again."""
@@ -66,13 +115,19 @@ class CarriedCutouts(Cutouts):
 
     def _read(self, object_id: str) -> Cutout:
         with self._reading() as db:
-
-            def image(key: str) -> Pixels:
-                (packed,) = db.execute("SELECT packed FROM images WHERE key = ?", (key,)).fetchone()
-                return decompress(packed)
-
-            (about,) = db.execute("SELECT about FROM carried WHERE id = ?", (object_id,)).fetchone()
-            return _cutout(object_id, frozen(json.loads(about)), image)
+            (text,) = db.execute("SELECT about FROM carried WHERE id = ?", (object_id,)).fetchone()
+            about, query = frozen(json.loads(text)), "SELECT packed FROM images WHERE key = ?"
+            images = {key: db.execute(query, (key,)).fetchone()[0] for key in about["images"]}
+        pixels = np.stack([_decompressed(images[key]) for key in about["pixels"]])
+        return CarriedCutout(
+            id=object_id,
+            pixels=pixels,
+            originals=list(pixels),
+            wcs=about["wcs"] and Tangent(**about["wcs"]),
+            about=about,
+            images=images,
+            **about["plain"],
+        )
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
@@ -97,7 +152,7 @@ class CarriedSource(Source):
         about = file.get(CARRIED)
         own = {"path": os.path.abspath(file.path), "tables": (), "columns": {}}
         own |= {"size_pix": None, "detect": False, **file.get(OWN_TABLES, {})}
-        stored = from_record(Source, about["source"] | own)
+        stored = Source.from_record(about["source"] | own)
         source = stored.updated_by(given and replace(given, path=stored.path))
         said = {each.name: getattr(source, each.name) for each in fields(Source) if each.compare}
         if replace(stored, tables=source.tables, columns=source.columns) != Source(**said):
@@ -132,13 +187,13 @@ def carries_pixels(file: ReviewFile) -> bool:
     return file.get(CARRIED) is not None
 
 
-def _cutout(object_id: str, about: Mapping[str, Any], image: Callable[[str], Pixels]) -> Cutout:
-    pixels = np.stack([image(key) for key in about["pixels"]])
-    return CarriedCutout(
-        id=object_id,
-        pixels=pixels,
-        originals=list(pixels),
-        first_fingerprint=bytes.fromhex(about["fingerprint"]),
-        wcs=about["wcs"] and Tangent(**about["wcs"]),
-        **about["plain"],
-    )
+def _fact(stored: Sequence[Any], make: Callable[[Any], T]) -> Fact[T]:
+    value, origin, detail = stored
+    return Fact(make(value), Origin(origin), detail)
+
+
+def _decompressed(packed: bytes) -> Pixels:
+    try:
+        return decompress(packed)
+    except ValueError as error:
+        raise UnreadableError("is damaged in this file; ask for the file again") from error

@@ -10,17 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lensfind_core.cutouts.calibration import Psf
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
+from lensfind_core.cutouts.estimation import estimated_fwhms_pix
+from lensfind_core.cutouts.formats.facts import Origin
 from lensfind_core.cutouts.wcs import Tangent
 from lensfind_core.display.palette import palette_of
 from lensfind_core.errors import LensfindError, reason
-from lensfind_core.imaging.compression import compress_image
+from lensfind_core.imaging.compression import compress, compress_image
 from lensfind_core.review.carried import CARRIED, TABLES
 from lensfind_core.review.file import ReviewFile
 from lensfind_core.runtime.batches import Work, in_batches
 from lensfind_core.sources.source import Source
 
 PLAIN = ("bands", "pixel_scale_arcsec", "full_scale", "remark")  # the fields that JSON can hold
+NOISE_STEP = 0.02  # of its natural logarithm, so a noise map changes by 1% at most
+PSF_STEP = 1e-5  # of the kernel's peak
 
 
 class Packed(NamedTuple):
@@ -89,6 +94,7 @@ class Packer:
                 "bands": cutouts.bands,
                 "credit": cutouts.credit,
                 "on_tiles": cutouts.on_tiles,
+                "fwhms_pix": estimated_fwhms_pix(cutouts),
                 "palette": _palette(cutouts[infos[0].id]),
             },
         )
@@ -106,6 +112,12 @@ def _pack(info: CutoutInfo, cutout: Cutout) -> Packed:
         images[key := hashlib.sha256(packed).hexdigest()[:24]] = packed
         return key
 
+    def keep_psf(psf: Psf) -> tuple[float, str | None]:
+        kernel = psf.kernel.astype(np.float32)
+        packed = None if psf.from_width else compress(kernel, PSF_STEP * float(kernel.max()))
+        return psf.fwhm_pix, keep(packed) if packed else None
+
+    calibration = cutout.calibration
     about = {
         "plain": {name: getattr(cutout, name) for name in PLAIN},
         "fingerprint": info.fingerprint.hex(),
@@ -114,8 +126,17 @@ def _pack(info: CutoutInfo, cutout: Cutout) -> Packed:
             for seed, plane in enumerate(cutout.pixels, start=1)
         ],
         "wcs": _local_wcs(cutout),
+        "noise": [
+            None
+            if origin is Origin.ESTIMATE
+            else (keep(compress(np.log(noise), NOISE_STEP)), origin, detail)
+            for noise, origin, detail in calibration.noise_maps
+        ],
+        "psf": [fact and (keep_psf(fact.value), *fact[1:]) for fact in calibration.stated_psfs],
+        "zero_point": calibration.zero_points,
+        "units": calibration.units,
     }
-    return Packed(info, about, images)
+    return Packed(info, about | {"images": list(images)}, images)
 
 
 def _local_wcs(cutout: Cutout) -> dict[str, Any] | None:

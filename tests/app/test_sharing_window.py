@@ -26,9 +26,9 @@ def test_dealing_with_pixels_grading_alone_and_sending_back(
     window.open_path(data := folder_of(tmp_path / "data", 3))
     banners.follow(window.session)
     assert banners.note.isHidden()
-    with qtbot.waitActive(dialog := DealDialog(window.session)):
-        dialog.open()
-        dialog.activateWindow()
+    (dialog := DealDialog(window.session)).open()
+    dialog.activateWindow()
+    qtbot.waitUntil(dialog.graders.hasFocus)
     assert not dialog.go.isEnabled() and not dialog.with_pixels.isChecked()
     QTest.keyClicks(dialog.graders, "ada, bo")
     dialog.note.setPlainText(NOTE)
@@ -45,7 +45,7 @@ def test_dealing_with_pixels_grading_alone_and_sending_back(
     banners.follow(window.session)
     assert banners.note.text.text() == f"From the leader: {NOTE}" and not banners.note.isHidden()
     window.activateWindow()
-    qtbot.waitUntil(window.isActiveWindow)
+    qtbot.waitUntil(window.workspaces.stage.hasFocus)
     first = window.session.grading.page[0].id
     press("1")
     assert banners.offer.isHidden()

@@ -1,11 +1,13 @@
 """Shares that carry their pixels."""
 
+import pickle
 import shutil
 import sqlite3
 from contextlib import closing
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from PIL import Image
 
 import lensfind_core as lf
@@ -88,6 +90,27 @@ def test_a_share_of_tiles_needs_no_tile_and_no_catalogue(tmp_path):
     lf.merge(send_back(share, out=tmp_path / "back.lensfind"), out=tmp_path / "team.lensfind")
     merged = lf.export(tmp_path / "team.lensfind")
     assert merged["id", "grade", "secret"].as_array().tolist() == [("A", 3, 7)]
+
+
+def test_the_noise_the_psf_and_the_zero_point_come_along(data, tmp_path):
+    noise, kernel = np.linspace(1, 3, 441).reshape(21, 21), galaxy(shape=(9, 9), peak=1e3, sigma=1)
+    noise[2, 3] = 0
+    cards = {"MAGZERO": 30, "BUNIT": "count"}
+    write(path := data / "obj000_g.fits", galaxy(99), sky(ra=10), **cards)
+    fits.append(path, noise, fits.Header({"EXTNAME": "RMS"}))
+    fits.append(path, kernel, fits.Header({"EXTNAME": "PSF"}))
+    whole = lf.open_cutouts(data)
+    (share,) = lf.deal(whole, "ada", ids="obj000", out=tmp_path / "team", with_pixels=True)
+    with open_review(path=share) as review:
+        ours, theirs = pickle.loads(pickle.dumps(review.cutouts[:1]))["obj000"], whole["obj000"]
+    np.testing.assert_allclose(ours.noise[0], np.where(noise, noise, np.nan), rtol=0.011)
+    np.testing.assert_allclose(ours.noise[1:], theirs.noise[1:], rtol=0.1)
+    np.testing.assert_allclose(ours.psf, theirs.psf, atol=1e-5)
+    np.testing.assert_array_equal(ours.zero_point, [30, np.nan, np.nan])
+    assert ours.unit == theirs.unit
+    for name in ("noise_maps", "psfs"):
+        origins = ([one.where for one in getattr(c.calibration, name)] for c in (ours, theirs))
+        assert next(origins) == next(origins)
 
 
 def test_pictures_are_exact_and_take_the_positions_of_a_table(tmp_path):
