@@ -36,7 +36,7 @@ def test_a_childs_error_or_death_is_reported():
         finish(in_child_process(partial(os._exit, 1)))
 
 
-def test_a_child_that_is_killed_between_two_polls_is_reported():
+def test_a_child_that_is_killed_as_it_starts_is_reported():
     work = in_child_process(partial(gather, "", time.sleep, [600]))
     next(work)
     (child,) = multiprocessing.active_children()

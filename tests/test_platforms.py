@@ -79,3 +79,11 @@ def test_a_table_is_printed_in_utf_8_whatever_the_console(tmp_path):
     console = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(command, env=console, capture_output=True, check=True)
     assert done.stdout.decode().splitlines()[1].startswith("θ1,")
+
+
+def test_a_stack_can_be_saved_over_once_a_function_has_returned(tmp_path):
+    np.save(path := tmp_path / "stack.npy", stack := np.array([galaxy(1), galaxy(2)]))
+    lf.deal(path, "ada", out=tmp_path / "team", with_pixels=True)
+    np.save(path, stack[:1])
+    assert len(lf.export(share := tmp_path / "team/ada.lensfind")) == 2
+    share.unlink()  # Windows would refuse, as above, if the file were still open

@@ -24,8 +24,8 @@ from lensfind_core.runtime.batches import Work, in_batches
 from lensfind_core.sources.source import Source
 
 PLAIN = ("bands", "pixel_scale_arcsec", "full_scale", "remark")  # the fields that JSON can hold
-NOISE_STEP = 0.02  # of its natural logarithm, so a noise map changes by 1% at most
-PSF_STEP = 1e-5  # of the kernel's peak
+NOISE_STEP = 0.004  # of its natural logarithm, so a noise map changes by 0.2% at most
+PSF_STEP = 1e-7  # of the kernel's peak
 
 
 class Packed(NamedTuple):

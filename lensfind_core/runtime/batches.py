@@ -95,11 +95,15 @@ def in_child_process(task: Callable[[], Work[T]], *, background: bool = True) ->
     latest = Progress("Starting")
     try:
         while True:
+            # On Windows, the pipe never ends if the child dies before it has taken its end over.
+            was_alive = child.is_alive()
             try:
                 kind, content = receiver.recv() if receiver.poll(0.1) else ("silence", None)
             except (EOFError, OSError):  # on Windows, even `poll` fails once the child is dead
                 raise LensfindError(KILLED) from None
             if kind == "silence":
+                if not was_alive:
+                    raise LensfindError(KILLED)
                 yield Progress(latest.stage, latest.done, latest.total)
                 continue
             if kind == "error":

@@ -103,9 +103,9 @@ def test_the_noise_the_psf_and_the_zero_point_come_along(data, tmp_path):
     (share,) = lf.deal(whole, "ada", ids="obj000", out=tmp_path / "team", with_pixels=True)
     with open_review(path=share) as review:
         ours, theirs = pickle.loads(pickle.dumps(review.cutouts[:1]))["obj000"], whole["obj000"]
-    np.testing.assert_allclose(ours.noise[0], np.where(noise, noise, np.nan), rtol=0.011)
+    np.testing.assert_allclose(ours.noise[0], np.where(noise, noise, np.nan), rtol=0.0021)
     np.testing.assert_allclose(ours.noise[1:], theirs.noise[1:], rtol=0.1)
-    np.testing.assert_allclose(ours.psf, theirs.psf, atol=1e-5)
+    np.testing.assert_allclose(ours.psf, theirs.psf, atol=1e-7)
     np.testing.assert_array_equal(ours.zero_point, [30, np.nan, np.nan])
     assert ours.unit == theirs.unit
     for name in ("noise_maps", "psfs"):
