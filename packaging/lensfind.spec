@@ -1,5 +1,6 @@
 # The stand-alone bundle: pyinstaller packaging/lensfind.spec writes dist/lensfind.
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
@@ -17,6 +18,32 @@ disable_telemetry()  # PyInstaller imports libraries to examine them
 icon = str(Path(workpath) / "icon.png")
 QImage(str(ROOT / "resources/lensfind_resources/icon.svg")).save(icon)
 
+# A cluster's workers need lensfind installed anyway, and PyTorch would double the size.
+UNUSED_MODULES = """
+torch dask distributed tkinter pandas sympy networkx IPython pytest hypothesis mypy mypyc
+pyarrow.flight pyarrow._flight pyarrow._s3fs pyarrow._gcsfs pyarrow._azurefs pyarrow._hdfs pyarrow.tests
+onnx.backend onnxruntime.transformers onnxruntime.tools onnxruntime.quantization
+skimage.data skimage.io imageio tifffile
+""".split()
+# PyInstaller's hooks add these whatever is imported. Each pattern is matched with a path in the bundle.
+UNUSED_FILES = (
+    # Arrow's network services and C++ sources
+    "*arrow_flight*", "*arrow_python_flight*", "*arrow_s3*", "*arrow_gcs*", "*arrow_azure*",
+    "pyarrow/include/*", "pyarrow/includes/*", "pyarrow/src/*", "pyarrow/tests/*",
+    # ONNX Runtime's library for C, which its Python module does not load
+    "*libonnxruntime.so*", "*libonnxruntime.*dylib",
+    # Qt's translations, and its plug-ins for PDF pictures and for devices with no desktop
+    "PyQt6/Qt6/translations/*", "*Qt6Pdf*", "*qpdf.*", "*EglFS*", "*/egldeviceintegrations/*",
+    "*qeglfs.*", "*qlinuxfb.*", "*qvnc.*", "*qvkkhrdisplay.*", "PyQt6/Qt6/plugins/generic/*",
+    "*/tests/*", "matplotlib/mpl-data/sample_data/*", "*.pyx", "*.pxd", "*.pxi", "*.h", "*.c", "*.a",
+)
+
+
+def used(entries):
+    """Return those of PyInstaller's entries that match none of `UNUSED_FILES`."""
+    return [one for one in entries if not any(fnmatch(one[0], name) for name in UNUSED_FILES)]
+
+
 found = Analysis(
     [str(ROOT / "app/lensfind_app/__main__.py")],
     pathex=FOLDERS,
@@ -28,8 +55,7 @@ found = Analysis(
         "h5py",
         "zarr",
     ],
-    # A cluster's workers need lensfind installed anyway, and PyTorch would double the size.
-    excludes=["torch", "dask", "distributed", "tkinter", "pandas", "pytest", "hypothesis", "mypy", "skimage", "IPython"],
+    excludes=UNUSED_MODULES,
     module_collection_mode={"lensfind_core": "pyz+py"},  # Numba's cache goes by the source
 )
 program = EXE(
@@ -39,4 +65,4 @@ program = EXE(
     name="lensfind",
     icon=None if sys.platform == "linux" else icon,
 )
-COLLECT(program, found.binaries, found.datas, name="lensfind")
+COLLECT(program, used(found.binaries), used(found.datas), name="lensfind")

@@ -85,5 +85,6 @@ def test_a_stack_can_be_saved_over_once_a_function_has_returned(tmp_path):
     np.save(path := tmp_path / "stack.npy", stack := np.array([galaxy(1), galaxy(2)]))
     lf.deal(path, "ada", out=tmp_path / "team", with_pixels=True)
     np.save(path, stack[:1])
-    assert len(lf.export(share := tmp_path / "team/ada.lensfind")) == 2
+    share = tmp_path / "team/ada.lensfind"
+    assert len(lf.export(share)) == 2
     share.unlink()  # Windows would refuse, as above, if the file were still open
