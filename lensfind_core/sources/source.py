@@ -11,12 +11,14 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from lensfind_core.cutouts.assumptions import Assumption, assumed_cutouts
 from lensfind_core.cutouts.bands import spelt
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.fields.catalogue import FieldCatalogue
 from lensfind_core.cutouts.fields.detection import FieldSearch
 from lensfind_core.cutouts.fields.recognising import holds_fields
 from lensfind_core.cutouts.fields.tiles import DEFAULT_SIZE_PIX, TileCutouts
+from lensfind_core.cutouts.formats.containers import kind_of
 from lensfind_core.cutouts.given import Given
 from lensfind_core.cutouts.layouts.assembly import Assembler
 from lensfind_core.cutouts.layouts.folders import FolderCutouts
@@ -135,6 +137,10 @@ class Source:
         """The `reading` for results that also depend on the PSF or the zero point, as a fit does."""
         return f"{self.reading} fwhm {[*self.fwhm_arcsec]} zero point {[*self.zero_point]}"
 
+    def reads_as(self, reading: str) -> bool:
+        """Tell whether results that were made under a `reading` or a `calibrated_reading` still hold."""
+        return reading in (self.reading, self.calibrated_reading)
+
     @property
     def name(self) -> str:
         """A short name for the data."""
@@ -192,7 +198,7 @@ class Source:
     @cached_property
     def search(self) -> FieldSearch:
         """The search for the objects, as far as it has come."""
-        return FieldSearch(Path(self.path), self.assembler, self.kept)
+        return FieldSearch(Path(self.path), self.assembler, self.kept, self.given)
 
     @cached_property
     def found(self) -> FieldCatalogue:
@@ -275,8 +281,8 @@ class Source:
     def calibrate(self, cutouts: C) -> C:
         """Tell newly opened cutouts what the user has said about their calibration."""
         if self.fwhm_arcsec or self.zero_point:
-            given = self.given(cutouts.bands)
-            cutouts.given = replace(given, noise=cutouts.given.noise, psf=cutouts.given.psf)
+            new, old = self.given(cutouts.bands), cutouts.given
+            cutouts.given = replace(new, bands=old.bands or new.bands, noise=old.noise, psf=old.psf)
         if self.fwhm_arcsec and not self.remembered:
             _check_fwhm(self.fwhm_arcsec, cutouts)
         return cutouts
@@ -321,10 +327,23 @@ class Source:
             tables.append(Matched(replace(self.found.table, name=DETECTION), every))
         return Attached(tables, len(cutouts))
 
+    def assumptions(self, cutouts: Cutouts) -> list[Assumption]:
+        """Return what opening the data has assumed. ``detect``, either way, settles it."""
+        if (
+            self.detect is not None
+            or self.has_table
+            or type(cutouts) is not FolderCutouts
+            or not cutouts
+        ):
+            return []
+        is_fits = kind_of(cutouts.files(cutouts.ids[0])[0].path) == "fits"
+        return assumed_cutouts(cutouts) if is_fits else []
+
     def notes(self, cutouts: Cutouts) -> list[str]:
         """Return what the user should know about how the data and the tables were read."""
         matched = (table for table in self.given_tables if table is not self.listing(cutouts))
-        return [*cutouts.notes, *(matched_note(match_rows(cutouts.ids, t), t) for t in matched)]
+        remarks = [*cutouts.notes, *map(str, self.assumptions(cutouts))]
+        return [*remarks, *(matched_note(match_rows(cutouts.ids, t), t) for t in matched)]
 
     def truth_path(self) -> Path | None:
         """Return the table of truth that simulations keep with their cutouts."""

@@ -38,7 +38,7 @@ FORMATS = {
 }
 KINDS = {suffix: kind for kind, known in FORMATS.items() for suffix in known.suffixes}
 # Raise a kind's number when a release reads it otherwise, so that reviews and scores look again.
-READING = dict.fromkeys(FORMATS, "r3")
+READING = dict.fromkeys(FORMATS, "r3") | {"npy": "r2"}
 # What the libraries raise for a damaged file.
 DAMAGE = (
     OSError, ValueError, KeyError, IndexError, EOFError, RuntimeError, SyntaxError, MemoryError,
@@ -93,7 +93,8 @@ def read_planes(file: ImageFile) -> list[Plane]:
     for plane in planes if survey else ():
         assert survey is not None
         if survey.masked_value is not None:
-            plane.pixels[plane.pixels == survey.masked_value] = float("nan")
+            for pixels in (one for one in (plane.pixels, plane.stored) if one is not None):
+                pixels[pixels == survey.masked_value] = float("nan")
         if not survey.on_sky:
             plane.wcs = None
     return planes
