@@ -65,4 +65,6 @@ program = EXE(
     name="lensfind",
     icon=None if sys.platform == "linux" else icon,
 )
-COLLECT(program, used(found.binaries), used(found.datas), name="lensfind")
+pages = [ROOT / "README.md", ROOT / "CITATION.cff", *(ROOT / "docs").rglob("*.*")]
+manual = [(str(path.relative_to(ROOT)), str(path), "DATA") for path in pages]
+COLLECT(program, used(found.binaries), used(found.datas), manual, name="lensfind")

@@ -150,7 +150,7 @@ class CarriedSource(Source):
     def in_share(cls, file: ReviewFile, given: Source | None = None) -> Self:
         """Return the source in a file that `carries_pixels`, with any tables that are ``given``."""
         about = file.get(CARRIED)
-        own = {"path": os.path.abspath(file.path), "tables": (), "columns": {}}
+        own: dict[str, Any] = {"path": os.path.abspath(file.path), "tables": (), "columns": {}}
         own |= {"size_pix": None, "detect": False, **file.get(OWN_TABLES, {})}
         stored = Source.from_record(about["source"] | own)
         source = stored.updated_by(given and replace(given, path=stored.path))

@@ -98,14 +98,15 @@ def in_child_process(task: Callable[[], Work[T]], *, background: bool = True) ->
             # On Windows, the pipe never ends if the child dies before it has taken its end over.
             was_alive = child.is_alive()
             try:
-                kind, content = receiver.recv() if receiver.poll(0.1) else ("silence", None)
+                message = receiver.recv() if receiver.poll(0.1) else None
             except (EOFError, OSError):  # on Windows, even `poll` fails once the child is dead
                 raise LensfindError(KILLED) from None
-            if kind == "silence":
+            if message is None:
                 if not was_alive:
                     raise LensfindError(KILLED)
                 yield Progress(latest.stage, latest.done, latest.total)
                 continue
+            kind, content = message
             if kind == "error":
                 raise content
             if kind == "result":

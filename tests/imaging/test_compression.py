@@ -50,3 +50,12 @@ def test_a_wild_pixel_or_damage_gives_no_wrong_image():
     for damaged in (packed[:5], packed[:-3], packed[:99] + b"abc" + packed[102:]):
         with pytest.raises(ValueError):
             decompress(damaged)
+
+
+def test_what_a_share_has_stored_is_read_the_same_for_ever():
+    packed = bytes.fromhex(
+        "0200000003000000000000000000e03f0100000078016260606462600088859b8361c36480188080"
+        "85052006300008020003001b920166"
+    )
+    expected = [[1.0415, -2.1102, np.nan], [0.0, 300.1766, 7.2038]]
+    np.testing.assert_allclose(decompress(packed), expected, atol=1e-4)

@@ -166,7 +166,7 @@ class ShareBanners(QWidget):
             self.offer.tell(
                 "You have seen all of your share. The leader needs only a small file, with your "
                 "grades and notes.",
-                lambda: self._attempt(lambda: send_back(session) and self.offer.hide()),
+                lambda: self._attempt(lambda: self.offer.setHidden(send_back(session))),
                 "Save it…",
             )
 
