@@ -35,13 +35,20 @@ UNUSED_FILES = (
     # Qt's translations, and its plug-ins for PDF pictures and for devices with no desktop
     "PyQt6/Qt6/translations/*", "*Qt6Pdf*", "*qpdf.*", "*EglFS*", "*/egldeviceintegrations/*",
     "*qeglfs.*", "*qlinuxfb.*", "*qvnc.*", "*qvkkhrdisplay.*", "PyQt6/Qt6/plugins/generic/*",
+    # Numba's thread pools, which only parallel loops use
+    "numba/np/ufunc/omppool*", "numba/np/ufunc/tbbpool*",
+    # Of scikit-image, only measure.block_reduce is used
+    *(f"skimage/{part}/*" for part in ("feature", "filters", "morphology", "restoration", "transform")),
     "*/tests/*", "matplotlib/mpl-data/sample_data/*", "*.pyx", "*.pxd", "*.pxi", "*.h", "*.c", "*.a",
 )
 
 
 def used(entries):
-    """Return those of PyInstaller's entries that match none of `UNUSED_FILES`."""
-    return [one for one in entries if not any(fnmatch(one[0], name) for name in UNUSED_FILES)]
+    """Yield those of PyInstaller's entries that match none of `UNUSED_FILES`."""
+    for name, source, kind in entries:
+        if not any(fnmatch(name, pattern) for pattern in UNUSED_FILES):
+            # strip damages the libraries that a wheel has brought along; data is copied as it is.
+            yield name, source, "DATA" if kind == "BINARY" and ".libs/" in name else kind
 
 
 found = Analysis(
@@ -67,4 +74,5 @@ program = EXE(
 )
 pages = [ROOT / "README.md", ROOT / "CITATION.cff", *(ROOT / "docs").rglob("*.*")]
 manual = [(str(path.relative_to(ROOT)), str(path), "DATA") for path in pages]
-COLLECT(program, used(found.binaries), used(found.datas), manual, name="lensfind")
+# Many wheels for Linux come with their debugging symbols.
+COLLECT(program, [*used(found.binaries + found.datas), *manual], strip=sys.platform == "linux", name="lensfind")
