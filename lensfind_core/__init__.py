@@ -27,7 +27,7 @@ _FUNCTIONS = {
     "modelling": "fit_lenses hand_over",
     "results": "evaluate export read_review",
     "sheets": "sheet",
-    "teams": "deal merge subjects",
+    "teams": "deal merge send_back subjects",
     "summaries": "funnel recovered",
     "completeness": "completeness",
     "methods": "methods",

@@ -52,5 +52,5 @@ def folder_of(path, count, bands="gri", first=0):
 
 
 def rows_of(source):
-    text = source if isinstance(source, str) else source.read_text()
+    text = source if isinstance(source, str) else source.read_text("utf-8")
     return list(csv.DictReader(io.StringIO(text)))

@@ -18,7 +18,7 @@ from lensfind_core.cutouts.wcs import WCS_CARDS, read_wcs
 from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Pixels
 from lensfind_core.runtime.batches import Progress, Work
-from lensfind_core.runtime.files import cannot_write
+from lensfind_core.runtime.files import cannot_write, portable_stem
 from lensfind_core.tables.table import Table, distinct, text_column
 from lensfind_core.tables.writing import write_table
 
@@ -94,7 +94,7 @@ def write_cutouts(tiles: TileCutouts, folder: Path) -> Work[dict[str, str]]:
     The noise and the PSF that the tiles have go into the extensions RMS and PSF.
     """
     make_empty_folder(folder)
-    safe = distinct([re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", name) for name in tiles.ids])
+    safe = distinct([portable_stem(name) for name in tiles.ids])
     inherited = cache(_inherited)
     problems = {}
     for done, (object_id, name) in enumerate(zip(tiles.ids, safe, strict=True)):

@@ -50,10 +50,8 @@ class Injector:
         widths = np.median(
             [[psf.value.fwhm_pix for psf in one.calibration.psfs] for one in alike], 0
         )
-        if (
-            example.is_picture and not cutouts.given.fwhm_arcsec
-        ):  # a stretch widens the redder bands
-            widths[:] = widths.min()
+        if example.is_picture and not cutouts.given.fwhm_arcsec:
+            widths[:] = widths.min()  # a stretch widens the sources most in the brightest band
         painter = replace(painter, fwhms_pix=widths)
         points = [point for one in alike if np.isfinite(point := _zero_point(one))]
         widest = WIDEST * min(example.pixels.shape[1:]) * painter.pixel_scale_arcsec

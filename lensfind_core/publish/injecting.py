@@ -90,10 +90,8 @@ def choose_hosts(
     With ``only_red``, they are among those that `could_be_deflectors`.
     """
     queue = np.random.default_rng(injector.seed).permutation(np.flatnonzero(wanted))
-    queue, needed = (
-        queue[np.argsort(review.trained_on[queue], kind="stable")],
-        min(count, MAX_HOSTS),
-    )
+    queue = queue[np.argsort(review.trained_on[queue], kind="stable")]
+    needed = min(count, MAX_HOSTS)
     if only_red:
         cutouts, scale = review.cutouts, injector.painter.pixel_scale_arcsec
         queue = queue[: round(needed / RED_SHARE)]

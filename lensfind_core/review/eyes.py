@@ -69,7 +69,7 @@ def _completeness(painted: list[tuple[float, int]], scale: float | None) -> Plot
         RADIUS if scale else "Einstein radius (pixels)",
         "completeness",
         series,
-        note="The Eyes menu mixes painted lenses and repeats into your pages, or runs a burnout trial.",
+        note="Grade > Know your own eyes mixes painted lenses and repeats into your pages, or runs a burnout trial.",
     )
 
 

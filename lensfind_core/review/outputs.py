@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lensfind_core.cutouts.formats.containers import split_suffix
 from lensfind_core.errors import LensfindError
+from lensfind_core.review.carried import OWN_TABLES
 from lensfind_core.review.file import SCHEMA, SUFFIX, ReviewFile
 from lensfind_core.review.opening import stored_source
 from lensfind_core.review.settings import Settings
@@ -64,6 +65,7 @@ def _used_by(review: Path) -> list[object]:
         settings = Settings.from_json(file.get("settings", {}))
         tables = [path for path in settings.rankings if not SCHEMA.describes(Path(path))]
         models = [path for run in settings.analyses.values() for path in run.models.values()]
+        tables += file.get(OWN_TABLES, {}).get("tables", [])
         return [stored_source(file), settings.truth, *settings.known, *tables, *models]
     return []
 

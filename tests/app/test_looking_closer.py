@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QApplication
 
 from lensfind_app.grade import stage
 from lensfind_app.grade.tiling import rooms_in
+from lensfind_app.shell.sharing import DealDialog
 from lensfind_core.review.marks import UNSEEN
 from tests.app.test_inspector import facts_of
 from tests.making import folder_of, galaxy, rows_of
@@ -180,11 +181,16 @@ def test_known_lenses_are_marked_and_positions_copied(
     )
 
 
-def test_the_selection_goes_to_a_table_a_sheet_and_a_team(placed, tmp_path, answer, choose, qtbot):
+def test_the_selection_goes_to_a_table_a_sheet_and_a_team(
+    window, placed, tmp_path, answer, choose, qtbot
+):
     placed.pager.start_over(top=3)
-    answer(tmp_path / "top.csv", tmp_path / "top.png", "a, b", "1", tmp_path / "team")
+    answer(tmp_path / "top.csv", tmp_path / "top.png", tmp_path / "team")
     for command in ("Export the selection", "Contact sheet", "Deal"):
         choose(command)
+    dialog = window.findChild(DealDialog)
+    dialog.graders.setText("a, b")
+    dialog.go.click()
     qtbot.waitUntil(lambda: not placed.jobs.running, timeout=60_000)
     assert (len(rows_of(tmp_path / "top.csv")), (tmp_path / "top.png").exists()) == (3, True)
     assert len(list((tmp_path / "team").iterdir())) == 2

@@ -24,6 +24,7 @@ NAMES = (
     "lens_fits",
     "real_fits",
     "teams",
+    "shares",
     "completeness",
     "lab",
     "screening",

@@ -38,7 +38,8 @@ fit me.lensfind --top 1 --out fits.csv
 handover mocks mock000000 --out handed
 export me.lensfind --where "grade >= 3" --out table.mrt
 sheet me.lensfind --top 2 --out sheet.pdf
-deal me.lensfind --top 4 --graders ada,bo --out team
+deal me.lensfind --top 4 --graders ada,bo --with-pixels --out team
+send-back team/ada.lensfind --out ada-graded.lensfind
 merge me.lensfind team/ada.lensfind --out team.lensfind
 subjects mocks --top 2 --out subjects
 recovered me.lensfind --known places.csv --out recovered.csv

@@ -99,7 +99,7 @@ def test_a_teams_eyes_and_known_lenses_stand_beside_it(survey, model, tmp_path, 
     lenses = {row["id"] for row in rows_of(tmp_path / "c/known_lenses.csv")}
     assert len(lenses) == known.count("\n")
     assert lenses.isdisjoint(row["host"] for row in rows_of(tmp_path / "c/injections.csv"))
-    report = (tmp_path / "c/report.html").read_text()
+    report = (tmp_path / "c/report.html").read_text("utf-8")
     assert "Known lenses" in report and "Some painted lenses" in report and "Some known" in report
     assert "finder and screening" not in report.lower()
     kinds = {row["id"]: row["kind"] for row in truth}

@@ -47,13 +47,12 @@ for module in (
 
 def main() -> None:
     """Run the command line. A problem that the user can mend is one sentence."""
-    arguments = sys.argv[1:]
-    if len(arguments) == 1 and os.path.isabs(arguments[0]):  # from a file manager
-        arguments.insert(0, "show")
+    if len(sys.argv) == 2 and os.path.isabs(sys.argv[1]):  # from a file manager
+        sys.argv.insert(1, "show")
     if isinstance(sys.stdout, io.TextIOWrapper):  # tables are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        app(arguments, prog_name="lensfind")
+        app(prog_name="lensfind")  # given no arguments, Typer expands team/* for Windows' shells
     except LensfindError as error:
         typer.echo(f"lensfind: {with_options(error)}", err=True)
         sys.exit(1)

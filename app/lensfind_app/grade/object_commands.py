@@ -116,4 +116,6 @@ def position_of_target(session: Session) -> tuple[float, float]:
 
 def _scratch(session: Session) -> Path:
     """Return a new folder that lasts as long as the review is open: other tools read at leisure."""
-    return Path(session.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lensfind-")))
+    # Windows cannot remove a file that one of them still has open.
+    folder = tempfile.TemporaryDirectory(prefix="lensfind-", ignore_cleanup_errors=True)
+    return Path(session.cleanup.enter_context(folder))

@@ -80,7 +80,7 @@ def burnout_trial(session: Session) -> None:
     with session.pager.changing_pass():
         passes.start_trial(session.review, _truth(session), np.random.default_rng())
     session.said.emit(
-        "Each page has its own percentile. Compare has your AUC; Go > Another pass ends the trial."
+        "Each page has its own percentile. Compare has your AUC; Grade > Another pass ends the trial."
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lensfind_app.shell import publishing
+from lensfind_app.shell import publishing, sharing
 from lensfind_app.shell.workspaces import Workspaces
 from lensfind_core.finder.ranking import SCORING
 from lensfind_core.lensfit.modelling import MODELLING
@@ -41,7 +41,7 @@ def take(
         Action.CANDIDATES: lambda: show(f"grade >= {CANDIDATE}"),
         Action.FIT: session.runner(MODELLING).start,
         Action.FITTED: lambda: show(MODELLING.where),
-        Action.DEAL: lambda: publishing.deal(session),
+        Action.DEAL: lambda: sharing.DealDialog(session).open(),
         Action.MERGE: lambda: publishing.merge(session),
         Action.DISPUTED: lambda: show("disputed"),
         Action.KNOWN: lambda: publishing.mark_known(session),

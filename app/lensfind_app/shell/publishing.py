@@ -11,10 +11,9 @@ from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.command import Command
 from lensfind_core.errors import LensfindError
 from lensfind_core.review.file import SUFFIX
-from lensfind_core.review.team import USUAL_OVERLAP, TeamVotes
+from lensfind_core.review.team import TeamVotes
 from lensfind_core.runtime.batches import in_child_process
 from lensfind_core.tables.known import checked_radius
-from lensfind_core.teams import dealing
 from lensfind_core.workflows.reviews import for_notes
 
 
@@ -24,22 +23,6 @@ def export_catalogue(session: Session, *, selected: bool = False) -> None:
         ids = session.pager.selected_ids if selected else None
         start_on_review(
             session, lf.export, out=out, ids=ids, hide_names=not session.settings.show_names
-        )
-
-
-def deal(session: Session) -> None:
-    """Deal the selected objects out to a team."""
-    ids = session.pager.selected_ids
-    text = dialogs.ask_text(
-        "Deal", f"Who shall grade these {len(ids):,} objects? Names, between commas:"
-    )
-    graders = dealing.graders_in(text or "")
-    usual = min(len(graders), USUAL_OVERLAP)
-    choices = [str(n) for n in (*range(usual, 0, -1), *range(usual + 1, len(graders) + 1))]
-    overlap = graders and dialogs.ask_choice("Deal", "How many of them see each object?", choices)
-    if overlap and (folder := dialogs.ask_folder("An empty folder for their files")):
-        start_on_review(
-            session, lf.deal, graders=graders, out=folder, overlap=int(overlap), ids=ids
         )
 
 
@@ -129,7 +112,6 @@ COMMANDS: tuple[Command[Session], ...] = (
     Command("Publish", "Export the selection…", "Ctrl+Shift+E", partial(export_catalogue, selected=True)),
     Command("Known", "Export the known lenses in the data…", "", list_recovered),
     Command("Publish", "Report the search's funnel…", "", report_funnel),
-    Command("Team", "Deal to a team…", "", deal),
     Command("Team", "Merge the graders' reviews…", "", merge),
     Command("Team", "Thresholds for the mean…", "", set_thresholds),
     Command("Team", "Show the graders' names", "", toggle_names, ticked_by="show_names"),

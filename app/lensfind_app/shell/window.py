@@ -17,7 +17,7 @@ from lensfind_app.finder import commands as finder_commands
 from lensfind_app.grade import commands as grade_commands
 from lensfind_app.grade import elsewhere
 from lensfind_app.session.session import Session
-from lensfind_app.shell import figures, publishing, recent
+from lensfind_app.shell import figures, publishing, recent, sharing
 from lensfind_app.shell import workspaces as workspace_commands
 from lensfind_app.shell.about import AboutDialog
 from lensfind_app.shell.assign_bands import AssignBands
@@ -71,6 +71,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.banner = Banner()
         self.notice = Notice(lambda remedy: self.attempt(lambda: self.settle(remedy)))
+        self.share_banners = sharing.ShareBanners(self.attempt)
         self.page = QWidget()
         self.setCentralWidget(QWidget())
         self._layout = QVBoxLayout(self.centralWidget())
@@ -78,6 +79,7 @@ class Window(QMainWindow):
         self._layout.setSpacing(0)
         self._layout.addWidget(self.banner)
         self._layout.addWidget(self.notice)
+        self._layout.addWidget(self.share_banners)
         self._layout.addWidget(self.page, 1)
         self._assumed_on_opening: Sequence[Assumption] = ()
         self._manual: Manual | None = None
@@ -299,8 +301,11 @@ class Window(QMainWindow):
     def _build_menus(self) -> Menus:
         bar = self.menuBar()
         assert bar is not None
+        bar.setNativeMenuBar(False)  # macOS's own takes keys without asking `Menus.admits_key`
         menus = Menus(bar, self.attempt)
         menus.add(OPENING, lambda: self)
+        menus.add(sharing.COMMANDS, lambda: self._open().session)
+        menus.add(sharing.BANNER_COMMANDS, lambda: self.share_banners)
         menus.add(publishing.COMMANDS, lambda: self._open().session)
         menus.add(figures.COMMANDS, lambda: self._open().session)
         menus.add(grade_commands.COMMANDS, lambda: self._open().grade)
@@ -403,6 +408,7 @@ class Window(QMainWindow):
         page.setFocus()
         self.banner.hide()
         self.notice.hide()
+        self.share_banners.follow(self.session)
         self.setWindowTitle("lensfind")
         self.menus.follow(self.workspaces)
 
