@@ -57,8 +57,6 @@ found = Analysis(
     datas=[
         *collect_data_files("lensfind_resources"),
         *collect_data_files("pyvo", excludes=["**/tests"]),
-        *((str(ROOT / name), "share/lensfind") for name in ("README.md", "CITATION.cff", "LICENSE")),
-        (str(ROOT / "docs"), "share/lensfind/docs"),
     ],
     hiddenimports=[
         *collect_submodules("lensfind_core"),
@@ -77,7 +75,7 @@ program = EXE(
     name="lensfind",
     icon=None if sys.platform == "linux" else icon,
 )
-pages = [ROOT / "README.md", ROOT / "CITATION.cff", *(ROOT / "docs").rglob("*.*")]
+pages = [ROOT / "README.md", ROOT / "CITATION.cff", ROOT / "LICENSE", *(ROOT / "docs").rglob("*.*")]
 manual = [(str(path.relative_to(ROOT)), str(path), "DATA") for path in pages]
 # Many wheels for Linux come with their debugging symbols.
 COLLECT(program, [*used(found.binaries + found.datas), *manual], strip=sys.platform == "linux", name="lensfind")
