@@ -1,175 +1,152 @@
-"""What the galaxy leaves, as unlensed blobs: the rival of every lens, and its neighbours."""
+"""The light beside the galaxy, as unlensed blobs. Those that a lens does not explain are neighbours."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from lensfind_core.lensfit.clumps import DISC, draw, straight_rays
+from lensfind_core.lensfit.likelihood import Likelihood, Region, normal_matrix
 from lensfind_core.lensfit.observation import Observation
-from lensfind_core.lensfit.solver import (
-    Field,
-    PixelWindow,
-    Slopes,
-    best_fluxes,
-    normal_matrix,
-    solve,
-)
+from lensfind_core.lensfit.solver import Jacobian, best_fluxes, solve, summed
 from lensfind_core.runtime.arrays import Flags, Floats, Pixels
 
-MOST, LEAST_SNR = 24, 4.2
-LEFT_BY_BLOB = 0.1  # the share of a blob's light that its errors may reach
-BRIGHT_SNR, GLARING_SNR, SAME_COLOUR = 45, 80, 0.993
-RING_PRICE = 0.25  # the share of its gain that a blob in a ring of them forfeits
+MOST_BLOBS, DETECTION_SIGMAS = 24, 4.2
+BLOB_ERROR = 0.1  # a peak must exceed this share of the blobs that were subtracted there
+ARC_PENALTY = 0.2  # the share of its chi squared that a blob loses where the arc probability is 1
 
 
-def price_of(snr: Floats) -> Floats:
-    """Return what a source must gain in chi squared: the better it is measured, the less likely it was."""
+def occam_penalty(snr: Floats | float) -> Floats:
+    """Return minus twice the logarithm of a source's Occam factor.
+
+    Each of its four or five free parameters is measured to one part in ``snr`` of its prior range.
+    """
     return np.asarray(8 + 9 * np.log1p(snr))
 
 
-class _Blob:
-    def __init__(self, start: Floats, fwhm_pix: float) -> None:
-        self.mean = np.array([*start[:2], math.log(fwhm_pix / 3), 0, 0])
-        self.precision = np.diag([fwhm_pix**-2, fwhm_pix**-2, 1.5, 1.5, 1.5])
-        self._reach = np.array([fwhm_pix + 1, fwhm_pix + 1, 2.3, 4, 4])
-
-    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
-        drawn = draw(straight_rays(window.x, window.y), parameters[None], DISC)
-        return drawn[:, 0], lambda fluxes: fluxes[..., None] * drawn[0, 1:6]
-
-    def allowed(self, parameters: Floats) -> Floats:
-        return np.clip(parameters, self.mean - self._reach, self.mean + self._reach)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The blobs that stay beside some arcs."""
+class Selection(NamedTuple):
+    """The blobs that are neighbours, beside some arcs."""
 
     kept: Flags
-    fluxes: Floats  # (band, the blobs and then the arcs' clumps)
-    cost: float  # chi squared, less the data's own, plus the price of those kept
+    blob_fluxes: Floats  # (band, blob); 0 for those that are not kept
+    source_fluxes: Floats  # (band, clump)
+    cost: float  # chi squared less that of the galaxy alone, plus the neighbours' penalties
 
 
 class Blobs:
-    """Blobs of fixed shapes in a field, each of which has a price in chi squared."""
+    """Blobs of fixed shapes and free fluxes, in weighted ``data`` (band, pixel)."""
 
-    def __init__(self, clumps: Floats, field: Field, data: Pixels, centre: Floats) -> None:
-        self.clumps, self.field, self.data = clumps, field, data
-        whole = field.window()
+    def __init__(
+        self, clumps: Floats, likelihood: Likelihood, data: Pixels, arc_probability: Pixels
+    ) -> None:
+        self.clumps, self._data, whole = clumps, data, likelihood.region()
         drawn = draw(straight_rays(whole.x, whole.y), clumps, DISC)[None, :, 0]
         self.light = whole.blurred(drawn) if len(clumps) else np.repeat(drawn, len(data), 0)
-        self.images = self.light * field.weight[:, None]
-        self._taken, self._data_left = self.images @ field.taken.mT, field.left(data)
-        self._products = self.images @ self.images.mT
-        self._overlap = self.images @ self._data_left[..., None]
-        gram = normal_matrix(self._products, self._taken, self._taken)
-        fluxes, _ = best_fluxes(gram, self._overlap.ravel().astype(np.float64))
+        self._images = self.light * likelihood.weight[:, None]
+        self._target = likelihood.marginalised(data)
+        self._projections = self._images @ likelihood.nuisance_basis.mT
+        self._products = self._images @ self._images.mT
+        self._overlap = self._images @ self._target[..., None]
+        normal = normal_matrix(self._products, self._projections)
+        fluxes, _ = best_fluxes(normal, self._overlap.ravel().astype(np.float64))
         self.fluxes = fluxes.reshape(len(data), -1)
-        self.snr = np.sqrt(np.abs(fluxes**2 * np.diag(gram)).reshape(len(data), -1).sum(axis=0))
-        # Galaxies are seldom bright, and have no reason to lie along a circle about another.
-        self._offsets = clumps[:, :2] - centre
-        x, y = self._offsets.T
-        self.radii = np.hypot(x, y)
-        along = -(clumps[:, 3] * (x * x - y * y) + clumps[:, 4] * 2 * x * y) / (self.radii**2 + 1)
-        self.tangential = np.clip(along, 0, 1.5)
-        # One may do so by chance, but not several at one radius.
-        curved = self.snr**2 * np.clip(self.tangential - 0.3, 0, 1)
-        abreast = np.abs(np.log((self.radii + 1) / (self.radii[:, None] + 1))) < 0.45
-        apart = np.linalg.norm(self._offsets - self._offsets[:, None], axis=2) > 0.4 * self.radii
-        self._in_ring = np.minimum(curved, (abreast & apart) @ curved) / (self.snr**2 + 1e-9)
-
-    def prices(self, snr: Floats) -> Floats:
-        """Return what each costs as a neighbour, at that signal-to-noise."""
-        alone = price_of(snr) * (1 + 0.7 * self.tangential)
-        return np.asarray(alone + RING_PRICE * self._in_ring * snr**2)
+        self.snr = _snr(self.fluxes, normal)
+        squared = self.light[0] ** 2
+        self.arc_probability = squared @ arc_probability / (squared.sum(axis=1) + 1e-30)
 
     def __len__(self) -> int:
         return len(self.clumps)
 
-    def foreground(self, galaxy_colour: Floats) -> Flags:
-        """Return those that are plainly no images.
-
-        They are bright and not tangential, and either of the galaxy's colour or without a partner.
-        """
-        colours = self.fluxes / (np.linalg.norm(self.fluxes, axis=0) + 1e-30)
-        member = galaxy_colour @ colours > SAME_COLOUR * np.linalg.norm(galaxy_colour)
-        flux, radii = self.fluxes.sum(axis=0), self.radii
-        opposite = self._offsets @ self._offsets.T < -0.5 * np.outer(radii, radii)
-        partners = opposite & (colours.T @ colours > 0.95) & (flux > flux[:, None] / 15)
-        alone = ~partners.any(axis=1) & (self.snr > GLARING_SNR)
-        plain = member & (len(colours) > 1) & (self.snr > BRIGHT_SNR) | alone
-        return np.asarray(plain & (self.tangential < 0.3))
-
-    def without(self, fluxes: Floats) -> Pixels:
+    def subtracted(self, fluxes: Floats) -> Pixels:
         """Return the data less the blobs at ``fluxes`` (band, blob)."""
-        return self.data - (fluxes[:, None, : len(self)].astype(np.float32) @ self.images)[:, 0]
+        return self._data - summed(fluxes, self._images)
 
-    def choose(self, arcs: Pixels, window: PixelWindow, allowed: Flags, likely: Flags) -> Choice:
-        """Keep those that are worth their price beside ``arcs`` (band, clump, pixel of the window).
+    def select(self, arcs: Pixels, region: Region, allowed: Flags, likely: Flags) -> Selection:
+        """Choose the neighbours beside weighted ``arcs`` (band, clump, pixel of the region).
 
-        Two images may be worth keeping each while the other is kept, so ``likely`` is tried too.
+        This is backward elimination from the ``allowed`` blobs. It cannot drop two images that
+        support each other, so it also starts from those that are ``likely``.
         """
-        crossed = window.cut(self.images) @ arcs.mT
-        taken = np.hstack([self._taken, arcs @ window.taken.mT])
+        crossed, count = region.cut(self._images) @ arcs.mT, len(self)
+        projections = np.hstack([self._projections, arcs @ region.nuisance_basis.mT])
         products = np.block([[self._products, crossed], [crossed.mT, arcs @ arcs.mT]])
-        gram = normal_matrix(products, taken, taken)
-        overlap = np.hstack([self._overlap, arcs @ window.cut(self._data_left)[..., None]]).ravel()
+        normal = normal_matrix(products, projections)
+        overlap = np.hstack([self._overlap, arcs @ region.cut(self._target)[..., None]]).ravel()
 
-        def snr(fluxes: Floats) -> Floats:
-            squares = np.abs(fluxes.ravel() ** 2 * np.diag(gram)).reshape(len(arcs), -1)
-            return np.asarray(np.sqrt(squares.sum(axis=0))[: len(self)])
-
-        def keeping(kept: Flags) -> Choice:
-            lit = np.tile(np.concatenate([kept, np.ones(arcs.shape[1], bool)]), len(arcs))
-            fluxes = np.zeros(len(lit))
-            fluxes[lit], gain = best_fluxes(
-                gram[lit][:, lit].copy(), overlap[lit].astype(np.float64)
+        def fitted(kept: Flags) -> tuple[Selection, Floats]:
+            free = np.tile(np.concatenate([kept, np.ones(arcs.shape[1], bool)]), len(arcs))
+            fluxes = np.zeros((len(arcs), count + arcs.shape[1]))
+            fluxes.ravel()[free], delta_chi2 = best_fluxes(
+                normal[free][:, free].copy(), overlap[free].astype(np.float64)
             )
-            return Choice(
-                kept, fluxes.reshape(len(arcs), -1), float(self.prices(snr(fluxes)) @ kept - gain)
-            )
+            snr = _snr(fluxes, normal)[:count]
+            cost = float(self.penalties(snr) @ kept - delta_chi2)
+            return Selection(kept, fluxes[:, :count], fluxes[:, count:], cost), snr
 
-        def pruned(best: Choice) -> Choice:
-            first = snr(best.fluxes)
-            worth = first**2 / self.prices(first)
+        def eliminated(best: Selection, snr: Floats) -> Selection:
+            worth = snr**2 / self.penalties(snr)
             for one in np.argsort(worth):
-                if best.kept[one] and (worth[one] < 4 or first[one] < 0.9 * self.snr[one]):
-                    fewer = keeping(best.kept & (np.arange(len(self)) != one))
+                if best.kept[one] and (worth[one] < 4 or snr[one] < 0.9 * self.snr[one]):
+                    fewer, _ = fitted(best.kept & (np.arange(count) != one))
                     best = fewer if fewer.cost < best.cost else best
             return best
 
-        best, other = pruned(keeping(allowed)), keeping(allowed & likely)
-        return pruned(other) if other.cost < best.cost else best
+        best, other = eliminated(*fitted(allowed)), fitted(allowed & likely)
+        return eliminated(*other) if other[0].cost < best.cost else best
+
+    def penalties(self, snr: Floats) -> Floats:
+        """Return what each adds to chi squared as a neighbour with that signal-to-noise."""
+        return np.asarray(occam_penalty(snr) + ARC_PENALTY * (self.arc_probability * snr) ** 2)
 
 
-def find_blobs(observation: Observation, field: Field, data: Pixels) -> Floats:
-    """Return the clumps that fit the peaks of ``data``, one by one from the highest."""
-    fwhm, whole = observation.fwhm_pix, field.window()
+def _snr(fluxes: Floats, normal: Floats) -> Floats:
+    return np.asarray(
+        np.sqrt(np.abs(fluxes**2 * np.diag(normal).reshape(fluxes.shape)).sum(axis=0))
+    )
+
+
+class _Blob:
+    def __init__(self, start: Floats, fwhm_pix: float) -> None:
+        self.prior_mean = np.array([*start[:2], math.log(fwhm_pix / 3), 0, 0])
+        self.prior_precision = np.diag([fwhm_pix**-2, fwhm_pix**-2, 1.5, 1.5, 1.5])
+        self._reach = np.array([fwhm_pix + 1, fwhm_pix + 1, 2.3, 4, 4])
+
+    def draw(self, parameters: Floats, region: Region) -> tuple[Pixels, Jacobian]:
+        drawn = draw(straight_rays(region.x, region.y), parameters[None], DISC)
+        return drawn[:, 0], lambda fluxes: fluxes[..., None] * drawn[0, 1:6]
+
+    def bounded(self, parameters: Floats) -> Floats:
+        return np.clip(parameters, self.prior_mean - self._reach, self.prior_mean + self._reach)
+
+
+def find_blobs(observation: Observation, likelihood: Likelihood, data: Pixels) -> Floats:
+    """Return the clumps (blob, 5) that fit the peaks of weighted ``data``, by matching pursuit."""
+    fwhm, whole = observation.fwhm_pix, likelihood.region()
     found: list[tuple[Floats, Pixels]] = []
-    rest, open_ = data, np.ones(data.shape[1], bool)
+    rest, untried = data, np.ones(data.shape[1], bool)
 
     def fitted(start: Floats, rest: Pixels, steps: int) -> tuple[Floats, Pixels, float]:
         reach = 1.5 * fwhm + 3.5 * math.exp(start[2]) * (1 + math.hypot(*start[3:])) ** 0.5
-        window = field.window(start[0], start[1], reach)
-        blob = solve(_Blob(start, fwhm), start, window, rest, steps, enough=2)
-        image = (blob.fluxes[:, None].astype(np.float32) @ blob.images)[:, 0]
-        return blob.parameters, window.pasted(image), blob.gain
+        region = likelihood.region(start[0], start[1], reach)
+        blob = solve(_Blob(start, fwhm), start, region, rest, steps, tolerance=2)
+        return blob.parameters, region.pasted(summed(blob.fluxes, blob.images)), blob.delta_chi2
 
-    for _ in range(MOST):
-        peaks = observation.significance(field.light_of(field.left(rest)), field.weight)
-        peaks -= LEFT_BY_BLOB * observation.significance(field.light_of(data - rest), field.weight)
-        at = int(np.argmax(peaks * open_))
-        if peaks[at] * open_[at] < LEAST_SNR:
+    def significance(weighted: Pixels) -> Pixels:
+        return observation.significance(likelihood.light_of(weighted), likelihood.weight)
+
+    for _ in range(MOST_BLOBS):
+        peaks = significance(likelihood.marginalised(rest)) - BLOB_ERROR * significance(data - rest)
+        at = int(np.argmax(peaks * untried))
+        if peaks[at] * untried[at] < DETECTION_SIGMAS:
             break
-        open_ &= np.hypot(whole.x - whole.x[at], whole.y - whole.y[at]) > fwhm / 2
+        untried &= np.hypot(whole.x - whole.x[at], whole.y - whole.y[at]) > fwhm / 2
         start = np.array([whole.x[at], whole.y[at], math.log(fwhm / 3 + 0.5), 0, 0])
-        clump, image, gain = fitted(start, rest, 3)
-        if gain > LEAST_SNR**2:
+        clump, image, delta_chi2 = fitted(start, rest, 3)
+        if delta_chi2 > DETECTION_SIGMAS**2:
             found.append((clump, image))
             rest = rest - image
     clumps = []
-    for clump, image in found:
+    for clump, image in found:  # each again, now that the others are subtracted
         clump, again, _ = fitted(clump, rest + image, 2)
         rest = rest + image - again
         clumps.append(clump)

@@ -1,7 +1,6 @@
-"""How much better a lens explains the pixels than unlensed blobs, a ring or arms do.
+"""The evidence for a lens: five tests of a fit, and their sum.
 
-The gain in chi squared over blobs tells lenses from ellipticals, but a lens imitates a ring well. So
-several signs are weighed, with weights that ``tests/benchmarks/evidence.py`` fits.
+The sum orders objects, and it is 0 at the limit for stating a radius. It is not calibrated as odds.
 """
 
 import math
@@ -9,102 +8,84 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lensfind_core.lensfit.arcs import source_of
 from lensfind_core.lensfit.search import Candidate, Search
 from lensfind_core.runtime.arrays import Pixels
 
-LOWEST = -20.0
-WEIGHTS = (0.17, 0.9, 0.36, 0.69, -0.51, -0.27, -0.71, -0.05, 0.97, -1.42, -0.13, -1.52, -0.09, 0.21)  # fmt: skip
+LOWEST = -20.0  # for an object with nothing that could be an arc
+# What a clear lens reaches. More than these two earns nothing, since a neighbour is asymmetric too.
+CLEAR_ASYMMETRY, CLEAR_ODD_SHARE = 20.0, 0.5
+USUAL_GAIN_SHARE = 0.1
+# A clean fit is plausible, resolved, has a counter-image and leaves little light near its ring.
+CLEAN_RADIUS_FWHMS, CLEAN_COUNTER_IMAGE_SNR, CLEAN_NEIGHBOUR_SHARE = 1.2, 6.0, 0.4
+CLEAN_BONUS = 2.0
 
 
-class Signs(NamedTuple):
-    """What speaks for a lens, and what against. Each is of order one."""
+class Evidence(NamedTuple):
+    """The odd part of an image is that which changes sign when it is turned round the galaxy.
 
-    over_blobs: float  # the gain in chi squared over unlensed blobs
-    over_symmetry: float  # and over all that is alike on opposite sides, as rings and arms are
-    counter_image: float  # the signal-to-noise found where the far side's images should be
-    brightness: float
-    left_over: float  # the residual under the arcs, against the arcs
-    unclaimed: float  # the light among the arcs that is left to neighbours
-    source_size: float
-    source_offset: float
-    strain: float  # the chi squared of the priors
-    inside_galaxy: float  # the galaxy's light under the arcs, against theirs
-    same_colour: float  # as the galaxy
-    resolution: float  # the Einstein radius against the PSF
-    misfit: float  # the reduced chi squared under the arcs, and at least 1
+    Rings, bars and pairs of arms have none. Images of a source behind a lens nearly always do.
+    """
 
-    @property
-    def evidence(self) -> float:
-        """The natural logarithm of the odds for a lens, among as many lenses as impostors."""
-        return max(float(WEIGHTS[0] + np.dot(WEIGHTS[1:], self.terms)), LOWEST)
+    confidence: float  # the radius network's; see `Guess`
+    gain_share: float  # the lens's gain in chi squared over unlensed blobs, over that of its arcs
+    asymmetry: float  # the power in the odd part of the data, over that in the residual
+    odd_share: float  # the share of the power of the model's arcs that is in their odd part
+    clean: bool
 
     @property
-    def terms(self) -> list[float]:
-        """What the weights multiply."""
-        return [*self[:-1], math.log(self.misfit)]
+    def total(self) -> float:
+        """The sum of the logarithms of the first four, each against its usual value, and the bonus."""
+        confidence = np.clip(self.confidence, 0.05, 0.995)
+        return (
+            math.log(confidence / (1 - confidence))
+            + 2 * math.log(np.clip(self.gain_share / USUAL_GAIN_SHARE, 0.05, 2))  # as snr squared
+            + math.log(np.clip(self.asymmetry / CLEAR_ASYMMETRY, 0.02, 1))
+            + math.log(np.clip(self.odd_share / CLEAR_ODD_SHARE, 0.04, 1))
+            + CLEAN_BONUS * self.clean
+        )
 
 
-def signs_of(
-    search: Search, best: Candidate, arcs: Pixels, neighbours: Pixels, residual: Pixels
-) -> Signs:
-    """Return the signs of a fit, from the light (band, pixel) of its parts."""
-    observation, weight, whole = search.observation, search.field.weight, search.field.window()
-    parameters, radius = best.solution.parameters, best.radius_pix
-    x, y = whole.x - parameters[5], whole.y - parameters[6]
-    scaled, left = arcs * weight, residual * weight
-    power = float((scaled**2).sum()) + 1
-    profile = np.sqrt((scaled**2).sum(axis=0))
-    under = profile > 0.1 * profile.max()
-    brightest = int(profile.argmax())
-
-    far = scaled * (x * x[brightest] + y * y[brightest] < 0)
-    far_left = search.field.left(far)
-    expected = math.sqrt(abs((far * far_left).sum())) + 1e-6
-    found = expected + float((far * left).sum()) / expected
-
-    # The bands in the arcs' own colour, and the same turned half round the galaxy.
-    colour = best.fluxes.sum(axis=1).astype(np.float32)[:, None] * weight**2
-    depth = (colour * best.fluxes.sum(axis=1)[:, None]).sum(axis=0) + 1e-30
-    among = np.abs(np.hypot(x, y) / radius - 1) < 0.6 + observation.fwhm_pix / radius
-    seen = observation.smoothed(
-        ((colour * (arcs + residual + neighbours)).sum(axis=0) / depth).astype(np.float32)
+def evidence_of(search: Search, best: Candidate, galaxy: Pixels, neighbours: Pixels) -> Evidence:
+    """Return the evidence of a fit, given the light (band, pixel) of its galaxy and neighbours."""
+    observation, centre = search.observation, search.galaxy.centre_pix
+    residual = observation.light - galaxy - neighbours - best.arcs
+    # The bands are joined by the matched filter for the colour of the arcs, and smoothed by the PSF.
+    colour = best.selection.source_fluxes.sum(axis=1)[:, None]
+    band_weights = colour * search.weight**2
+    inverse_variance = (colour * band_weights).sum(axis=0) + 1e-30
+    data, arcs, left = (
+        observation.smoothed(((band_weights * light).sum(axis=0) / inverse_variance).astype("f4"))
+        for light in (observation.light - galaxy, best.arcs, residual)
     )
-    missed = observation.smoothed(((colour * residual).sum(axis=0) / depth).astype(np.float32))
-    odd = (seen - _turned(seen, observation.shape, *search.galaxy.centre)) / 2
-    either = under | (
-        _turned(under.astype(np.float32), observation.shape, *search.galaxy.centre) > 0.5
-    )
-    floor = observation.fwhm_pix**2
-    asymmetry = ((odd**2 * depth)[either].sum() + floor) / (
-        (missed**2 * depth)[either].sum() + floor
-    )
+    arcs_snr = np.linalg.norm(best.arcs * search.weight, axis=0)
+    on_arcs = (arcs_snr > 0.1 * arcs_snr.max()).astype(np.float32)
+    used = on_arcs + observation.opposite(on_arcs, centre) > 0.5
 
-    source, fluxes = source_of(parameters), best.fluxes.sum(axis=0) + 1e-30
-    middle = np.average(source[:, :2], axis=0, weights=fluxes)
-    spread = np.exp(2 * source[:, 2]) + ((source[:, :2] - middle) ** 2).sum(axis=1) / 2
-    stray = float(((neighbours * weight)[:, among] ** 2).sum())
-    return Signs(
-        over_blobs=math.asinh((search.unlensed().cost - best.cost) / 10),
-        over_symmetry=math.log(asymmetry),
-        counter_image=math.asinh(min(found, expected) / 2),
-        brightness=math.log(power) / 2,
-        left_over=math.log((float((missed**2 * depth)[under].sum()) + 1) / power),
-        unclaimed=stray / (stray + power),
-        source_size=math.log(math.sqrt(np.average(spread, weights=fluxes)) / radius + 0.03),
-        source_offset=math.log(math.hypot(*middle) / radius + 0.05),
-        strain=math.log1p(best.solution.prior),
-        inside_galaxy=math.asinh(float((search.galaxy.light * weight * scaled).sum()) / power),
-        same_colour=search.galaxy.shares_colour(best.fluxes.sum(axis=1)),
-        resolution=-observation.fwhm_pix / radius,
-        misfit=max(float((left[:, under] ** 2).mean()), 1.0) if under.any() else 1.0,
+    def power(image: Pixels) -> float:
+        return float((image**2 * inverse_variance)[used].sum())
+
+    def odd(image: Pixels) -> Pixels:
+        return (image - observation.opposite(image, centre)) / 2
+
+    floor = observation.fwhm_pix**2  # so that noise alone gives about 1
+    return Evidence(
+        confidence=search.guess.confidence,
+        gain_share=(search.without_lens().cost - best.cost) / (float(arcs_snr @ arcs_snr) + 1),
+        asymmetry=(power(odd(data)) + floor) / (power(left) + floor),
+        odd_share=power(odd(arcs)) / (power(arcs) + 1e-9),
+        clean=_is_clean(search, best, arcs_snr, neighbours),
     )
 
 
-def _turned(image: Pixels, shape: tuple[int, int], x: float, y: float) -> Pixels:
-    """Return an image (pixel) turned half round a place."""
-    down, across = (
-        np.maximum(1 - np.abs(np.add.outer(np.arange(size), np.arange(size)) - 2 * middle), 0)
-        for size, middle in zip(shape, (y, x), strict=True)
+def _is_clean(search: Search, best: Candidate, arcs_snr: Pixels, neighbours: Pixels) -> bool:
+    grid, fwhm_pix = search.likelihood.region(), search.observation.fwhm_pix
+    offsets = np.column_stack([grid.x, grid.y]) - search.galaxy.centre_pix
+    far_side = offsets @ offsets[arcs_snr.argmax()] < 0
+    near_ring = np.abs(np.hypot(*offsets.T) - best.radius_pix) < 0.6 * best.radius_pix + fwhm_pix
+    neighbours_power = np.square(neighbours * search.weight)[:, near_ring].sum()
+    return bool(
+        best.plausible
+        and best.radius_pix > CLEAN_RADIUS_FWHMS * fwhm_pix
+        and np.linalg.norm(arcs_snr[far_side]) > CLEAN_COUNTER_IMAGE_SNR
+        and neighbours_power < CLEAN_NEIGHBOUR_SHARE * (arcs_snr @ arcs_snr)
     )
-    return np.asarray((down @ image.reshape(shape) @ across).ravel(), np.float32)

@@ -10,44 +10,56 @@ from typing import Any
 
 import numpy as np
 
+from lensfind_core.cutouts.estimation import scale_or_usual
 from lensfind_core.cutouts.writing import card, write_fits
-from lensfind_core.lensfit.arcs import MASS, lens_of, source_of
-from lensfind_core.lensfit.clumps import DISC, GAUSSIAN, bent_rays, draw, shape_of, straight_rays
+from lensfind_core.lensfit.clumps import DISC, GAUSSIAN, draw, shape_of, straight_rays
 from lensfind_core.lensfit.fit import LensFit
+from lensfind_core.lensfit.lens_model import (
+    CENTRE,
+    COMPANION_RADIUS,
+    MASS_COUNT,
+    RADIUS,
+    Companion,
+    companion_deflection,
+    lens_of,
+    rays_of,
+)
 from lensfind_core.lensfit.observation import observe
 from lensfind_core.lensfit.psf import before_pixels
-from lensfind_core.lensfit.seeing import Seeing
 from lensfind_core.runtime.arrays import Floats
 
 START = "start.json"
 OVERSAMPLING, LEAST_SIZE_PIX = 7, 0.25  # lenstronomy samples light, so a point must have a size
 
 
-def write_handover(fit: LensFit, seeing: Seeing, folder: Path) -> None:
+def write_handover(fit: LensFit, stretch_strength: float, folder: Path) -> None:
     """Write each band's image, noise, PSF, mask and model on the cutout's own pixels, and `START`."""
-    fitted, scale = fit.observation, seeing.scale_of(fit.cutout)
-    own = observe(fit.cutout, fit.calibration, seeing, fit.hints, binned=False)
+    fitted, scale = fit.observation, scale_or_usual(fit.cutout)
+    own = observe(fit.cutout, stretch_strength, fit.hints, binned=False)
     middle = (np.array(own.shape[::-1]) - 1) / 2
 
-    def unbinned(clumps: Floats, *, placed: bool = True) -> Floats:
-        places = own.to_grid(fitted.to_cutout(clumps[:, :2])) - middle
-        sizes = np.maximum(clumps[:, 2] + math.log(fitted.binning), math.log(LEAST_SIZE_PIX))
-        return np.column_stack(
-            [places if placed else clumps[:, :2] * fitted.binning, sizes, clumps[:, 3:]]
-        )
+    def from_middle(places: Floats) -> Floats:
+        return np.asarray(own.to_grid(fitted.to_cutout(places)) - middle)
 
-    parameters, search = fit.best.solution.parameters, fit.search
-    centre = own.to_grid(fitted.to_cutout(parameters[5:MASS])) - middle
-    lens = lens_of(np.array([parameters[0] * fitted.binning, *parameters[1:5], *centre]))
-    source, kept = (
-        unbinned(source_of(parameters), placed=False),
-        np.flatnonzero(fit.best.choice.kept),
-    )
+    def unbinned(clumps: Floats, *, placed: bool = True) -> Floats:
+        places = from_middle(clumps[:, :2]) if placed else clumps[:, :2] * fitted.binning
+        sizes = np.maximum(clumps[:, 2] + math.log(fitted.binning), math.log(LEAST_SIZE_PIX))
+        return np.column_stack([places, sizes, clumps[:, 3:]])
+
+    search, selection = fit.search, fit.best.selection
+    parameters = fit.best.solution.parameters[:MASS_COUNT].copy()
+    parameters[[RADIUS, COMPANION_RADIUS]] *= fitted.binning
+    parameters[CENTRE] = centre = from_middle(parameters[CENTRE])
+    if companion := search.companion:
+        x_pix, y_pix = from_middle(np.array(companion[:2]))
+        companion = Companion(x_pix, y_pix, 0)
+    lens, source = lens_of(parameters), unbinned(fit.best.source, placed=False)
     y, x = (np.indices(own.shape).reshape(2, -1) - middle[::-1, None]).astype(np.float32)
-    straight = straight_rays(x, y)
+    straight, kept = straight_rays(x, y), selection.kept
     galaxy = unbinned(search.galaxy.clumps), GAUSSIAN, search.galaxy.fluxes
-    neighbours = unbinned(search.blobs.clumps[kept]), DISC, fit.best.choice.fluxes[:, kept]
-    drawn = fit.best.fluxes @ draw(bent_rays(lens, x, y), source, DISC)[:, 0]
+    neighbours = unbinned(search.blobs.clumps[kept]), DISC, selection.blob_fluxes[:, kept]
+    rays = rays_of(parameters, x, y, companion_deflection(companion, centre, x, y))
+    drawn = selection.source_fluxes @ draw(rays, source, DISC)[:, 0]
     for clumps, profile, fluxes in (galaxy, neighbours):
         drawn = drawn + fluxes @ draw(straight, clumps, profile)[:, 0]
     place = dict(zip(("center_x", "center_y"), centre * scale, strict=True))
@@ -81,6 +93,15 @@ def write_handover(fit: LensFit, seeing: Seeing, folder: Path) -> None:
         "bands": {},
     }
     source[:, :2] += centre
+    if companion:
+        place_pix, radius_pix = np.array(companion[:2]), parameters[COMPANION_RADIUS]
+        x_arcsec, y_arcsec = place_pix * scale
+        start["lens_model_list"].append("SIS")
+        start["kwargs_lens"].append(
+            {"theta_E": radius_pix * scale, "center_x": x_arcsec, "center_y": y_arcsec}
+        )
+        # lenstronomy's source plane includes the companion's deflection at the centre.
+        source[:, :2] -= radius_pix * (centre - place_pix) / math.dist(centre, place_pix)
     for at, band_at in enumerate(fitted.bands):
         if band_at not in own.bands:
             continue
@@ -103,7 +124,7 @@ def write_handover(fit: LensFit, seeing: Seeing, folder: Path) -> None:
             write_fits(folder / files[name], plane.astype(np.float32), [card("PIXSCALE", scale)])
         start["bands"][band] = {
             "files": files,
-            "kwargs_source": _gaussians(source, DISC, fit.best.fluxes[at] * unit, scale),
+            "kwargs_source": _gaussians(source, DISC, selection.source_fluxes[at] * unit, scale),
             "kwargs_lens_light": [
                 one
                 for clumps, profile, fluxes in (galaxy, neighbours)

@@ -1,4 +1,4 @@
-"""Point spread functions, as kernels and as quick products of matrices."""
+"""Convolution with the PSF, as a few products of matrices."""
 
 import math
 from collections.abc import Sequence
@@ -9,40 +9,18 @@ from lensfind_core.lensfit.clumps import BEAM_PIX
 from lensfind_core.runtime.arrays import Floats, Pixels
 
 FWHM_SIGMAS = 2.3548
-MOFFAT_BETA = 3.0
 MOST_TERMS, LEAST_TERM = 3, 0.012  # of a kernel's singular values, against the first
 
 
-def moffat(fwhm_pix: float) -> Floats:
-    """Return the kernel of a usual PSF of that width, averaged over each pixel."""
-    side = 2 * math.ceil(min(4 * fwhm_pix, 100)) + 1
-    fine = (np.arange(3 * side) - (3 * side - 1) / 2) / 3
-    core = fwhm_pix**2 / (4 * (2 ** (1 / MOFFAT_BETA) - 1))
-    kernel = (1 + (fine**2 + fine[:, None] ** 2) / core) ** -MOFFAT_BETA
-    return np.asarray(kernel.reshape(side, 3, side, 3).sum(axis=(1, 3)) / kernel.sum())
-
-
-def rebinned(kernel: Floats, factor: float) -> Floats:
-    """Return a kernel on pixels ``factor`` times as wide, with odd sides and a sum of 1."""
-
-    def shares(size: int) -> Floats:
-        half = max(round((size / factor - 1) / 2), 1)
-        edges = (np.arange(-half, half + 2) - 0.5) * factor + size / 2
-        return np.asarray(np.diff(np.clip(edges[:, None] - np.arange(size), 0, 1), axis=0))
-
-    coarse = shares(kernel.shape[0]) @ kernel @ shares(kernel.shape[1]).T
-    return np.asarray(coarse / coarse.sum())
-
-
-def width_of(kernel: Floats) -> float:
-    """Return the FWHM in pixels of a usual PSF that is as sharp as a kernel's core."""
+def effective_fwhm_pix(kernel: Floats) -> float:
+    """Return the FWHM in pixels of the Moffat profile with the same effective area of its core."""
     core = np.maximum(kernel - 0.1 * kernel.max(), 0)
     return float(1.29 * core.sum() / math.sqrt(math.pi * (core**2).sum()))
 
 
 def before_pixels(kernel: Floats) -> Floats:
     """Return a kernel for light that is averaged over each pixel already, as that blurs it too."""
-    return _less(kernel, np.array([1, 22, 1]) / 24)
+    return _deconvolved(kernel, np.array([1, 22, 1]) / 24)
 
 
 class Blur:
@@ -51,7 +29,7 @@ class Blur:
     def __init__(self, kernels: Sequence[Floats]) -> None:
         self._terms = []
         for kernel in kernels:
-            sharper = _less(kernel, np.exp(-0.5 * (np.arange(-2, 3) / BEAM_PIX) ** 2))
+            sharper = _deconvolved(kernel, np.exp(-0.5 * (np.arange(-2, 3) / BEAM_PIX) ** 2))
             left, values, right = np.linalg.svd(sharper, full_matrices=False)
             self._terms.append((left.T * values[:, None], right, values / values[0]))
         needed = max(int((values > LEAST_TERM).sum()) for *_, values in self._terms)
@@ -84,7 +62,7 @@ def _convolving(taps: Floats, size: int) -> Floats:
     return padded[:, np.subtract.outer(np.arange(size), np.arange(size)) + padded.shape[1] // 2]
 
 
-def _less(kernel: Floats, taps: Floats) -> Floats:
+def _deconvolved(kernel: Floats, taps: Floats) -> Floats:
     """Return what gives ``kernel`` when it is convolved with ``taps`` along both axes."""
     down, across = (_convolving(taps[None] / taps.sum(), size)[0] for size in kernel.shape)
     return np.asarray(np.linalg.solve(across, np.linalg.solve(down, kernel).T).T)

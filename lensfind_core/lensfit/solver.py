@@ -1,6 +1,6 @@
-"""Least squares for shapes, with a flux for each clump and band that is never negative.
+"""Separable least squares: Levenberg-Marquardt for the shapes, and non-negative linear fluxes.
 
-Whatever may vary besides, such as the galaxy and the sky, is projected out under Gaussian priors.
+This is variable projection (Golub & Pereyra 1973), with the Jacobian of Kaufman (1975).
 """
 
 from collections.abc import Callable
@@ -9,187 +9,121 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lensfind_core.imaging.compiled import compiled
-from lensfind_core.lensfit.psf import Blur
+from lensfind_core.lensfit.likelihood import Region, normal_matrix
 from lensfind_core.runtime.arrays import Floats, Pixels
 
-Slopes = Callable[[Pixels], Pixels]  # from fluxes (band, clump) to (band, parameter, pixel)
-SKY_SIGMAS = 3.0  # how far each band's sky may move
-
-
-def each_band(images: Pixels) -> Pixels:
-    """Return images (band, any, pixel) as so many more, each of which has light in one band."""
-    alone = np.eye(len(images), dtype=np.float32)[:, :, None, None] * images[:, None]
-    return alone.reshape(len(images), -1, images.shape[2])
-
-
-def normal_matrix(products: Pixels, taken: Pixels, other_taken: Pixels) -> Floats:
-    """Return the overlaps of two sets of images, once the loose parts have had their share.
-
-    ``products`` is (band, one, other), and each ``taken`` (band, any, part). The loose parts couple
-    the bands, so the result has a row and a column for each image in each band.
-    """
-    bands, rows, columns = products.shape
-    matrix = -np.tensordot(taken, other_taken, (2, 2)).astype(np.float64)
-    matrix[np.arange(bands), :, np.arange(bands)] += products
-    return matrix.reshape(bands * rows, bands * columns)
-
-
-class Field:
-    """What the images of one fit share. They are (band, pixel), and in units of the noise."""
-
-    def __init__(self, weight: Pixels, blur: Blur, loose: Pixels | None = None) -> None:
-        """``weight`` is (band, y, x). Each of ``loose`` (band, any, pixel) varies by one sigma."""
-        self.shape, self.blur = weight.shape[1:], blur
-        self.weight = weight.reshape(len(weight), -1)
-        sky = each_band(np.full((len(weight), 1, self.weight.shape[1]), SKY_SIGMAS, np.float32))
-        self._loose = sky if loose is None else np.concatenate([loose, sky], axis=1)
-        exact = (self._loose * self.weight[:, None]).astype(np.float64)
-        lower = np.linalg.cholesky((exact @ exact.mT).sum(axis=0) + np.eye(exact.shape[1]))
-        self._unmix = np.linalg.inv(lower)
-        self.taken = (self._unmix @ exact).astype(np.float32)
-        self._windows: dict[tuple[int, ...], PixelWindow] = {}
-
-    def left(self, image: Pixels) -> Pixels:
-        """Return an image less what the loose parts take of it."""
-        return np.asarray(image - (self.taken @ image[..., None]).sum(axis=0)[:, 0] @ self.taken)
-
-    def moved(self, image: Pixels) -> Pixels:
-        """Return the light that the loose parts take of an image."""
-        sigmas = self._unmix.T @ (self.taken @ image[..., None]).sum(axis=0)[:, 0]
-        return np.asarray(sigmas.astype(np.float32) @ self._loose)
-
-    def light_of(self, image: Pixels) -> Pixels:
-        """Return an image as light, with none where a pixel is bad."""
-        return np.asarray(image / np.maximum(self.weight, 1e-30))
-
-    def window(self, x: float = 0, y: float = 0, reach_pix: float = 1e4) -> "PixelWindow":
-        """Return the square about a place; by default, everything."""
-        half = 4 * int(reach_pix / 4 + 1)
-        box = [
-            min(max(round(middle) + side, 0), size)
-            for middle, size in zip((y, x), self.shape, strict=True)
-            for side in (-half, half)
-        ]
-        if tuple(box) not in self._windows:
-            self._windows[tuple(box)] = PixelWindow(self, *box)
-        return self._windows[tuple(box)]
-
-
-class PixelWindow:
-    """The part of a field outside which a model has no light."""
-
-    def __init__(self, field: Field, bottom: int, top: int, left: int, right: int) -> None:
-        self.field, self.shape = field, (top - bottom, right - left)
-        self._box = (..., slice(bottom, top), slice(left, right))
-        self.y, self.x = np.mgrid[bottom:top, left:right].reshape(2, -1).astype(np.float32)
-        self.weight, self.taken = self.cut(field.weight)[:, None], self.cut(field.taken)
-
-    def cut(self, images: Pixels) -> Pixels:
-        """Return this part of the field's images (..., pixel)."""
-        leading = images.shape[:-1]
-        return images.reshape(*leading, *self.field.shape)[self._box].reshape(*leading, -1)
-
-    def pasted(self, images: Pixels) -> Pixels:
-        """Return images of this part (..., pixel) as the field's."""
-        leading = images.shape[:-1]
-        whole = np.zeros((*leading, *self.field.shape), np.float32)
-        whole[self._box] = images.reshape(*leading, *self.shape)
-        return whole.reshape(*leading, -1)
-
-    def blurred(self, images: Pixels) -> Pixels:
-        """Return drawn images (band or 1, any, pixel) through the PSF."""
-        seen = self.field.blur(images.reshape(*images.shape[:2], *self.shape))
-        return seen.reshape(*seen.shape[:2], -1)
-
-    def seen(self, images: Pixels) -> Pixels:
-        """Return drawn images through the PSF and in units of the noise."""
-        seen = self.blurred(images)
-        seen *= self.weight
-        return seen
+Jacobian = Callable[[Pixels], Pixels]  # from fluxes (band, clump) to (band, parameter, pixel)
 
 
 class Model(Protocol):
-    """Clumps whose shapes follow from some parameters, under a Gaussian prior."""
+    """Clumps whose shapes follow from some parameters, which have a Gaussian prior."""
 
-    mean: Floats
-    precision: Floats
+    prior_mean: Floats
+    prior_precision: Floats  # the inverse of its covariance
 
-    def draw(self, parameters: Floats, window: PixelWindow) -> tuple[Pixels, Slopes]:
-        """Return the clumps (clump, pixel), and how to get the derivatives of their sum."""
+    def draw(self, parameters: Floats, region: Region) -> tuple[Pixels, Jacobian]:
+        """Return the clumps (clump, pixel) with unit flux, and the derivatives of their sum."""
 
-    def allowed(self, parameters: Floats) -> Floats:
-        """Return the nearest parameters that can be drawn."""
+    def bounded(self, parameters: Floats) -> Floats:
+        """Return the nearest parameters within the bounds."""
 
 
 class Solution(NamedTuple):
-    """Where a fit ended."""
+    """The maximum of a posterior."""
 
     parameters: Floats
     fluxes: Floats  # (band, clump)
-    images: Pixels  # (band, clump, pixel of the window), of unit flux and in units of the noise
-    gain: float  # the fall in chi squared
-    prior: float  # the chi squared of the parameters
-    curvature: Floats  # the inverse of their covariance
+    images: Pixels  # (band, clump, pixel of the region): weighted, with unit flux
+    delta_chi2: float  # by how much the model lowers chi squared
+    prior_chi2: float
+    precision: Floats  # the inverse of the parameters' covariance
+
+
+def summed(fluxes: Floats, images: Pixels) -> Pixels:
+    """Return the sum (band, pixel) of images (band, n, pixel) times their fluxes (band, n)."""
+    return np.asarray((fluxes[:, None].astype(np.float32) @ images)[:, 0])
 
 
 def solve(
-    model: Model, start: Floats, window: PixelWindow, data: Pixels, steps: int, enough: float = 0.5
+    model: Model, start: Floats, region: Region, data: Pixels, steps: int, tolerance: float = 0.5
 ) -> Solution:
-    """Fit ``data`` by at most ``steps`` of Levenberg-Marquardt, or until one gains under ``enough``."""
-    wanted = window.cut(window.field.left(data))[..., None]
+    """Maximise the posterior of a model.
 
-    def tried(parameters: Floats) -> tuple[Solution, Slopes, Pixels, Floats]:
-        drawn, slopes = model.draw(parameters, window)
-        images = window.seen(drawn[None])
-        taken = images @ window.taken.mT
-        gram = normal_matrix(images @ images.mT, taken, taken)
-        fluxes, gain = best_fluxes(gram, (images @ wanted).ravel().astype(np.float64))
+    Each step solves ``(H + damping diag(H)) step = J^T r - P (parameters - mean)``, where
+    ``H = J^T J + P``. ``P`` is the prior's precision, ``r`` the residual, and ``J`` the Jacobian after
+    marginalising over the nuisance templates and over the fluxes that are above zero.
+
+    Parameters
+    ----------
+    model : Model
+    start : ndarray, shape (parameter,)
+    region : Region
+        Where the model is drawn.
+    data : ndarray, shape (band, pixel)
+        Weighted, on the whole grid, and 0 on bad pixels.
+    steps : int
+        The most that are taken.
+    tolerance : float
+        A step that lowers chi squared by less than this is the last.
+    """
+    target = region.cut(region.likelihood.marginalised(data))[..., None]
+
+    def evaluate(parameters: Floats) -> tuple[Solution, Jacobian, Pixels, Floats]:
+        drawn, jacobian = model.draw(parameters, region)
+        images = region.weighted(drawn[None])
+        projections = images @ region.nuisance_basis.mT
+        normal = normal_matrix(images @ images.mT, projections)
+        fluxes, delta_chi2 = best_fluxes(normal, (images @ target).ravel().astype(np.float64))
+        offset = parameters - model.prior_mean
+        prior_chi2 = float(offset @ model.prior_precision @ offset)
         fluxes = fluxes.reshape(images.shape[:2])
-        prior = float((offset := parameters - model.mean) @ model.precision @ offset)
-        return Solution(parameters, fluxes, images, gain, prior, curvature), slopes, taken, gram
+        solution = Solution(parameters, fluxes, images, delta_chi2, prior_chi2, hessian)
+        return solution, jacobian, projections, normal
 
-    curvature, damping = model.precision, 1e-3
-    best, slopes, taken, gram = tried(model.allowed(start))
+    hessian, damping = model.prior_precision, 1e-3
+    best, jacobian, projections, normal = evaluate(model.bounded(start))
     for _ in range(steps):
-        columns = window.seen(slopes(best.fluxes.astype(np.float32)))
-        columns_taken = (columns @ window.taken.mT).sum(axis=0)
-        crossed = np.hstack(list(columns @ best.images.mT - columns_taken @ taken.mT))
-        downhill = (columns @ wanted).sum(axis=0)[:, 0] - crossed @ best.fluxes.ravel()
-        downhill -= model.precision @ (best.parameters - model.mean)
-        # The fluxes that are above zero follow each step, which flattens the valley.
-        lit = best.fluxes.ravel() > 0
-        among_lit = gram[np.ix_(lit, lit)] * (1 + 1e-5 * np.eye(lit.sum()))
-        followed = crossed[:, lit] @ np.linalg.solve(among_lit, crossed[:, lit].T)
-        own = (columns @ columns.mT).sum(axis=0) - columns_taken @ columns_taken.T
-        curvature = own - followed + model.precision
-        scales, gained = np.diag(np.abs(np.diag(curvature))), 0.0
+        columns = region.weighted(jacobian(best.fluxes.astype(np.float32)))
+        on_basis = (columns @ region.nuisance_basis.mT).sum(axis=0)
+        on_images = np.hstack(list(columns @ best.images.mT - on_basis @ projections.mT))
+        gradient = (columns @ target).sum(axis=0)[:, 0] - on_images @ best.fluxes.ravel()
+        gradient -= model.prior_precision @ (best.parameters - model.prior_mean)
+        free = best.fluxes.ravel() > 0
+        among_free = normal[np.ix_(free, free)] * (1 + 1e-5 * np.eye(free.sum()))
+        hessian = (columns @ columns.mT).sum(axis=0) - on_basis @ on_basis.T + model.prior_precision
+        hessian -= on_images[:, free] @ np.linalg.solve(among_free, on_images[:, free].T)
+        scales, gain = np.diag(np.abs(np.diag(hessian))), 0.0
         for _ in range(4):
-            step = np.linalg.solve(curvature + damping * scales, downhill)
-            trial = tried(model.allowed(best.parameters + step))
-            if (gained := trial[0].gain - trial[0].prior - best.gain + best.prior) > 0:
-                (best, slopes, taken, gram), damping = trial, damping / 5
+            step = np.linalg.solve(hessian + damping * scales, gradient)
+            trial = evaluate(model.bounded(best.parameters + step))
+            gain = trial[0].delta_chi2 - trial[0].prior_chi2 - best.delta_chi2 + best.prior_chi2
+            if gain > 0:
+                (best, jacobian, projections, normal), damping = trial, damping / 5
                 break
             damping = max(10 * damping, 0.01)
-        if not gained > enough:
+        if not gain > tolerance:
             break
-    return best._replace(curvature=curvature)
+    return best._replace(precision=hessian)
 
 
 @compiled
-def best_fluxes(gram: Floats, overlap: Floats) -> tuple[Floats, float]:
-    """Return the non-negative least squares of some normal equations, and its gain."""
-    fluxes, rest, gain = np.zeros_like(overlap), overlap.copy(), 0.0
+def best_fluxes(normal: Floats, overlap: Floats) -> tuple[Floats, float]:
+    """Solve ``normal @ fluxes = overlap`` for fluxes that are not negative, by coordinate descent.
+
+    Returns the fluxes, and by how much they lower chi squared.
+    """
+    fluxes, rest, delta_chi2 = np.zeros_like(overlap), overlap.copy(), 0.0
     for _ in range(500):
-        gained = 0.0
+        gain = 0.0
         for one in range(len(rest)):
-            own = gram[one, one]
+            own = normal[one, one]
             step = max(rest[one] / own, -fluxes[one]) if own > 0 else 0.0
             if step != 0:
-                gained += step * (2 * rest[one] - step * own)
+                gain += step * (2 * rest[one] - step * own)
                 fluxes[one] += step
                 for other in range(len(rest)):
-                    rest[other] -= step * gram[one, other]
-        gain += gained
-        if gained < 1e-3:
+                    rest[other] -= step * normal[one, other]
+        delta_chi2 += gain
+        if gain < 1e-3:
             break
-    return fluxes, gain
+    return fluxes, delta_chi2

@@ -12,7 +12,7 @@ from lensfind_core.display.marks import GRADE_COLOURS
 from lensfind_core.errors import LensfindError
 from lensfind_core.publish.catalogue import CORRECTED
 from lensfind_core.publish.digits import own_name
-from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, aastex
+from lensfind_core.publish.latex import RADIUS, RADIUS_ERROR, RADIUS_FROM, aastex
 from lensfind_core.publish.mrt import machine_readable
 from lensfind_core.runtime.files import replacing
 from lensfind_core.tables.table import MODEL_KEY, Table
@@ -22,27 +22,29 @@ PAPERS = (".tex", ".mrt")
 # What a paper's table has unless the user chooses, as far as there is anything in them.
 PAPER_COLUMNS = (
     *("name", "id", "ra", "dec", "grade", "mean_grade", "score", RADIUS, RADIUS_ERROR),
-    *("measured_radius_arcsec", "known_lens", "tags", "comment"),
+    *(RADIUS_FROM, "measured_radius_arcsec", "known_lens", "tags", "comment"),
 )
 
 
 def columns_for(table: Table, path: Path | None, keep: str | Sequence[str] = ()) -> Table:
     """Return the columns of a catalogue that are to go into a file: those to ``keep``, or the usual.
 
-    A paper gets the finder's own score and rank, and the radius with its error.
+    A paper gets the finder's own score and rank, and the radius with its error and its origin.
     """
     suffix, columns = path.suffix.lower() if path else "", dict(table.columns)
     wanted = [n.strip() for n in keep.split(",") if n.strip()] if isinstance(keep, str) else keep
     if wanted and suffix in (".reg", ".sub"):
         raise LensfindError(f"A {suffix} file has no columns to choose; leave out `keep`.")
-    names, (radius, error) = [], (own_name(table, name) for name in (RADIUS, RADIUS_ERROR))
+    radius, *with_radius = (own_name(table, name) for name in (RADIUS, RADIUS_ERROR, RADIUS_FROM))
+    names: list[str] = []
     for name in wanted:
         if not (found := name if name in columns else table.named(name)):
             raise LensfindError(
                 f"There is no column {name} to `keep`; choose from {', '.join(columns)}."
             )
-        with_error = found == radius and suffix in PAPERS and error in columns
-        names += [found, error] if with_error else [found]
+        names.append(found)
+        if found == radius and suffix in PAPERS:
+            names += [other for other in with_radius if other in columns]
     if suffix in PAPERS:
         if (model := table.meta.get("model", "")).endswith(CORRECTED):
             columns |= {name: columns[f"finder_{name}"] for name in ("score", "rank")}

@@ -13,6 +13,12 @@ from lensfind_core.tables.writing import in_ascii
 LONG_TABLE = 40  # rows, beyond which it runs over several pages
 LONG_TEXT = 24  # letters, beyond which a cell runs over several lines
 RADIUS, RADIUS_ERROR = "einstein_radius_arcsec", "einstein_radius_error_arcsec"
+RADIUS_FROM = "radius_from"
+# The table notes on radii that are not from an unguided fit, with their marks.
+RADIUS_NOTES = {
+    "network": ("a", "Estimated by a neural network; no lens model confirms it."),
+    "clicks": ("b", "From a lens model of images that were identified by eye."),
+}
 # The heading, in LaTeX, and the format of the numbers.
 HEADINGS = {
     "name": ("Name", ""),
@@ -70,12 +76,24 @@ def escaped(text: str) -> str:
 
 
 def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
-    """Yield the lines of an AASTeX ``deluxetable``. The radius and its error share a column."""
+    """Yield the lines of an AASTeX ``deluxetable``.
+
+    The radius and its error share a column, and a table note marks where the radius is from.
+    """
     cells = {name: _cells(table, name) for name in table.columns}
     radius, its_error = own_name(table, RADIUS), own_name(table, RADIUS_ERROR)
     if {radius, its_error} <= cells.keys():
         pairs = zip(cells[radius], cells.pop(its_error), strict=True)
         cells[radius] = [f"{r[:-1]} \\pm {error[1:]}" if r and error else r for r, error in pairs]
+    origins: list[str] = []
+    if {radius, radius_from := own_name(table, RADIUS_FROM)} <= cells.keys():
+        origins = cells.pop(radius_from)
+        cells[radius] = [
+            rf"{cell}\tablenotemark{{{RADIUS_NOTES[origin][0]}}}"
+            if origin in RADIUS_NOTES
+            else cell
+            for cell, origin in zip(cells[radius], origins, strict=True)
+        ]
     headings = (
         HEADINGS.get(n.removeprefix("fit_"), [escaped(n[:1].upper() + n[1:].replace("_", " "))])[0]
         for n in cells
@@ -93,6 +111,8 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
     for row, texts in enumerate(zip(*cells.values(), strict=True), start=1):
         yield " & ".join(text or r"\nodata" for text in texts) + r" \\" * (row < len(table))
     yield r"\enddata"
+    for origin, (mark, note) in RADIUS_NOTES.items():
+        yield from [rf"\tablenotetext{{{mark}}}{{{note}}}"] * (origin in origins)
     yield r"\end{deluxetable*}"
 
 

@@ -56,7 +56,11 @@ def _pictures(
     from lensfind_core.lensfit.fit_images import pictures_of
 
     fit = _fitter(cutouts).fit(cutouts[object_id], hints)
-    return fit if isinstance(fit, str) else fit.problem or pictures_of(fit)
+    if isinstance(fit, str):
+        return fit
+    if fit.model_is_trusted:
+        return pictures_of(fit)
+    return fit.problem or "has a radius from the network alone, and no lens model that agrees"
 
 
 @lru_cache(maxsize=1)

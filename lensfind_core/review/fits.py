@@ -1,7 +1,10 @@
 """The lens fits of a review: what they are told, and the radii that they give."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.lensfit.hints import NOTE, Hints
 from lensfind_core.lensfit.modelling import MODELLING
 from lensfind_core.review.history import Value
@@ -13,6 +16,14 @@ from lensfind_core.runtime.arrays import Floats
 def fit_hints(review: Review) -> dict[str, Hints]:
     """Return what has been clicked, by ID."""
     return {name: Hints.from_note(note) for name, note in _notes(review, NOTE).items()}
+
+
+def reject_fit(review: Review, info: CutoutInfo, *, rejected: bool = True) -> None:
+    """Record that an object's lens fit is wrong, or take that back. A rejected fit gives no radius."""
+    review.set_clicks(info, replace(review.clicks(info.id), rejected=rejected))
+    if MODELLING.name in review.findings:  # at once, and not only when it is fitted again
+        places = review.cutouts.locate([info.id])
+        review.findings.forget(MODELLING.name, places[places >= 0])
 
 
 def own_radii_arcsec(review: Review) -> dict[str, Floats]:

@@ -4,15 +4,14 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
 import lensfind_core as lf
+from lensfind_app.grade.fit_view import toggle_rejection
+from lensfind_core.review.fits import own_radii_arcsec
 from lensfind_core.review.passes import start_pass
-from lensfind_core.teams.comparing import ReviewRankings
-from lensfind_core.workflows import reviews
 from tests.benchmarks.traced import write
 
 
 @pytest.fixture
-def radii(window, tmp_path, qapp, monkeypatch):
-    monkeypatch.setattr(reviews, "is_due", lambda *_: False)  # no scores are needed
+def radii(window, tmp_path, qapp):
     radii = write(tmp_path / "data", "space", [1, 2])
     window.open_path(tmp_path / "data")
     qapp.processEvents()
@@ -45,7 +44,9 @@ def test_f_shows_the_fit_and_a_click_corrects_it(window, radii, press, qtbot, tm
     assert not loupe.fit.on and "instein" not in loupe.facts.text()
 
 
-def test_candidates_are_fitted_unasked_and_serve_compare(window, radii, press, qtbot, monkeypatch):
+def test_candidates_are_fitted_unasked_and_can_be_rejected(
+    window, radii, press, qtbot, monkeypatch
+):
     monkeypatch.setattr("lensfind_app.session.runner.PAUSE_MS", 0)
     review = window.session.review
     press("Right 3")
@@ -61,9 +62,14 @@ def test_candidates_are_fitted_unasked_and_serve_compare(window, radii, press, q
     assert row["id"].tolist() == [name]
     assert row["einstein_radius_arcsec"][0] == pytest.approx(radii[name], rel=0.05)
 
-    def reference():
-        return ReviewRankings.of(review).reference(None)
-
-    assert reference().radius_origins(np.array([graded])) == ": 1 fitted"
-    review.set_note(review.cutouts.info(name), "radius", "[9, null]")
-    assert reference().quantity()[graded] == 9
+    assert own_radii_arcsec(review)["fitted"][graded] == row["einstein_radius_arcsec"][0]
+    assert row["radius_from"].tolist() == ["fit"]
+    press("Left")
+    assert window.session.grading.highlighted.id == name
+    toggle_rejection(window.session)
+    for fit in (False, True):
+        row = lf.export(review.path, where="grade == 3", fit=fit)
+        assert not row["einstein_radius_arcsec"][0] > 0
+    assert "rejected" in row["fit_problem"][0]
+    toggle_rejection(window.session)
+    assert lf.export(review.path, where="grade == 3", fit=True)["einstein_radius_arcsec"][0] > 0

@@ -36,7 +36,7 @@ def accuracy(title, folder, name, count, **how):
     print(
         f"  {name:7}{title:12}{count:4} lenses {cpu:5.2f} s  median {np.median(np.nan_to_num(off, nan=9)):6.2%}"
         f"  5%: {np.mean(off < 0.05):4.0%}  10%: {np.mean(off < 0.1):4.0%}  2 sigma: {np.mean(off < 2 * error):4.0%}"
-        f" of {np.nanmedian(error):5.1%}  none {np.isnan(off).mean():4.0%}  over 20% off {np.mean(off > 0.2):4.0%}",
+        f" of {np.nanmedian(error):5.1%}  none {np.isnan(off).mean():4.0%}  over 15% off {np.mean(off > 0.15):4.0%}",
         flush=True,
     )
     return table

@@ -1,66 +1,56 @@
 """Lens fits on the real sky, which ``LENSFIND_SAMPLES`` holds."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from astropy.table import Table
-from sklearn.metrics import roc_auc_score
 
 import lensfind_core as lf
-from tests.benchmarks.evidence import LEGACY_PIXEL_ARCSEC, legacy_rows
-from tests.benchmarks.lens_fits import numbers
+from lensfind_core.lensfit.fitter import Fitter
+from tests.benchmarks.models import recipe_module
 
-NO_ARC_SNR, TOP = 5, 120
-LAYOUTS = ("euclid-q1", "des-sidecars", "panstarrs-folders")
-
-
-def residuals(title, table):
-    given = np.isfinite(numbers(table, "einstein_radius_pix"))
-    clean = numbers(table, "arc_left_snr") < NO_ARC_SNR
-    print(
-        f"  {title}: {given.sum()} of {len(table)} have a radius, and {clean.sum()} no arc left",
-        flush=True,
-    )
+ALL, LEGACY_PIXEL_ARCSEC = ("train", "study", "test"), 0.262
+OTHER_FWHM_ARCSEC = 1.45  # a tenth above the estimate
 
 
-def ranking(title, cutouts, is_lens):
-    """Compare orders of the finder's top. The sum of its logit and the evidence has no free weight."""
-    scores = lf.score(cutouts[list(is_lens)])
-    scores.sort("score", reverse=True)
-    top = scores[:TOP]
-    evidence = np.nan_to_num(numbers(lf.fit_lenses(cutouts[list(top["id"])]), "lens_evidence"))
-    labels, logit = (
-        np.array([is_lens[name] for name in top["id"]]),
-        -np.log(1 / numbers(top, "score") - 1),
-    )
-    for name, values in (("score", logit), ("evidence", evidence), ("sum", logit + evidence)):
-        first = labels[np.argsort(-values)][: labels.sum()].sum()
-        print(
-            f"  {title}, by {name}: AUC {roc_auc_score(labels, values):.3f}, {first} lenses in the first {labels.sum()}"
-        )
+def radii(cutouts, ids, change=lambda cutout: cutout):
+    """Return the stated radii and their errors in arcseconds; NaN where there is none."""
+    fitter, rows = Fitter.suiting(cutouts), np.full((len(ids), 2), np.nan)
+    for row, name in zip(rows, ids, strict=True):
+        fit = fitter.fit(change(cutouts[name]))
+        if not isinstance(fit, str) and fit.radius:
+            radius = fit.radius.pix * fit.observation.scale_arcsec
+            row[:] = radius, radius * fit.radius.relative_error
+    return rows.T
+
+
+def mirrored(cutout):
+    return replace(cutout, pixels=cutout.pixels[:, :, ::-1].copy())
 
 
 def run(folder):
-    samples = Path(os.environ["LENSFIND_SAMPLES"])
-    legacy = lf.open_cutouts(samples / "legacy/pictures", pixel_scale_arcsec=LEGACY_PIXEL_ARCSEC)
-    rows = legacy_rows("train", "study", "test")
-    lenses = legacy[[row["id"] for row in rows if row["kind"] == "lens"]]
-    lf.fit_lenses(lenses, out=folder / "legacy.ecsv")
-    residuals("legacy", Table.read(folder / "legacy.ecsv"))
-    for layout in LAYOUTS:
-        residuals(layout, lf.fit_lenses(samples / "layouts" / layout))
-    ranking(
-        "legacy",
-        legacy,
-        {row["id"]: row["kind"] == "lens" for row in rows if row["part"] == "test"},
-    )
-    experts = Table.read(samples / "spacewarps/experts.csv")
-    is_lens = {
-        row["id"]: bool(row["is_lens"]) for row in experts if row["is_lens"] is not np.ma.masked
-    }
-    ranking(
-        "Space Warps",
-        lf.open_cutouts(samples / "spacewarps/cutouts", pixel_scale_arcsec=0.2),
-        is_lens,
+    samples, recipe = Path(os.environ["LENSFIND_SAMPLES"]), recipe_module("samples")
+    data = recipe.Samples(samples)
+
+    def fitted(name, parts, *change, **options):
+        cutouts = lf.open_cutouts(samples / recipe.SETS[name].folder, **options)
+        return radii(cutouts, [row["id"] for row in data.rows(name, *parts)], *change)
+
+    for parts in (("test",), ALL):
+        found, errors = fitted("hubble-lens", parts)
+        truth = [float(row["einstein_radius_arcsec"]) for row in data.rows("hubble-lens", *parts)]
+        off, stated = np.abs(found / truth - 1), np.isfinite(found)
+        print(
+            f"  Hubble lenses, {len(off)}: within 10% {np.mean(off < 0.1):.0%}; of {stated.sum()} stated, "
+            f"{(off > 0.15).sum()} over 15% off and {(np.abs(found - truth) < 2 * errors).sum()} within twice the error"
+        )
+    legacy = {"pixel_scale_arcsec": LEGACY_PIXEL_ARCSEC}
+    for name in ("hubble-galaxy", "webb-galaxy", "red", "bright", "lens"):
+        found, _ = fitted(name, ["test"], **({} if "galaxy" in name else legacy))
+        print(f"  test part of {name}: {np.isfinite(found).sum()} of {len(found)} get a radius")
+    again, _ = fitted("lens", ["test"], mirrored, fwhm_arcsec=OTHER_FWHM_ARCSEC, **legacy)
+    moves = np.abs(again / found - 1)
+    print(
+        f"  mirrored, with another seeing: {(moves > 0.15).sum()} of {np.isfinite(moves).sum()} move by 15%"
     )

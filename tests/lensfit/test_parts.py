@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from astropy.io import fits
+from astropy.wcs import WCS
 from hypothesis import given
 from hypothesis import strategies as st
 from lenstronomy.LensModel.lens_model import LensModel
@@ -8,13 +9,16 @@ from scipy.optimize import nnls
 from scipy.signal import fftconvolve
 
 import lensfind_core as lf
-from lensfind_core.cutouts.calibration import calibration_of
+from lensfind_core.cutouts.psf import moffat
 from lensfind_core.lensfit import psf
-from lensfind_core.lensfit.arcs import lens_of
 from lensfind_core.lensfit.clumps import DISC, GAUSSIAN, bent_rays, draw, straight_rays
+from lensfind_core.lensfit.fitter import position_angle_deg
+from lensfind_core.lensfit.galaxy import BULGE_COUNT, fit_galaxy
 from lensfind_core.lensfit.hints import Hints
-from lensfind_core.lensfit.seeing import Seeing
+from lensfind_core.lensfit.lens_model import Companion, companion_deflection, lens_of, rays_of
+from lensfind_core.lensfit.observation import observe
 from lensfind_core.lensfit.solver import best_fluxes
+from lensfind_core.lensfit.stating import Diagnostics, Radius, stated_radius
 
 Y, X = np.indices((61, 61)).reshape(2, -1).astype(np.float32)
 LENS = lens_of(np.array([12, 0.1, -0.15, 0.04, 0.03, 30.2, 29.7]))
@@ -46,7 +50,7 @@ def test_a_clumps_derivatives_are_its_differences():
 
 
 def test_a_point_is_drawn_as_the_psf_even_a_lopsided_one():
-    kernel = fftconvolve(psf.moffat(3), [[0, 0, 0.3], [0, 0.7, 0], [0, 0, 0]], "same")
+    kernel = fftconvolve(moffat(3), [[0, 0, 0.3], [0, 0.7, 0], [0, 0, 0]], "same")
     point = draw(straight_rays(X, Y), np.array([[30, 30, -9.0, 0, 0]]), GAUSSIAN)[:, 0]
     seen = psf.Blur([kernel])(point.reshape(1, 1, 61, 61))[0, 0]
     assert np.abs(seen[18:43, 18:43] - kernel).max() < 0.02 * kernel.max()
@@ -66,29 +70,69 @@ def test_a_second_click_takes_a_hint_back():
     assert hints.clicked(9.5, 9, 2, mask=False).clicked(3, 4, 2, mask=False).as_note() is None
 
 
-def test_the_psf_is_the_datas_or_the_users_or_the_headers(tmp_path):
-    pixels = np.random.default_rng(0).normal(size=(30, 30)).astype("f4")
-    for name, comment in (("a1", "[arcsec]"), ("b1", "[arcsec]"), ("c1", "")):
-        header = fits.Header([("PIXSCALE", 0.2), ("FWHM", 1.2, comment)])
-        fits.writeto(tmp_path / f"{name}_r_sci.fits", pixels, header)
-    fits.writeto(tmp_path / "a1_r_PSF.fits", psf.moffat(3))
-    fits.writeto(tmp_path / "a1_r_wht.fits", np.full((30, 30), 0.25))
-    cutouts = lf.open_cutouts(tmp_path)
+def test_a_rejection_is_stored_with_the_clicks_and_a_new_click_ends_it():
+    rejected = Hints(rejected=True)
+    assert Hints.from_note(rejected.as_note()) == rejected and len(rejected) == 0
+    assert Hints.from_note("[[[3, 4]], []]") == Hints(((3, 4),))
+    assert Hints.joined([Hints(((3, 4),)), rejected]).rejected
+    assert not rejected.clicked(3, 4, 2, mask=False).rejected
 
-    def used(name, **told):
-        kernel, origin = Seeing(**told).kernel(cutouts[name], calibration_of(cutouts[name]), 0)
-        return round(psf.width_of(kernel)), origin
 
-    assert used("a1", fwhm_arcsec=1) == (3, "the data")
-    assert used("b1", fwhm_arcsec=1) == (5, "the given width")
-    assert used("b1") == (6, "the header's width")
-    assert used("c1") == (4, "an estimate")
-    assert (calibration_of(cutouts["a1"]).noise["r"] == 2).all()
-    assert not calibration_of(cutouts["b1"]).noise
+def test_a_companion_bends_rays_as_lenstronomys_sphere():
+    centre, parameters = (
+        np.array([30.2, 29.7]),
+        np.array([12, 0.1, -0.15, 0.04, 0.03, 30.2, 29.7, 3]),
+    )
+    rays = rays_of(parameters, X, Y, companion_deflection(Companion(50.5, 12.5, 1), centre, X, Y))
+    sphere = {"theta_E": 3, "center_x": 50.5, "center_y": 12.5}
+    traced = LensModel(["SIE", "SHEAR", "SIS"]).ray_shooting(*np.float64([X, Y]), [*MASSES, sphere])
+    origin = centre - LensModel(["SIS"]).alpha(*centre, [sphere])
+    assert np.abs(rays[:2] - (traced - origin[:, None])).max() < 0.02
+
+
+@pytest.mark.parametrize("disc_ratio", [1, 0.25])
+def test_a_galaxy_gets_a_disc_only_if_it_has_one(disc_ratio):
+    x, y = X - 30, Y - 30
+    light = 300 * np.exp(-np.hypot(x, y) / 2) + 80 * np.exp(-np.hypot(x, y / disc_ratio) / 6)
+    pixels = fftconvolve(light.reshape(61, 61), moffat(2.5), "same")
+    pixels += np.random.default_rng(0).normal(size=pixels.shape)
+    cutout = lf.open_cutouts(pixels[None, None], pixel_scale_arcsec=0.1, fwhm_arcsec=0.25)["0"]
+    observation = observe(cutout, 0, Hints())
+    galaxy = fit_galaxy(observation, observation.light)
+    assert (len(galaxy.clumps) > BULGE_COUNT) == (disc_ratio < 1)
+    assert np.std(observation.light - galaxy.light) < 1.3
+
+
+@pytest.mark.parametrize(
+    ("changes", "stated"),
+    [
+        ({}, "fit"),
+        ({"fitted": Radius(13, 0.01, "fit")}, "network"),
+        ({"fitted": Radius(13, 0.01, "fit"), "confidence": 0.6}, "agree"),
+        ({"fitted": Radius(13, 0.01, "clicks"), "evidence": -5}, "clicks"),
+        ({"evidence": -0.1}, "too little evidence"),
+        ({"evidence": np.nan}, "too little evidence"),
+        ({"blank_share": 0.4}, "burnt out"),
+    ],
+)
+def test_whose_radius_is_stated(changes, stated):
+    fitted, guessed = Radius(10.2, 0.01, "fit"), Radius(10, 0.05, "network")
+    found = stated_radius(Diagnostics(fitted, guessed, 0.9, True, 2, 50, 2, 0)._replace(**changes))
+    assert stated in found if isinstance(found, str) else found.origin == stated
+
+
+@pytest.mark.parametrize("east", [-1, 1])
+def test_position_angles_are_astropys(tmp_path, east):
+    wcs = WCS(naxis=2)
+    wcs.wcs.ctype, wcs.wcs.crval, wcs.wcs.crpix = ["RA---TAN", "DEC--TAN"], [150, 40], [16, 16]
+    wcs.wcs.cd = np.array([[0.8 * east, 0.6], [-0.6 * east, 0.8]]) * 0.2 / 3600
+    fits.writeto(tmp_path / "a.fits", np.eye(31, dtype="f4"), wcs.to_header())
+    start, end = wcs.pixel_to_world([15, 15 + np.cos(0.4)], [15, 15 + np.sin(0.4)])
+    found = position_angle_deg(lf.open_cutouts(tmp_path).example(), 0.4)
+    assert found == pytest.approx(start.position_angle(end).deg % 180, abs=0.1)
 
 
 @pytest.mark.parametrize("layout", ["euclid-q1", "des-sidecars"])
-def test_surveys_psfs_and_noise_maps_are_found(samples, layout):
-    cutout = lf.open_cutouts(samples / "layouts" / layout).example()
-    found = calibration_of(cutout)
-    assert found.psf.keys() == found.noise.keys() == set(cutout.bands)
+def test_surveys_psfs_and_noise_maps_are_used(samples, layout):
+    basis = observe(lf.open_cutouts(samples / "layouts" / layout).example(), 0, Hints()).basis
+    assert basis.endswith("is from the data, and the noise from the data")

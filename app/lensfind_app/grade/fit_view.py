@@ -1,6 +1,7 @@
 """The loupe's view of a lens fit, and the clicks that correct it."""
 
 from dataclasses import replace
+from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
@@ -12,13 +13,15 @@ from lensfind_app.session.page_images import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.cells import Cell
+from lensfind_app.widgets.command import Command
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.lensfit.hints import Hints
 from lensfind_core.lensfit.modelling import PICTURES
+from lensfind_core.review.fits import reject_fit
 from lensfind_core.review.pages import split_entry
 
-HINT = "Click the images that belong together; Shift+click masks a neighbour; a second click takes either back."
+HINT = "Click the images of one source; Shift+click masks a neighbour; a second click undoes. Shift+F rejects the fit."
 MARK_PIX = 2.5  # the radius of the mark on an image
 
 
@@ -96,3 +99,25 @@ def hand_over(session: Session) -> None:
         session.jobs.start(
             lf.hand_over.steps(session.review.path, split_entry(target.id)[0], out=folder)
         )
+
+
+def toggle_rejection(session: Session) -> None:
+    """Reject the highlighted object's lens fit, or accept it again."""
+    if (target := session.grading.highlighted) is None:
+        raise LensfindError("That needs an object; highlight one.")
+    rejected = not session.review.clicks(target.id).rejected
+    reject_fit(session.review, target, rejected=rejected)
+    session.marks_changed.emit()
+    session.said.emit(
+        "Rejected the lens fit, so no radius is exported." if rejected else "Accepted the lens fit."
+    )
+
+
+REJECT_FIT = Command[Any](
+    "Object",
+    "Reject the lens fit, or accept it again",
+    "Shift+F",
+    lambda workspace: toggle_rejection(workspace.session),
+    needs="grid",
+    judges=True,
+)
