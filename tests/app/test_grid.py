@@ -88,7 +88,7 @@ def test_the_best_are_told_apart_by_rank(window, tmp_path):
         ("2", "#2"),
         ("1", "#3"),
     ]
-    assert cells[2].spare == "0.999960"
+    assert cells[2].spare == ">0.99"
 
 
 def test_a_long_name_is_whole_on_a_small_screen(qapp):
@@ -105,14 +105,16 @@ def test_every_workspace_fits_a_full_hd_screen_at_200_percent(window, survey, pr
     assert least.width() <= 950 and least.height() <= 480
 
 
-def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(window, survey, press, qtbot):
+def test_while_scores_arrive_space_turns_to_the_page_that_is_ready(
+    window, survey, press, qtbot, monkeypatch
+):
     window.open_path(survey)
     session = window.session
     session.pager.results_arrive = lambda: True
     ready = session.grading.upcoming()
     qtbot.waitUntil(lambda: session.pictures.has_ready(ready))
     session.pager.stop()
-    session.review.scores[:] = np.arange(len(session.review.scores))
+    monkeypatch.setattr(type(session.review), "scores", np.arange(160.0))
     session.grading.rearrange()
     press("Space")
     assert [info.id for info in session.grading.page] == ready

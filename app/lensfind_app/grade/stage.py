@@ -3,7 +3,7 @@
 import sys
 import time
 
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent, QPoint, Qt
 from PyQt6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
 from PyQt6.QtWidgets import QApplication, QDialog, QStackedWidget
 
@@ -71,6 +71,12 @@ class Stage(QStackedWidget):
         self.setCurrentWidget(self.loupe if on else self.grid)
         self.repaint()
 
+    def choose_panels(self) -> None:
+        """Open the loupe, and its list of panels."""
+        self.loupe.fit.turn(False)
+        self.magnify(True)
+        self.loupe.menu.popup(self.loupe.chooser.mapToGlobal(QPoint()))
+
     def toggle_fit(self) -> None:
         """Show lens fits in the loupe, opening it if need be; or go back to its views."""
         self.loupe.fit.turn(not (self.magnified and self.loupe.fit.on))
@@ -129,6 +135,7 @@ class Stage(QStackedWidget):
         """See each press before any shortcut does; one that is accepted here fires none."""
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             self._presses.press(event)
+            self.grid.clicked = None
             closes = event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape)
             if self._presses.repeated or (closes and self._dialogs()):
                 event.accept()
@@ -170,8 +177,9 @@ class Stage(QStackedWidget):
             self._session.pager.grade(keys.index(key))
 
     def _dialogs(self) -> list[QDialog]:
-        window = self.window()
-        return [one for one in window.findChildren(QDialog) if one.isVisible()] if window else []
+        # To search all the window's children would take a millisecond of every key.
+        shown = (one for one in QApplication.topLevelWidgets() if one.isVisible())
+        return [one for one in shown if isinstance(one, QDialog) and one.parent() is not None]
 
     def _close_dialogs(self) -> bool:
         """Close the dialogs that wait for no answer. Return whether any dialog was open."""

@@ -61,11 +61,8 @@ def noise_of(plane: Plane) -> Fact[Pixels] | None:
     """Return the standard deviation of each pixel; NaN where the map says that there is no data."""
     for found in _maps(plane, *NOISE_POWERS):
         with suppress(*_UNREADABLE):
-            if (values := _map_values(found.values, plane)) is not None:
-                with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                    power = NOISE_POWERS[found.kind]
-                    noise = values if power == 1 else np.sqrt(values if power > 0 else 1 / values)
-                noise = np.where((noise > 0) & (noise < NO_DATA_NOISE), noise, np.float32(np.nan))
+            if (values := _map_values(found, plane)) is not None:
+                noise = _as_noise(values, NOISE_POWERS[found.kind])
                 return Fact(np.broadcast_to(noise, plane.pixels.shape), detail=found.detail)
     return None
 
@@ -122,6 +119,18 @@ def matching_index(
     return None
 
 
+def _as_noise(values: Pixels, power: float) -> Pixels:
+    noise = np.array(values)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if power < 0:
+            np.reciprocal(noise, out=noise)
+        if power != 1:
+            np.sqrt(noise, out=noise)
+    if not 0 < noise.min() <= noise.max() < NO_DATA_NOISE:
+        noise[~((noise > 0) & (noise < NO_DATA_NOISE))] = np.nan
+    return noise
+
+
 def _headers(plane: Plane) -> list[Header]:
     image = plane.place.image if plane.place else None
     return [image.header, image.primary] if isinstance(image, FitsImage) else []
@@ -137,19 +146,25 @@ def _number(plane: Plane, kind: str) -> Fact[float] | None:
     return None
 
 
-def _map_values(values: Any, plane: Plane) -> Pixels | None:
+def _map_values(found: Map, plane: Plane) -> Pixels | None:
     """Return a map's values for the pixels of a plane, or its one value for all of them."""
-    place = plane.place
+    place, values = plane.place, found.values
     assert place is not None
     if place.bands_last and values.shape == place.image.shape:
         layers = entry_of(values, 3, place.index[:-1], place.counts[:-1])
         return as_pixels(layers[..., place.index[-1]])
     is_image = tuple(values.shape[-2:]) == place.sides
     if not isinstance(values, FitsImage):
-        found = entry_of(values, 2 * is_image, place.index, place.counts)
-        if found is None or not is_image:
-            return found if found is None else as_pixels(found)
-        return padded_section(as_pixels(found), *place.corner[::-1], plane.pixels.shape)
+        if not (is_image or found.kind in LAYOUTS["arrays"]["noise_levels"]):
+            return None
+        if (entry := entry_of(values, 2 * is_image, place.index, place.counts)) is None:
+            return None
+        own = as_pixels(np.asarray(entry))
+        return (
+            padded_section(own, place.corner[1], place.corner[0], plane.pixels.shape)
+            if is_image
+            else own
+        )
     at = matching_index(values.shape[:-2], place.index, place.counts)
     if at is None or not is_image:
         return None
@@ -199,41 +214,58 @@ def _maps(plane: Plane, *kinds: str) -> list[Map]:
         return []
     image = plane.place.image
     if (key := (plane.band, kinds)) not in image.maps:
-        inside = sorted(_inside(plane.place, kinds), key=lambda one: kinds.index(one.kind))
+        inside = sorted(
+            _inside(plane.place, plane.band, kinds), key=lambda one: kinds.index(one.kind)
+        )
         image.maps[key] = [*inside, *_beside(plane.place, plane.band, kinds)]
     found: list[Map] = image.maps[key]
     return found
 
 
-def _inside(place: Place, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _inside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[Map]:
     image = place.image
     if isinstance(image, ArrayFile):
         # A copy without `maps`, so that the file does not come to refer to itself.
-        yield from _arrays(ArrayFile(image.shape, image.read, arrays=image.arrays), kinds, "array ")
+        yield from _arrays(
+            ArrayFile(image.shape, image.read, arrays=image.arrays), band, kinds, "array "
+        )
     elif not image.alone:
         with suppress(*_UNREADABLE):
-            yield from _extensions(FitsFile(image.path), image, kinds)
+            yield from _extensions(FitsFile(image.path), image, band, kinds)
 
 
-def _arrays(file: ArrayFile, kinds: tuple[str, ...], prefix: str) -> Iterator[Map]:
+def _arrays(
+    file: ArrayFile, band: str | None, kinds: tuple[str, ...], prefix: str
+) -> Iterator[Map]:
     for name, values in file.arrays.items():
-        if (named := named_kind(name)) and named[0] in kinds and values.dtype.kind in "iuf":
-            yield Map(named[0], values, prefix + name, file)
+        kind, rest = named_kind(name) or ("", "")
+        if kind in kinds and values.dtype.kind in "iuf" and _suits(rest, band):
+            yield Map(kind, values, prefix + name, file)
 
 
-def _extensions(file: FitsFile, image: FitsImage, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _suits(name: str, band: str | None) -> bool:
+    """Tell whether a name speaks of a band, or of none."""
+    named = band_in(name)
+    return named is None or named.casefold() == str(band).casefold()
+
+
+def _extensions(
+    file: FitsFile, image: FitsImage, band: str | None, kinds: tuple[str, ...]
+) -> Iterator[Map]:
     """Yield an image's maps: those named for its band, or else those that follow it."""
-    images = [one.number for one in sky_images(file)]
+    images = [one.number for one in sky_images(file, None if image.among_others else image.band)]
     latest, own = images[0], (named_kind(f"{image.name}_psf") or ("", ""))[1]
     for other in file.extensions:
-        if other.number in images or other.number == image.number:
+        name = other.name or other.header.string("EXTTYPE")
+        if not name and image.band and image.mask and other.number == image.mask[0].number + 1:
+            name, latest = "VARIANCE", image.number  # HSC's follows the mask
+        elif other.number in images or other.number == image.number:
             latest = other.number
             continue
-        name = other.name or other.header.string("EXTTYPE")
         if (named := named_kind(name)) and named[0] in kinds:
             kind, rest = named
-            if band_in(rest) and len(images) > 1:
-                fits = rest == own or band_in(rest) == image.band
+            if band_in(rest) and (len(images) > 1 or len(image.shape) > 2):
+                fits = rest == own or _suits(rest, band)
             else:  # VAR_POISSON and its like are only a part of the noise
                 fits = latest == image.number and not (kind == "var" and rest and not band_in(rest))
             if fits:
@@ -249,7 +281,7 @@ def _beside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[
         with suppress(*_UNREADABLE):
             if kind_of(path) != "fits":
                 arrays = open_array(path)
-                found = [*_arrays(arrays, kinds, f"{name}, ")]
+                found = [*_arrays(arrays, band, kinds, f"{name}, ")]
                 yield from found or [Map(kind, arrays.images, name, arrays)]
                 continue
             file = FitsFile(path)
