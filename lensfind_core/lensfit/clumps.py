@@ -3,8 +3,9 @@
 A clump is five numbers: x, y, the logarithm of its size, and two of stretch. Its covariance is
 ``size^2 [[c + e1, e2], [e2, c - e1]]`` with ``c^2 = 1 + e1^2 + e2^2``, and its flux is 1.
 
-A ray is five numbers too: where it lands, and the covariance of its footprint there. Every ray is a
-narrow Gaussian beam, which the PSF then makes up for. So one ray a pixel draws even a point.
+A ray is five numbers too: its x and y in the source plane, and the covariance of its footprint there.
+Each ray is a narrow Gaussian beam, and `psf.Blur` removes that beam from the PSF. So one ray for each
+pixel is enough even for a point source.
 """
 
 import math
