@@ -165,40 +165,6 @@ class Calibration:
         width = known.get(band) or fwhms_from([None] * len(cutout.bands), cutout)[band]
         return Fact(_of_width(width.value), width.origin, width.detail)
 
-    # For lensfit/ until it reads the lists above; then these four and `calibration_of` go.
-    @property
-    def psf(self) -> dict[str, tuple[Pixels, float]]:
-        """The stated kernels."""
-        found = zip(self._cutout.bands, self.stated_psfs, strict=True)
-        return {
-            band: (psf.value.kernel.astype(np.float32), 1.0)
-            for band, psf in found
-            if psf and not psf.value.from_width
-        }
-
-    @property
-    def fwhm_pix(self) -> dict[str, float]:
-        """The stated widths."""
-        found = zip(self._cutout.bands, self.stated_psfs, strict=True)
-        return {band: psf.value.fwhm_pix for band, psf in found if psf}
-
-    @property
-    def noise(self) -> dict[str, Pixels]:
-        """The stated noise maps."""
-        found = zip(self._cutout.bands, self.noise_maps, strict=True)
-        return {band: one.value for band, one in found if one.origin is not Origin.ESTIMATE}
-
-    @property
-    def zero_point(self) -> dict[str, float]:
-        """The known zero points."""
-        found = zip(self._cutout.bands, self.zero_points, strict=True)
-        return {band: one.value for band, one in found if one}
-
-
-def calibration_of(cutout: Cutout) -> Calibration:
-    """Return ``cutout.calibration``."""
-    return cutout.calibration
-
 
 def _of_width(fwhm_pix: float) -> Psf:
     return Psf(moffat(fwhm_pix), fwhm_pix, from_width=True)

@@ -12,7 +12,7 @@ from lensfind_core.cutouts.assumptions import Assumption, Remedy
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.cutouts.estimation import estimated_fwhms_pix
 from lensfind_core.cutouts.sample import Sample
-from lensfind_core.errors import UnreadableError
+from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.imaging.stretches import brightness, stretch_strength
 from lensfind_core.lensfit.evidence import LOWEST
 from lensfind_core.lensfit.fit import NOTHING, LensFit, fit_lens
@@ -33,14 +33,11 @@ class Fitter:
     @classmethod
     def suiting(cls, cutouts: Cutouts) -> Self:
         """Return the fitter of a collection."""
+        if cutouts.given.fwhm_arcsec and not cutouts.example().pixel_scale_arcsec:
+            raise LensfindError("`fwhm_arcsec` needs a pixel scale; give `pixel_scale_arcsec`.")
         estimated_fwhms_pix(cutouts)  # now, so that all worker processes use one estimate
         pictures = (one for one in Sample(cutouts.root or cutouts).cutouts if one.is_picture)
         return cls(stretch_strength(brightness(one.pixels, one.full_scale) for one in pictures))
-
-    @property
-    def seeing(self) -> float:
-        """The name by which workflows/modelling.py asks for `stretch_strength`."""
-        return self.stretch_strength
 
     def plan(self, cutouts: Cutouts, calibration: str) -> Plan:
         """Return the plan, whose summary says where a typical object's PSF and noise are from.

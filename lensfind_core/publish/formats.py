@@ -46,9 +46,6 @@ def columns_for(table: Table, path: Path | None, keep: str | Sequence[str] = ())
         if found == radius and suffix in PAPERS:
             names += [other for other in with_radius if other in columns]
     if suffix in PAPERS:
-        columns |= {
-            n: cells.astype(object) for n, cells in columns.items() if cells.dtype.kind == "U"
-        }
         if (model := table.meta.get("model", "")).endswith(CORRECTED):
             columns |= {name: columns[f"finder_{name}"] for name in ("score", "rank")}
             table = replace(table, meta={**table.meta, "model": model.removesuffix(CORRECTED)})

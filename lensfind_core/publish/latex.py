@@ -1,6 +1,7 @@
 """A table for a paper, in plain ASCII that pdfLaTeX compiles with no package but AASTeX."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
@@ -10,8 +11,12 @@ from lensfind_core.publish.digits import exact_values, is_own, own_name
 from lensfind_core.tables.table import Table
 from lensfind_core.tables.writing import in_ascii
 
-LONG_TABLE = 40  # rows, beyond which it runs over several pages
+LONG_TABLE = 40  # lines, beyond which it runs over several pages
 LONG_TEXT = 24  # letters, beyond which a cell runs over several lines
+# In AASTeX's layout: the room across a page and across a turned one; and what a letter and the
+# gap between two columns take, at the usual size and the small one.
+PAGE_PT, TURNED_PAGE_PT = 510, 640
+USUAL_PT, SMALL_PT = (4.9, 12), (3.9, 4)
 RADIUS, RADIUS_ERROR = "einstein_radius_arcsec", "einstein_radius_error_arcsec"
 RADIUS_FROM = "radius_from"
 # The table notes on radii that are not from an unguided fit, with their marks.
@@ -94,17 +99,24 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
             else cell
             for cell, origin in zip(cells[radius], origins, strict=True)
         ]
-    headings = (
+    headings = [
         HEADINGS.get(n.removeprefix("fit_"), [escaped(n[:1].upper() + n[1:].replace("_", " "))])[0]
         for n in cells
-    )
+    ]
+    letters, lines = _extent(table, cells, headings)
+    usual_pt, small_pt = (letters * each + len(cells) * gap for each, gap in (USUAL_PT, SMALL_PT))
+    turned = small_pt > PAGE_PT
     units = (f"({escaped(table.units[name])})" if name in table.units else "" for name in cells)
     head = (" & ".join(rf"\colhead{{{text}}}" for text in row) for row in (headings, units))
     sides = "".join("l" if table.columns[name].dtype == object else "r" for name in cells)
     yield from (f"% {escaped(key)}: {in_ascii(value)}" for key, value in table.meta.items())
-    yield from [r"\startlongtable"] * (len(table) > LONG_TABLE)
+    yield from ["% Too wide even for a turned page; keep fewer columns."] * (
+        small_pt > TURNED_PAGE_PT
+    )
+    yield from [r"\begin{longrotatetable}"] * turned
+    yield from [r"\startlongtable"] * (lines > LONG_TABLE and not turned)
     yield rf"\begin{{deluxetable*}}{{{sides}}}"
-    yield from [r"\tabletypesize{\scriptsize}\setlength{\tabcolsep}{2pt}"] * (len(cells) > 7)
+    yield from [r"\tabletypesize{\scriptsize}\setlength{\tabcolsep}{2pt}"] * (usual_pt > PAGE_PT)
     yield rf"\tablecaption{{{caption}}}"
     yield r"\tablehead{" + r" \\ ".join(head) + "}"
     yield r"\startdata"
@@ -114,6 +126,25 @@ def aastex(table: Table, caption: str = "Lens candidates") -> Iterator[str]:
     for origin, (mark, note) in RADIUS_NOTES.items():
         yield from [rf"\tablenotetext{{{mark}}}{{{note}}}"] * (origin in origins)
     yield r"\end{deluxetable*}"
+    yield from [r"\end{longrotatetable}"] * turned
+
+
+def _extent(table: Table, cells: dict[str, list[str]], headings: list[str]) -> tuple[int, int]:
+    """Return about how many letters wide a table is, and how many lines high."""
+    letters, heights = 0, [1] * len(table)
+    for (name, texts), heading in zip(cells.items(), headings, strict=True):
+        if table.columns[name].dtype == object:
+            broken = [textwrap.wrap(t, LONG_TEXT, break_long_words=False) for t in table.text(name)]
+            heights = [max(pair) for pair in zip(heights, map(len, broken), strict=True)]
+            widths = [LONG_TEXT if len(one) > 1 else len("".join(one)) for one in broken]
+        else:
+            widths = [*map(_letters, texts)]
+        letters += max([_letters(heading), *widths])
+    return letters, sum(heights)
+
+
+def _letters(latex: str) -> int:
+    return len(re.sub(r"\\[A-Za-z]+", "x", re.sub(r"[${}^_]", "", latex)))
 
 
 def _cells(table: Table, name: str) -> list[str]:

@@ -39,6 +39,9 @@ class Finding:
     def values(self) -> Values:
         """The analysis's columns."""
         values = {column.name: self.rows[column.field].copy() for column in self.analysis.columns}
+        values |= {
+            name: one.astype(object) for name, one in values.items() if one.dtype.kind == "U"
+        }
         combine = self.analysis.combine
         return combine(values, self._epochs()) if combine else values
 

@@ -2,15 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from lensfind_core.cutouts.collection import CutoutInfo
 from lensfind_core.lensfit.hints import NOTE, Hints
 from lensfind_core.lensfit.modelling import MODELLING
 from lensfind_core.review.history import Value
-from lensfind_core.review.notes import RADIUS, DrawnRadius
 from lensfind_core.review.review import Review
-from lensfind_core.runtime.arrays import Floats
 
 
 def fit_hints(review: Review) -> dict[str, Hints]:
@@ -26,24 +22,6 @@ def reject_fit(review: Review, info: CutoutInfo, *, rejected: bool = True) -> No
         review.findings.forget(MODELLING.name, places[places >= 0])
 
 
-def own_radii_arcsec(review: Review) -> dict[str, Floats]:
-    """Return the Einstein radii that a review has, by how they came about, the most trusted first."""
-    drawn = {
-        name: DrawnRadius.from_note(note, review.stated_scale_arcsec).arcsec or np.nan
-        for name, note in _notes(review, RADIUS).items()
-    }
-    radii = {"drawn": _spread(review, drawn)}
-    if found := review.findings.get(MODELLING.name):
-        radii["fitted"] = found.rows["einstein_radius_arcsec"].copy()
-    return {origin: values for origin, values in radii.items() if not np.isnan(values).all()}
-
-
 def _notes(review: Review, field: str) -> dict[str, Value]:
     records = ((review.registry.records[key], note) for key, note in review.notes()[field].items())
     return {record.id: note for record, note in records if not record.displaced}
-
-
-def _spread(review: Review, by_id: dict[str, float]) -> Floats:
-    values, places = np.full(len(review.cutouts), np.nan), review.cutouts.locate(list(by_id))
-    values[places[places >= 0]] = np.array(list(by_id.values()))[places >= 0]
-    return values

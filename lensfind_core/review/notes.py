@@ -71,7 +71,8 @@ def note_text(field: str, note: Value, stated_scale_arcsec: float | None) -> str
     if field == TAGS:
         return f"[{', '.join(tags_in(note))}]"
     if field == CLICKS:
-        return f"{len(Hints.from_note(note))} clicks"
+        hints = Hints.from_note(note)
+        return "fit rejected" if hints.rejected else f"{len(hints)} clicks"
     return (
         f"“{note}”" if field == COMMENT else str(DrawnRadius.from_note(note, stated_scale_arcsec))
     )

@@ -96,7 +96,7 @@ def hand_over(
     if isinstance(fit, str):
         raise LensfindError(f"{object_id} {fit}, so there is nothing to hand over.")
     make_empty_folder(folder)
-    write_handover(fit, fitter.seeing, folder)
+    write_handover(fit, fitter.stretch_strength, folder)
     if fit.problem:
         yield Progress(
             note=f"{object_id} {fit.problem}, so these are poor starting values.", caution=True

@@ -5,7 +5,6 @@ from PyQt6.QtTest import QTest
 
 import lensfind_core as lf
 from lensfind_app.grade.fit_view import toggle_rejection
-from lensfind_core.review.fits import own_radii_arcsec
 from lensfind_core.review.passes import start_pass
 from tests.benchmarks.traced import write
 
@@ -62,11 +61,10 @@ def test_candidates_are_fitted_unasked_and_can_be_rejected(
     assert row["id"].tolist() == [name]
     assert row["einstein_radius_arcsec"][0] == pytest.approx(radii[name], rel=0.05)
 
-    assert own_radii_arcsec(review)["fitted"][graded] == row["einstein_radius_arcsec"][0]
     assert row["radius_from"].tolist() == ["fit"]
     press("Left")
     assert window.session.grading.highlighted.id == name
-    toggle_rejection(window.session)
+    press("Shift+F")
     for fit in (False, True):
         row = lf.export(review.path, where="grade == 3", fit=fit)
         assert not row["einstein_radius_arcsec"][0] > 0

@@ -12,8 +12,9 @@ from lensfind_core.analysis.results import Results
 from lensfind_core.analysis.spec import Run
 from lensfind_core.analysis.store import ResultFile
 from lensfind_core.finder.ranking import SCORING
+from lensfind_core.publish.catalogue import DESCRIPTIONS
 from lensfind_core.publish.formats import columns_for, write_catalogue
-from lensfind_core.publish.latex import escaped
+from lensfind_core.publish.latex import aastex, escaped
 from lensfind_core.review.grading import Grading
 from lensfind_core.review.opening import open_review
 from lensfind_core.review.passes import start_pass
@@ -150,6 +151,16 @@ def test_letters_become_commands(text, latex):
     assert escaped(text) == latex
 
 
+def test_a_table_that_would_leave_its_page_is_broken_or_turned():
+    def latex(rows, columns, text):
+        return "".join(aastex(Table({f"c{n}": text_column([text] * rows) for n in range(columns)})))
+
+    comment = "A faint blue arc to the north east, and a counter-image"
+    assert "long" not in latex(30, 2, "ring")
+    assert "startlongtable" in latex(30, 2, comment)
+    assert "longrotatetable" in latex(2, 6, comment)
+
+
 def test_pdflatex_compiles_any_text(tmp_path):
     found = (
         shutil.which("kpsewhich")
@@ -167,7 +178,12 @@ def test_pdflatex_compiles_any_text(tmp_path):
         "einstein_radius_error_arcsec": np.full(count, 0.05),
         "σ_v #2": np.resize([1e-9, 3e22], count),
     }
-    table = Table(columns, units={"σ_v #2": "km s^-1"}, meta={"graders": "Zoë\n\\end"})
+    table = Table(
+        columns,
+        units={"σ_v #2": "km s^-1"},
+        meta={"graders": "Zoë\n\\end"},
+        descriptions=DESCRIPTIONS,
+    )
     table = columns_for(table, tmp_path / "a.tex", ["comment", "einstein_radius_arcsec", "σ_v #2"])
     for name, rows in {"long": count, "short": 2, "empty": 0}.items():
         write_catalogue(table.take(slice(rows)), tmp_path / f"{name}.tex")

@@ -5,7 +5,7 @@ from typing import Any
 
 from lensfind_app.grade import object_commands as objects
 from lensfind_app.grade import pass_commands as passes
-from lensfind_app.grade.fit_view import hand_over
+from lensfind_app.grade.fit_view import hand_over, toggle_rejection
 from lensfind_app.grade.workspace import GradeWorkspace
 from lensfind_app.widgets.command import Command
 from lensfind_core.display.views import VIEWS
@@ -59,6 +59,7 @@ COMMANDS = (
     grid("Loupe", "Loupe", "Return Enter", lambda w: w.stage.magnify(not w.stage.magnified)),
     grid("Loupe", "Choose the loupe's panels…", "", lambda w: w.stage.choose_panels()),
     grid("Loupe", "Lens fit", "F", lambda w: w.stage.toggle_fit()),
+    grid("Loupe", "Reject the lens fit, or accept it again", "Shift+F", _on_session(toggle_rejection), judges=True),
     grid("Loupe", "Back to the grid", "Esc", lambda w: w.stage.magnify(False)),
     grid("Show", "Show scores", "H", lambda w: w.session.toggle("show_scores"), ticked_by="show_scores"),
     grid("Show", "Show earlier passes' grades", "", lambda w: w.session.toggle("show_earlier"),

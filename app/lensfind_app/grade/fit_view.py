@@ -1,7 +1,6 @@
 """The loupe's view of a lens fit, and the clicks that correct it."""
 
 from dataclasses import replace
-from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
@@ -13,7 +12,6 @@ from lensfind_app.session.page_images import to_image
 from lensfind_app.session.session import Session
 from lensfind_app.widgets import dialogs
 from lensfind_app.widgets.cells import Cell
-from lensfind_app.widgets.command import Command
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo
 from lensfind_core.errors import LensfindError
 from lensfind_core.lensfit.hints import Hints
@@ -111,13 +109,3 @@ def toggle_rejection(session: Session) -> None:
     session.said.emit(
         "Rejected the lens fit, so no radius is exported." if rejected else "Accepted the lens fit."
     )
-
-
-REJECT_FIT = Command[Any](
-    "Object",
-    "Reject the lens fit, or accept it again",
-    "Shift+F",
-    lambda workspace: toggle_rejection(workspace.session),
-    needs="grid",
-    judges=True,
-)
