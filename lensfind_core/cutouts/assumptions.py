@@ -10,8 +10,11 @@ import numpy as np
 
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
+from lensfind_core.cutouts.formats.containers import DAMAGE
+from lensfind_core.cutouts.formats.fitsbands import sky_images
+from lensfind_core.cutouts.formats.fitsfile import FitsFile
 from lensfind_core.cutouts.sample import FEWEST, Sample
-from lensfind_core.errors import LensfindError
+from lensfind_core.errors import LensfindError, UnreadableError
 from lensfind_core.runtime.arrays import Floats
 
 BEST_SEEING_ARCSEC = 0.45  # no survey from the ground is sharper
@@ -109,15 +112,19 @@ def assumed_scale(sample: Sample, scale_arcsec: float | None) -> list[Assumption
 
 def assumed_cutouts(cutouts: Cutouts) -> list[Assumption]:
     """Return the assumption that each image shows one object, if the first is wide enough to doubt it."""
-    if not len(cutouts) or not (first := cutouts.read(cutouts.ids[0])[1]):
+    name = cutouts.ids[0]
+    try:  # only the header, since a window waits for this
+        with FitsFile(cutouts.files(name)[0].path) as file:
+            image = sky_images(file)[0]
+            side, scale = max(image.shape[-2:]), image.pixel_scale_arcsec(image.wcs)
+    except (UnreadableError, *DAMAGE):
         return []
-    side, scale = max(first.pixels.shape[1:]), first.pixel_scale_arcsec
     few = len(cutouts) <= FEW_IMAGES
     wide = side * (scale or 0) > WIDE_ARCSEC and side >= WIDE_PIX * (1 if few else 2)
     if not (wide or (few and side >= 2 * WIDE_PIX)):
         return []
     width = f'{side * scale:.0f}"' if scale else f"{side:,} pixels"
-    sentence = f"{first.id} is {width} wide, but it is taken for the cutout of one object."
+    sentence = f"{name} is {width} wide, but it is taken for the cutout of one object."
     return [Assumption(sentence, Remedy.DETECT, Doubt.DOUBTFUL)]
 
 

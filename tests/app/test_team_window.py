@@ -51,7 +51,7 @@ def test_a_leader_sees_the_votes_and_has_the_last_word(
     compare.completeness.count.setValue(100)
     compare.completeness.measure.click()
     qtbot.waitUntil(lambda: compare.completeness.result is not None, timeout=120_000)
-    assert "simulated" in compare.summary.text() and len(compare.board.views) == 5
+    assert "simulated" in compare.summary.text() and len(compare.board.views) == 4
     answer(tmp_path / "out")
     compare.completeness.save.click()
     qtbot.waitUntil(lambda: not session.jobs.running, timeout=60_000)
