@@ -56,7 +56,10 @@ def contents(folder):
 
 
 @pytest.mark.parametrize(("command", "suffix"), WRITERS)
-def test_no_output_replaces_a_review_a_cutout_or_a_folder(lensfind, here, command, suffix):
+def test_no_output_replaces_a_review_a_cutout_or_a_folder(
+    lensfind, here, command, suffix, monkeypatch
+):
+    monkeypatch.setattr("lensfind_app.cli.finder.in_child_process", lambda task, **_: task())
     shutil.copy("me.lensfind", f"renamed{suffix}")
     os.mkdir(f"folder{suffix}")
     write(here / "elsewhere" / "linked_r.fits.gz")
