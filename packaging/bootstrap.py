@@ -90,7 +90,9 @@ def main(arguments: list[str]) -> int:
     install_qt_libraries()
     if testing:
         pytest = [BIN / "python", "-m", "pytest", "-n", "auto", "--maxprocesses", "4"]
-        return subprocess.call([*pytest, "--dist", "loadfile", *arguments[1:]], cwd=ROOT)
+        return subprocess.call(
+            [*pytest, "--dist", "loadfile", "--no-loadscope-reorder", *arguments[1:]], cwd=ROOT
+        )
     if arguments:
         return subprocess.call([BIN / "lensfind", *arguments])
     print(f"lensfind is installed: {BIN / 'lensfind'}")

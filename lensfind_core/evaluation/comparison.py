@@ -75,7 +75,9 @@ class Comparison:
         lenses, and its AUC is the overall one.
         """
         known, values = self.lenses_by(quantity)
-        lenses = np.append(known, np.setdiff1d(np.flatnonzero(self.is_lens), known))
+        lacking = self.is_lens.copy()
+        lacking[known] = False
+        lenses = np.append(known, np.flatnonzero(lacking))
         ends = quantile_ends(values, STEPS)
         limits, ends[-1:] = values[ends - 1], len(lenses)
         return lenses, limits, ends

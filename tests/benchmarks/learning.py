@@ -15,7 +15,7 @@ from lensfind_core.workflows.reviews import learn_from_grades
 from tests.benchmarks.other_survey import OtherSurvey
 from tests.benchmarks.timing import report, seconds
 
-COUNT = 100_000
+COUNT = 20_000
 PRESSES = (32, 64, 128, 256, 512, 1000, 2000)  # looks, after each of which it learns
 
 
@@ -36,7 +36,7 @@ def lenses_found(finder, path, ids, scores, truth, *, learning):
 
 
 def run(folder):
-    survey, path = OtherSurvey("ground", COUNT, 5, 1 / 200), folder / "scores"
+    survey, path = OtherSurvey("ground", COUNT, 6, 1 / 80), folder / "scores"
     finder, truth = shipped_for(survey.example()), survey.labels == 1
     scores = finish(score_with(finder, survey, keep_in=path, keep_features=True))["score"]
     print(f"  {truth.sum()} lenses in {COUNT:,}; found after {PRESSES} looks:")

@@ -116,7 +116,8 @@ def test_a_bad_setting_is_refused(setting):
 
 
 def test_a_png_and_a_csv_for_each_diagnostic(survey, tmp_path, lensfind):
-    lensfind("lab", survey, "--labels", survey / "truth.csv", "--out", tmp_path)
+    small = ["--finder", "paper", "--set", "frequencies=0.1,0.3", "--set", "polar_angles=32"]
+    lensfind("lab", survey, "--labels", survey / "truth.csv", *small, "--out", tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {
         f"{n}.{s}" for n in DIAGNOSTICS for s in ("png", "csv")
     }

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from astropy.table import Table
 from sklearn.metrics import roc_auc_score
 
 import lensfind_core
@@ -111,9 +112,6 @@ def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
     assert trained.classifier.design != "single" and given_the_seeing < single / 2
     assert len(reports.stars_followed(trained).rows) == 16
 
-    raced = finish(training.train_on(data, STARS))
-    assert raced.classifier.id == trained.classifier.id and len(raced.logits) < 4
-
     trained.classifier.save(tmp_path / "m")
     answers = finish(screen(Classifier.load(tmp_path / "m", STARS), data))
     np.testing.assert_array_equal(
@@ -123,6 +121,18 @@ def test_the_seeing_cuts_contamination_where_it_is_poor(tmp_path):
     assert answers.text("id")[:2] == ["mock000000", "mock000001"]
     with pytest.raises(LensfindError, match=r"give a screening \(artifact\) model"):
         Classifier.load(tmp_path / "m", ARTIFACTS)
+
+
+def test_a_design_that_is_behind_is_dropped(tmp_path):
+    rng = np.random.default_rng(0)
+    is_star, seeing = np.arange(600) % 2, rng.uniform(0.6, 2, 600)
+    size = seeing * (1.3 - 0.3 * is_star) + rng.normal(0, 0.03, 600)
+    columns = {"id": np.arange(600), "is_star": is_star, "seeing": seeing, "size": size}
+    Table(columns).write(tmp_path / "passes.csv")
+    raced = finish(
+        training.train_on(ScreeningInput.open(Source.of(tmp_path / "passes.csv")), STARS)
+    )
+    assert raced.classifier.design != "single" and len(raced.logits) < 4
 
 
 def rejected(cutouts):

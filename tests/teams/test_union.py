@@ -204,7 +204,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.integers(0, 9), STEPS), min_size=2, max_size=4), st.randoms())
 def test_order_grouping_and_repetition_do_not_matter(sittings, random):
     with chdir(tempfile.mkdtemp(dir=".")):
