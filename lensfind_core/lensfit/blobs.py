@@ -24,7 +24,7 @@ def occam_penalty(snr: Floats | float) -> Floats:
     return np.asarray(8 + 9 * np.log1p(snr))
 
 
-class Selection(NamedTuple):
+class BlobSelection(NamedTuple):
     """The blobs that are neighbours, beside some arcs."""
 
     kept: Flags
@@ -61,7 +61,7 @@ class Blobs:
         """Return the data less the blobs at ``fluxes`` (band, blob)."""
         return self._data - summed(fluxes, self._images)
 
-    def select(self, arcs: Pixels, region: Region, allowed: Flags, likely: Flags) -> Selection:
+    def select(self, arcs: Pixels, region: Region, allowed: Flags, likely: Flags) -> BlobSelection:
         """Choose the neighbours beside weighted ``arcs`` (band, clump, pixel of the region).
 
         This is backward elimination from the ``allowed`` blobs. It cannot drop two images that
@@ -73,7 +73,7 @@ class Blobs:
         normal = normal_matrix(products, projections)
         overlap = np.hstack([self._overlap, arcs @ region.cut(self._target)[..., None]]).ravel()
 
-        def fitted(kept: Flags) -> tuple[Selection, Floats]:
+        def fitted(kept: Flags) -> tuple[BlobSelection, Floats]:
             free = np.tile(np.concatenate([kept, np.ones(arcs.shape[1], bool)]), len(arcs))
             fluxes = np.zeros((len(arcs), count + arcs.shape[1]))
             fluxes.ravel()[free], delta_chi2 = best_fluxes(
@@ -81,9 +81,9 @@ class Blobs:
             )
             snr = _snr(fluxes, normal)[:count]
             cost = float(self.penalties(snr) @ kept - delta_chi2)
-            return Selection(kept, fluxes[:, :count], fluxes[:, count:], cost), snr
+            return BlobSelection(kept, fluxes[:, :count], fluxes[:, count:], cost), snr
 
-        def eliminated(best: Selection, snr: Floats) -> Selection:
+        def eliminated(best: BlobSelection, snr: Floats) -> BlobSelection:
             worth = snr**2 / self.penalties(snr)
             for one in np.argsort(worth):
                 if best.kept[one] and (worth[one] < 4 or snr[one] < 0.9 * self.snr[one]):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.lensfit import starts
-from lensfind_core.lensfit.blobs import Blobs, Selection, find_blobs, occam_penalty
+from lensfind_core.lensfit.blobs import Blobs, BlobSelection, find_blobs, occam_penalty
 from lensfind_core.lensfit.galaxy import Galaxy, fit_galaxy
 from lensfind_core.lensfit.guess import Guess
 from lensfind_core.lensfit.lens_model import (
@@ -42,7 +42,7 @@ class Candidate:
     model: LensModel
     solution: Solution
     region: Region
-    selection: Selection
+    selection: BlobSelection
 
     @property
     def radius_pix(self) -> float:
@@ -121,7 +121,7 @@ class Search:
             clumps = find_blobs(self.observation, self.likelihood, self.data)
         return Blobs(clumps, self.likelihood, self.data, self.guess.arc_probability)
 
-    def without_lens(self) -> Selection:
+    def without_lens(self) -> BlobSelection:
         """Return the best model of unlensed blobs alone."""
         region, every = self.likelihood.region(*self.galaxy.centre_pix, 1), self.blobs.snr >= 0
         return self.blobs.select(0 * region.weight, region, every, every)

@@ -26,7 +26,7 @@ KIND = "radius"
 FILE_NAME = "radius.lfmodel"
 
 
-class Layer(NamedTuple):
+class PolarLayer(NamedTuple):
     """A convolution on the polar grid."""
 
     pairs: int  # of filters
@@ -37,12 +37,12 @@ class Layer(NamedTuple):
 
 # Part of the model's `VERSION`, as the inputs are.
 LAYERS = (
-    Layer(8, (1, 1), 1, 0),
-    Layer(12, (2, 2), 1, 1),
-    Layer(16, (1, 1), 1, 1),
-    Layer(24, (1, 2), 1, 1),
-    Layer(24, (1, 2), 2, 2),
-    Layer(32, (1, 1), 4, 1),
+    PolarLayer(8, (1, 1), 1, 0),
+    PolarLayer(12, (2, 2), 1, 1),
+    PolarLayer(16, (1, 1), 1, 1),
+    PolarLayer(24, (1, 2), 1, 1),
+    PolarLayer(24, (1, 2), 2, 2),
+    PolarLayer(32, (1, 1), 4, 1),
 )
 RADIAL_FILTERS = (64, 64, 64, 2)  # the last gives the two rings that the stride merged
 RADIAL_WIDTH = 5

@@ -30,7 +30,7 @@ FIT_LABELS = {
 }
 
 
-class Fact(NamedTuple):
+class Detail(NamedTuple):
     """A value in words. With no label it is a sentence."""
 
     label: str
@@ -43,7 +43,7 @@ class Inspection(NamedTuple):
     """An object's name, and its facts by title. No list is empty."""
 
     name: str
-    sections: dict[str, list[Fact]]
+    sections: dict[str, list[Detail]]
 
 
 def inspect(
@@ -64,9 +64,9 @@ def inspect(
     settings, mark, place = review.settings, review.mark(info.id), review.cutouts.place(name)
     own = [_grade_fact(review, "Grade", mark)]
     if radius := review.note(info.id, RADIUS):
-        own.append(Fact("Drawn radius", note_text(RADIUS, radius, review.stated_scale_arcsec)))
+        own.append(Detail("Drawn radius", note_text(RADIUS, radius, review.stated_scale_arcsec)))
     if info.problem:
-        own = [Fact("", f"Unreadable: {info.problem}")]
+        own = [Detail("", f"Unreadable: {info.problem}")]
     if review.anonymous or place is None:
         return Inspection("" if review.anonymous else name, {"": own})
     scored = settings.show_scores
@@ -89,33 +89,33 @@ def _fit_reveals_nothing(review: Review, mark: int) -> bool:
     return review.team is not None or (mark >= 0 and review.members("") is None)
 
 
-def _grade_fact(review: Review, label: str, mark: int) -> Fact:
+def _grade_fact(review: Review, label: str, mark: int) -> Detail:
     if mark < 0:
-        return Fact(label, "passed" if mark == PASSED else "unseen")
-    return Fact(label, f"{mark}  {review.settings.grade_names[mark]}", mark)
+        return Detail(label, "passed" if mark == PASSED else "unseen")
+    return Detail(label, f"{mark}  {review.settings.grade_names[mark]}", mark)
 
 
-def _ranking(review: Review, place: int, rank: int | None) -> Iterator[Fact]:
+def _ranking(review: Review, place: int, rank: int | None) -> Iterator[Detail]:
     if not np.isnan(score := review.scores[place]):
         if rank:
-            yield Fact("Rank", f"{rank:,} of {len(review.cutouts):,}")
-        yield Fact("Score", score_text(score), description=f"From {review.ranking_title}")
+            yield Detail("Rank", f"{rank:,} of {len(review.cutouts):,}")
+        yield Detail("Score", score_text(score), description=f"From {review.ranking_title}")
 
 
-def _on_the_sky(sky: SkyLookup, info: CutoutInfo) -> Iterator[Fact]:
+def _on_the_sky(sky: SkyLookup, info: CutoutInfo) -> Iterator[Detail]:
     if position := sky.position_of(info):
-        yield Fact("IAU name", iau_name(*position))
-        yield Fact("RA, Dec", "{:.5f} {:+.5f}".format(*position), description="In degrees")
+        yield Detail("IAU name", iau_name(*position))
+        yield Detail("RA, Dec", "{:.5f} {:+.5f}".format(*position), description="In degrees")
     if known := sky.known_as(info):
-        yield Fact("Known lens", known)
+        yield Detail("Known lens", known)
 
 
-def _votes(review: Review, name: str, place: int) -> Iterator[Fact]:
+def _votes(review: Review, name: str, place: int) -> Iterator[Detail]:
     if review.team is None:
         return
     key, names = review.registry.keys.get(name, -1), review.settings.show_names
     if (mean := review.team_table.columns["mean_grade"][place]) >= 0:
-        yield Fact("Mean", f"{mean:.2f}", int(review.voted_marks[place]))
+        yield Detail("Mean", f"{mean:.2f}", int(review.voted_marks[place]))
     for voter, grade in review.team.said_of(key, names=names):
         parts = [] if grade is None else [f"{grade:g}"]
         parts += [
@@ -124,10 +124,10 @@ def _votes(review: Review, name: str, place: int) -> Iterator[Fact]:
             if key in notes
         ]
         label = voter.name if names else f"Grader {voter.name}"
-        yield Fact(label, "  ".join(parts), None if grade is None else round(grade))
+        yield Detail(label, "  ".join(parts), None if grade is None else round(grade))
 
 
-def _fit(review: Review, place: int) -> Iterator[Fact]:
+def _fit(review: Review, place: int) -> Iterator[Detail]:
     if (found := review.findings.get(MODELLING.name)) is None:
         return
     columns = {
@@ -137,18 +137,18 @@ def _fit(review: Review, place: int) -> Iterator[Fact]:
     }
     (radius, _), (error, _) = (columns[f"einstein_radius{x}_arcsec"] for x in ("", "_error"))
     if radius:
-        yield Fact("Einstein radius", f"{radius} ± {error}″" if error else f"{radius}″")
+        yield Detail("Einstein radius", f"{radius} ± {error}″" if error else f"{radius}″")
     elif radius := columns["einstein_radius_pix"][0]:
-        yield Fact("Einstein radius", f"{radius} px")
+        yield Detail("Einstein radius", f"{radius} px")
     if problem := found.rows.problems.get(place):
-        yield Fact("", f"No fitted radius: it {problem}.")
+        yield Detail("", f"No fitted radius: it {problem}.")
     for name, label in FIT_LABELS.items():
         text, description = columns.get(name, ("", ""))
         if text:
-            yield Fact(label, text, description=description)
+            yield Detail(label, text, description=description)
 
 
-def _history(review: Review, name: str) -> Iterator[Fact]:
+def _history(review: Review, name: str) -> Iterator[Detail]:
     settings = review.settings
     for when, kind, pass_name, value in review.history.events_of(
         review.registry.keys.get(name, -1)
@@ -160,13 +160,13 @@ def _history(review: Review, name: str) -> Iterator[Fact]:
             yield fact._replace(text=f"{fact.text} ({remarks})") if remarks else fact
 
 
-def _analysed(review: Review, place: int) -> Iterator[Fact]:
+def _analysed(review: Review, place: int) -> Iterator[Detail]:
     for name, (found, column) in review.findings.columns.items():
         if not found.analysis.where and (text := review.brief(name, place)):
-            yield Fact(name, f"{text} {column.unit}".strip(), description=column.description)
+            yield Detail(name, f"{text} {column.unit}".strip(), description=column.description)
 
 
-def _attached(review: Review, place: int) -> Iterator[Fact]:
+def _attached(review: Review, place: int) -> Iterator[Detail]:
     """Read single cells: to convert a whole column would take long in a large survey."""
     columns = review.attached.columns
     for name, ((table, rows), own) in islice(columns.items(), MAX_COLUMNS):
@@ -174,6 +174,6 @@ def _attached(review: Review, place: int) -> Iterator[Fact]:
             cell = Table({own: table.columns[own][row : row + 1]}, table.name)
             if text := Table({own: cell.typed(own)}).brief(own, 0):
                 text = f"{text} {table.units.get(own, '')}".strip()
-                yield Fact(name, text, description=table.descriptions.get(own, ""))
+                yield Detail(name, text, description=table.descriptions.get(own, ""))
     if len(columns) > MAX_COLUMNS:
-        yield Fact("", f"The export has {len(columns) - MAX_COLUMNS:,} more columns.")
+        yield Detail("", f"The export has {len(columns) - MAX_COLUMNS:,} more columns.")

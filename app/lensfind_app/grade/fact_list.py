@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QToolTip, QWidget
 
 from lensfind_app.widgets import theme
 from lensfind_core.display.marks import GRADE_COLOURS
-from lensfind_core.review.inspection import Fact
+from lensfind_core.review.inspection import Detail
 
 LABEL_SHARES = 0.44, 0.7  # of the width at most: beside long values, and beside short ones
 GAP_PIX, ROW_GAP_PIX, TITLE_GAP_PIX = 8, 3, 10
@@ -31,10 +31,10 @@ class FactList(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sections: Mapping[str, Sequence[Fact]] = {}
+        self.sections: Mapping[str, Sequence[Detail]] = {}
         self._texts: list[_Text] = []
 
-    def show_sections(self, sections: Mapping[str, Sequence[Fact]]) -> None:
+    def show_sections(self, sections: Mapping[str, Sequence[Detail]]) -> None:
         """Replace what is shown."""
         if sections != self.sections:
             self.sections = sections

@@ -41,7 +41,7 @@ NO_DATA_NOISE = 1e15  # Euclid marks pixels with no data by such a noise
 _UNREADABLE = (UnreadableError, *DAMAGE)
 
 
-class Map(NamedTuple):
+class FoundMap(NamedTuple):
     """An extension or an array that goes with an image."""
 
     kind: str
@@ -146,7 +146,7 @@ def _number(plane: Plane, kind: str) -> Fact[float] | None:
     return None
 
 
-def _map_values(found: Map, plane: Plane) -> Pixels | None:
+def _map_values(found: FoundMap, plane: Plane) -> Pixels | None:
     """Return a map's values for the pixels of a plane, or its one value for all of them."""
     place, values = plane.place, found.values
     assert place is not None
@@ -171,7 +171,7 @@ def _map_values(found: Map, plane: Plane) -> Pixels | None:
     return values.linear(values.section(at, place.corner, plane.pixels.shape))
 
 
-def _kernel(found: Map, plane: Plane) -> AnyArray | None:
+def _kernel(found: FoundMap, plane: Plane) -> AnyArray | None:
     place, shape = plane.place, found.values.shape
     assert place is not None
     if len(shape) < 2:
@@ -188,7 +188,7 @@ def _kernel(found: Map, plane: Plane) -> AnyArray | None:
     return kernel
 
 
-def _psf_step(found: Map, plane: Plane) -> float:
+def _psf_step(found: FoundMap, plane: Plane) -> float:
     """Return the side of a PSF's pixels in the plane's, from its scale or else its oversampling."""
     names = LAYOUTS["psf"]
     if not isinstance(found.values, FitsImage):
@@ -208,7 +208,7 @@ def _psf_step(found: Map, plane: Plane) -> float:
     return abs((first("step_cards") or 1) / (first("oversampling_cards") or 1))
 
 
-def _maps(plane: Plane, *kinds: str) -> list[Map]:
+def _maps(plane: Plane, *kinds: str) -> list[FoundMap]:
     """Return the maps of some kinds. Those of a tile or a stack are looked for only once."""
     if plane.place is None:
         return []
@@ -218,11 +218,11 @@ def _maps(plane: Plane, *kinds: str) -> list[Map]:
             _inside(plane.place, plane.band, kinds), key=lambda one: kinds.index(one.kind)
         )
         image.maps[key] = [*inside, *_beside(plane.place, plane.band, kinds)]
-    found: list[Map] = image.maps[key]
+    found: list[FoundMap] = image.maps[key]
     return found
 
 
-def _inside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _inside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[FoundMap]:
     image = place.image
     if isinstance(image, ArrayFile):
         # A copy without `maps`, so that the file does not come to refer to itself.
@@ -236,11 +236,11 @@ def _inside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[
 
 def _arrays(
     file: ArrayFile, band: str | None, kinds: tuple[str, ...], prefix: str
-) -> Iterator[Map]:
+) -> Iterator[FoundMap]:
     for name, values in file.arrays.items():
         kind, rest = named_kind(name) or ("", "")
         if kind in kinds and values.dtype.kind in "iuf" and _suits(rest, band):
-            yield Map(kind, values, prefix + name, file)
+            yield FoundMap(kind, values, prefix + name, file)
 
 
 def _suits(name: str, band: str | None) -> bool:
@@ -251,7 +251,7 @@ def _suits(name: str, band: str | None) -> bool:
 
 def _extensions(
     file: FitsFile, image: FitsImage, band: str | None, kinds: tuple[str, ...]
-) -> Iterator[Map]:
+) -> Iterator[FoundMap]:
     """Yield an image's maps: those named for its band, or else those that follow it."""
     images = [one.number for one in sky_images(file, None if image.among_others else image.band)]
     latest, own = images[0], (named_kind(f"{image.name}_psf") or ("", ""))[1]
@@ -270,10 +270,10 @@ def _extensions(
                 fits = latest == image.number and not (kind == "var" and rest and not band_in(rest))
             if fits:
                 file.map_large(other)
-                yield Map(kind, other, f"extension {name}", file)
+                yield FoundMap(kind, other, f"extension {name}", file)
 
 
-def _beside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[Map]:
+def _beside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[FoundMap]:
     image = place.image
     named = [one for one in sidecars_of(image.path, band) if one[0] in kinds] if image.path else []
     for kind, path in sorted(named, key=lambda one: kinds.index(one[0])):
@@ -282,12 +282,12 @@ def _beside(place: Place, band: str | None, kinds: tuple[str, ...]) -> Iterator[
             if kind_of(path) != "fits":
                 arrays = open_array(path)
                 found = [*_arrays(arrays, band, kinds, f"{name}, ")]
-                yield from found or [Map(kind, arrays.images, name, arrays)]
+                yield from found or [FoundMap(kind, arrays.images, name, arrays)]
                 continue
             file = FitsFile(path)
             if other := _counterpart(file.extensions, image):
                 file.map_large(other)
-                yield Map(kind, other, name, file)
+                yield FoundMap(kind, other, name, file)
 
 
 def _counterpart(maps: list[FitsImage], image: FitsImage | ArrayFile) -> FitsImage | None:

@@ -12,7 +12,7 @@ SHAPES = ("CIRCLE", "POLYGON", "POS")  # SODA's ways to say where to cut
 DETAIL, WITH_MAPS = "CUTOUTDETAIL", ("MaskedImage", "Exposure")
 
 
-class Parameter(NamedTuple):
+class ServiceInput(NamedTuple):
     """An input of a service. It comes from the column ``ref``, if that is given."""
 
     value: str
@@ -26,7 +26,7 @@ class Descriptor(NamedTuple):
     id: str
     standard: str
     url: str
-    inputs: Mapping[str, Parameter]
+    inputs: Mapping[str, ServiceInput]
 
     def serves(self, row: Row, standard: str) -> bool:
         """Tell whether it follows a standard, and a row names no other service."""
@@ -63,7 +63,7 @@ def descriptors_in(votable: bytes) -> list[Descriptor]:
             for one in resource.iterfind("{*}PARAM")
         }
         inputs = {
-            _standard_name(one.get("name", "")): Parameter(
+            _standard_name(one.get("name", "")): ServiceInput(
                 one.get("value", "").strip(),
                 one.get("ref", ""),
                 tuple(option.get("value", "") for option in one.iterfind(".//{*}OPTION")),
