@@ -29,9 +29,10 @@ def lenses_found(finder, path, ids, scores, truth, *, learning):
         seen[np.argsort(np.where(seen, 1, -scores))[: looks - seen.sum()]] = True
         found.append(int(truth[seen].sum()))
         if learning:
-            finish(learn(finder, path, finder.id, ids, graded(np.flatnonzero(seen), truth), "new"))
+            grades = graded(np.flatnonzero(seen), truth)
+            key = "new" if finish(learn(finder, path, finder.id, ids, grades, "new")) else finder.id
             with ResultFile(path, ids) as file:
-                scores = file.read("new", SCORING.row_type)["score"]
+                scores = file.read(key, SCORING.row_type)["score"]
     return found
 
 
