@@ -73,9 +73,13 @@ class Roc:
         """The standard error of the AUC (DeLong et al. 1988)."""
         variance = 0.0
         for rate, counts in ((self.fpr, self.true_positives), (self.tpr, self.false_positives)):
-            variance += (
-                float(np.cov((rate[:-1] + rate[1:]) / 2, fweights=np.diff(counts))) / counts[-1]
+            levels = np.flatnonzero(counts[1:] != counts[:-1])
+            placements, times = (
+                (rate[levels] + rate[levels + 1]) / 2,
+                counts[levels + 1] - counts[levels],
             )
+            total = counts[-1]
+            variance += times @ (placements - times @ placements / total) ** 2 / (total - 1) / total
         return float(variance**0.5)
 
     def beaten(self, objects: Indices) -> Floats:
