@@ -89,6 +89,10 @@ def main(arguments: list[str]) -> int:
     install_lensfind("dev" if testing else "formats")
     install_qt_libraries()
     if testing:
+        # The tests start many processes, and each would compile the source if it had no bytecode.
+        subprocess.call(
+            [BIN / "python", "-m", "compileall", "-q", "lensfind_core", "app"], cwd=ROOT
+        )
         pytest = [BIN / "python", "-m", "pytest", "-n", "auto", "--maxprocesses", "4"]
         return subprocess.call(
             [*pytest, "--dist", "loadfile", "--no-loadscope-reorder", *arguments[1:]], cwd=ROOT
