@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from lensfind_core.cutouts.collection import Cutouts
+from lensfind_core.cutouts.collection import Cutout, Cutouts
 from lensfind_core.cutouts.families import SPACE_PIXEL_ARCSEC, family_of
 from lensfind_core.cutouts.formats.containers import DAMAGE
 from lensfind_core.cutouts.formats.fitsbands import sky_images
@@ -108,6 +108,12 @@ def assumed_scale(sample: Sample, scale_arcsec: float | None) -> list[Assumption
         sentence = f"{said}, which is doubtful: {width}."
         return [Assumption(sentence, Remedy.PIXEL_SCALE, Doubt.DOUBTFUL)]
     return [Assumption(f"{said}.", Remedy.PIXEL_SCALE)]
+
+
+def assumed_for_radii(example: Cutout) -> tuple[Assumption, ...]:
+    """Return what to say of radii that are measured on data with no pixel scale."""
+    sentence = "No pixel scale is stated, so radii are only in pixels."
+    return () if example.pixel_scale_arcsec else (Assumption(sentence, Remedy.PIXEL_SCALE),)
 
 
 def assumed_cutouts(cutouts: Cutouts) -> list[Assumption]:

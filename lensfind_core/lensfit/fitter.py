@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from lensfind_core.analysis.spec import Measured, Plan, Run, Values
-from lensfind_core.cutouts.assumptions import Assumption, Remedy
+from lensfind_core.cutouts.assumptions import assumed_for_radii
 from lensfind_core.cutouts.collection import Cutout, CutoutInfo, Cutouts
 from lensfind_core.cutouts.estimation import estimated_fwhms_pix
 from lensfind_core.cutouts.sample import Sample
@@ -49,14 +49,11 @@ class Fitter:
             basis = observe(example, self.stretch_strength, Hints()).basis
         except UnreadableError:
             basis = ""
-        unscaled = Assumption(
-            "No pixel scale is stated, so radii are only in pixels.", Remedy.PIXEL_SCALE
-        )
         run = Run(
             key=f"{RECIPE} {calibration}",
             title="lens fit",
             summary=f"{summary}; {basis}" if basis else summary,
-            assumptions=() if example.pixel_scale_arcsec else (unscaled,),
+            assumptions=assumed_for_radii(example),
         )
         return Plan(run, self)
 

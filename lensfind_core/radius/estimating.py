@@ -7,7 +7,7 @@ import numpy as np
 
 from lensfind_core.analysis.results import Column
 from lensfind_core.analysis.spec import Analysis, Measured, Plan, Run, Values
-from lensfind_core.cutouts.assumptions import Assumption, Remedy
+from lensfind_core.cutouts.assumptions import assumed_for_radii
 from lensfind_core.cutouts.collection import Cutouts
 from lensfind_core.cutouts.families import family_of
 from lensfind_core.radius.estimates import estimate_radii
@@ -23,14 +23,11 @@ COLUMNS = (
 
 
 def _load(_: Source, cutouts: Cutouts) -> Plan:
-    unscaled = Assumption(
-        "No pixel scale is stated, so radii are only in pixels.", Remedy.PIXEL_SCALE
-    )
     run = Run(
         key=f"radius {hashlib.sha256(shipped_network().weights.tobytes()).hexdigest()[:16]}",
         title="radius network",
         summary="radius network",
-        assumptions=() if cutouts.example().pixel_scale_arcsec else (unscaled,),
+        assumptions=assumed_for_radii(cutouts.example()),
     )
     return Plan(run, _measure)
 
